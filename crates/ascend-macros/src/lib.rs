@@ -1,0 +1,1 @@
+//! The macros of the `ascend` SDK. Use them through `ascend`.
