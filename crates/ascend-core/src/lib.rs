@@ -7,6 +7,7 @@ pub mod chip;
 mod dtype;
 mod fault;
 pub mod pool;
+pub mod simd;
 mod sync;
 
 pub use chip::Chip;

@@ -1,0 +1,179 @@
+//! Conversion between any two element types.
+//!
+//! Only conversions to and from `f32`, `f64` and `i64` are compiled. The others chain those.
+
+use std::mem::MaybeUninit;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{i32x16, u32x16};
+use half::{bf16, f16};
+
+use super::block::{Block, Float, LANES};
+use super::{Unary, UnaryOp, unary};
+use crate::DType;
+
+/// How a float becomes an integer. Conversion to a float always rounds to nearest even.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    /// To the nearest integer, with ties to even.
+    NearestEven,
+    /// Dropping the fraction, as `as` does.
+    TowardZero,
+}
+
+/// A conversion, from [`cast`].
+#[derive(Clone, Copy, Debug)]
+pub struct Cast {
+    pub(super) steps: [Option<Unary>; 3],
+    to: DType,
+    from: DType,
+}
+
+/// A routine that converts each element with an expression, which the compiler vectorises.
+macro_rules! each {
+    ($From:ty => $To:ty, |$x:ident| $body:expr) => {
+        routine!($From => $To, |simd, block| map(block, |$x: $From| -> $To { $body }))
+    };
+}
+
+/// The routine from the integer type or `bool` that `$from` names to `$To`.
+macro_rules! from_integer {
+    ($from:expr => $To:ty) => {
+        match $from {
+            DType::I8 => each!(i8 => $To, |x| x as $To),
+            DType::U8 => each!(u8 => $To, |x| x as $To),
+            DType::I16 => each!(i16 => $To, |x| x as $To),
+            DType::U16 => each!(u16 => $To, |x| x as $To),
+            DType::I32 => each!(i32 => $To, |x| x as $To),
+            DType::U32 => each!(u32 => $To, |x| x as $To),
+            DType::I64 => each!(i64 => $To, |x| x as $To),
+            DType::U64 => each!(u64 => $To, |x| x as $To),
+            _ => each!(u8 => $To, |x| u8::from(x != 0).into()),
+        }
+    };
+}
+
+/// The routine from `$From` to the integer type or `bool` that `$to` names.
+macro_rules! to_integer {
+    ($From:ty => $to:expr) => {
+        match $to {
+            DType::I8 => each!($From => i8, |x| x as i8),
+            DType::U8 => each!($From => u8, |x| x as u8),
+            DType::I16 => each!($From => i16, |x| x as i16),
+            DType::U16 => each!($From => u16, |x| x as u16),
+            DType::I32 => each!($From => i32, |x| x as i32),
+            DType::U32 => each!($From => u32, |x| x as u32),
+            DType::I64 => each!($From => i64, |x| x as i64),
+            DType::U64 => each!($From => u64, |x| x as u64),
+            _ => each!($From => u8, |x| u8::from(x != <$From>::default())),
+        }
+    };
+}
+
+/// The conversion of `from` to `to`. As with `as`, a float saturates at an integer's limits, NaN
+/// becomes 0, and an integer wraps. Anything but 0 is true. `f16` and `bf16` are reached through
+/// `f32`.
+pub fn cast(to: DType, from: DType, rounding: Rounding) -> Cast {
+    let in_f32 = |dtype| matches!(dtype, DType::F32 | DType::F16 | DType::Bf16);
+    let is_float = |dtype| in_f32(dtype) || dtype == DType::F64;
+    let rounds = rounding == Rounding::NearestEven && !is_float(to) && to != DType::Bool;
+    let steps = if to == from {
+        [None; 3]
+    } else if in_f32(to) || in_f32(from) {
+        let round = unary(UnaryOp::Rint, DType::F32).filter(|_| rounds);
+        [to_f32(from), round, from_f32(to)]
+    } else if from == DType::F64 {
+        let round = rounds.then(|| Unary(each!(f64 => f64, |x| x.round_ties_even())));
+        [None, round, Some(Unary(to_integer!(f64 => to)))]
+    } else if to == DType::F64 {
+        [Some(Unary(from_integer!(from => f64))), None, None]
+    } else {
+        let widen = (from != DType::I64).then(|| Unary(from_integer!(from => i64)));
+        let narrow = (to != DType::I64).then(|| Unary(to_integer!(i64 => to)));
+        [widen, None, narrow]
+    };
+    Cast { steps, to, from }
+}
+
+fn to_f32(from: DType) -> Option<Unary> {
+    Some(Unary(match from {
+        DType::F32 => return None,
+        DType::F16 => routine!(f16 => f32, |simd, x| f16::widen(simd, x).into()),
+        DType::Bf16 => routine!(bf16 => f32, |simd, x| bf16::widen(simd, x).into()),
+        DType::F64 => each!(f64 => f32, |x| x as f32),
+        _ => from_integer!(from => f32),
+    }))
+}
+
+fn from_f32(to: DType) -> Option<Unary> {
+    // The compiler does not vectorise a saturating `as`.
+    macro_rules! saturate {
+        ($T:ty) => {
+            routine!(f32 => $T, |simd, x| {
+                let whole: i32x16<_> = f32::widen(simd, x).to_int_precise();
+                let whole = whole.max(i32::from(<$T>::MIN)).min(i32::from(<$T>::MAX));
+                map(whole.into(), |x: i32| x as $T)
+            })
+        };
+    }
+    Some(Unary(match to {
+        DType::F32 => return None,
+        DType::F16 => routine!(f32 => f16, |simd, x| Float::narrow(f32::widen(simd, x))),
+        DType::Bf16 => routine!(f32 => bf16, |simd, x| Float::narrow(f32::widen(simd, x))),
+        DType::F64 => each!(f32 => f64, |x| x.into()),
+        DType::I8 => saturate!(i8),
+        DType::U8 => saturate!(u8),
+        DType::I16 => saturate!(i16),
+        DType::U16 => saturate!(u16),
+        DType::I32 => saturate!(i32),
+        DType::U32 => routine!(f32 => u32, |simd, x| {
+            f32::widen(simd, x).to_int_precise::<u32x16<_>>().into()
+        }),
+        DType::I64 => each!(f32 => i64, |x| x as i64),
+        DType::U64 => each!(f32 => u64, |x| x as u64),
+        DType::Bool => each!(f32 => u8, |x| u8::from(x != 0.0)),
+    }))
+}
+
+#[inline(always)]
+fn map<T: Copy, U: Copy + Default>(block: Block<T>, convert: impl Fn(T) -> U) -> Block<U> {
+    let mut result = [U::default(); LANES];
+    for lane in 0..LANES {
+        result[lane] = convert(block[lane]);
+    }
+    result
+}
+
+impl Cast {
+    /// Converts `count` elements.
+    ///
+    /// # Safety
+    /// Both must be valid for `count` elements of their types. They must be disjoint, or equal with
+    /// types of one size.
+    pub unsafe fn run(&self, dst: *mut u8, src: *const u8, count: usize) {
+        /// So many elements pass through the steps together, in the first-level cache.
+        const CHUNK: usize = 512;
+        let mut steps = self.steps.iter().flatten();
+        // SAFETY: the caller's promise. `between` holds a chunk of any type, and a middle step keeps
+        // the type, so it may work in place.
+        unsafe {
+            let Some(first) = steps.next() else {
+                return src.copy_to(dst, count * self.to.size());
+            };
+            let Some(last) = steps.next_back() else {
+                return first.run(dst, src, count);
+            };
+            let middle = steps.next();
+            let mut between = MaybeUninit::<[u64; CHUNK]>::uninit();
+            let between = between.as_mut_ptr().cast::<u8>();
+            for start in (0..count).step_by(CHUNK) {
+                let len = CHUNK.min(count - start);
+                first.run(between, src.add(start * self.from.size()), len);
+                if let Some(middle) = middle {
+                    middle.run(between, between, len);
+                }
+                last.run(dst.add(start * self.to.size()), between, len);
+            }
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The mock's arithmetic: vectorised routines over runs of elements, which the AI Core model and
+//! the operator library share.
+//!
+//! A routine is looked up by operation and [`DType`](crate::DType), and runs on the widest vector
+//! unit that the machine has. None is generic, so all are optimised with this crate.
+//!
+//! - `f16` and `bf16` are computed in `f32` and rounded once, to nearest even. Integers wrap.
+//! - An element's result does not depend on its place in the run, nor on the run's length.
+//! - Pointers need no alignment. A destination may equal a source of the same element size, and
+//!   must not overlap one in any other way.
+
+/// Evaluates `$body` with `$simd` bound to a token of `$level`, compiled for that level. Each
+/// function and closure that the body passes a vector to must be `#[inline(always)]`.
+///
+/// This is `fearless_simd::dispatch!` without the copy for SSE4.2, which few machines would run and
+/// all would compile.
+macro_rules! dispatch {
+    ($level:expr, $simd:ident => $body:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        match $level {
+            fearless_simd::Level::Avx512($simd) => dispatch!(@with $simd, $body),
+            fearless_simd::Level::Avx2($simd) => dispatch!(@with $simd, $body),
+            level => {
+                let $simd = level.as_sse2().expect("SSE2 is part of x86-64");
+                dispatch!(@with $simd, $body)
+            }
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        fearless_simd::dispatch!($level, $simd => $body)
+    }};
+    (@with $simd:ident, $body:expr) => {
+        fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
+    };
+}
+
+#[macro_use]
+mod routine;
+
+mod arithmetic;
+mod block;
+mod cast;
+mod math;
+mod reduce;
+#[cfg(test)]
+mod tests;
+
+pub use arithmetic::{BinaryOp, UnaryOp, binary, unary};
+pub use cast::{Cast, Rounding, cast};
+pub use reduce::{Reduce, ReduceOp, reduce};
+pub use routine::{Binary, Unary, fill};

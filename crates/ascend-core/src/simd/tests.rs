@@ -1,0 +1,394 @@
+//! Each routine against a scalar reference, on each vector unit that the machine has.
+
+use fearless_simd::Level;
+use fearless_simd::prelude::*;
+use half::{bf16, f16};
+
+use super::*;
+use crate::DType::{self, *};
+
+const FLOATS: [DType; 3] = [F32, F16, Bf16];
+const INTEGERS: [DType; 8] = [I8, I16, I32, I64, U8, U16, U32, U64];
+
+pub(super) fn levels() -> Vec<Level> {
+    let best = Level::new();
+    #[cfg(target_arch = "x86_64")]
+    let lesser = [
+        best.as_avx2().map(Simd::level),
+        best.as_sse2().map(Simd::level),
+    ];
+    #[cfg(not(target_arch = "x86_64"))]
+    let lesser = [None];
+    let differs = |level: &Level| std::mem::discriminant(level) != std::mem::discriminant(&best);
+    lesser
+        .into_iter()
+        .flatten()
+        .filter(differs)
+        .chain([best])
+        .collect()
+}
+
+/// Seeded random bits.
+pub(super) fn noise(mut state: u64) -> impl Iterator<Item = u64> {
+    std::iter::repeat_with(move || {
+        state = state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
+        state ^ (state >> 32)
+    })
+}
+
+/// Every 16-bit pattern; for wider types the edges, and values of all sizes. The count is ragged.
+fn samples(dtype: DType) -> Vec<u8> {
+    let edges = [
+        0.0, 0.5, 1.0, 1.5, 2.5, 88.72, 88.73, 103.9, 104.1, 65519.9, 65520.0, 1e-45,
+    ];
+    let edges = edges
+        .into_iter()
+        .chain([f32::MAX.into(), f64::INFINITY, f64::NAN]);
+    let moderate = noise(1)
+        .take(20_000)
+        .map(|bits| (bits % 1_100_000) as f64 / 1e4);
+    let ties = noise(2)
+        .take(2000)
+        .map(|bits| f32::from_bits((bits as u32) << 12).into());
+    let values = edges.chain(moderate).chain(ties).flat_map(|x| [x, -x]);
+    let random = noise(3)
+        .take(20_001)
+        .map(|bits| bits >> (bits % 2 * (bits % 61)));
+    let random = random.flat_map(|bits| bits.to_le_bytes().into_iter().take(dtype.size()));
+    match dtype {
+        F32 | F64 => values
+            .flat_map(|x| encode(dtype, x))
+            .chain(random)
+            .collect(),
+        _ if dtype.size() == 2 => (0..=u16::MAX)
+            .chain(0..7)
+            .flat_map(u16::to_le_bytes)
+            .collect(),
+        _ => random.collect(),
+    }
+}
+
+pub(super) fn encode(dtype: DType, x: f64) -> Vec<u8> {
+    match dtype {
+        F16 => f16::from_f32(x as f32).to_le_bytes().into(),
+        Bf16 => bf16::from_f32(x as f32).to_le_bytes().into(),
+        F32 => (x as f32).to_le_bytes().into(),
+        _ => x.to_le_bytes().into(),
+    }
+}
+
+pub(super) fn floats(dtype: DType, bytes: &[u8]) -> Vec<f64> {
+    let decode = |bytes: &[u8]| match dtype {
+        F16 => bytemuck::pod_read_unaligned::<f16>(bytes).to_f64(),
+        Bf16 => bytemuck::pod_read_unaligned::<bf16>(bytes).to_f64(),
+        F32 => bytemuck::pod_read_unaligned::<f32>(bytes).into(),
+        _ => bytemuck::pod_read_unaligned(bytes),
+    };
+    bytes.chunks(dtype.size()).map(decode).collect()
+}
+
+fn limits(dtype: DType) -> (i128, i128) {
+    let values = 1 << (8 * dtype.size());
+    let min = if matches!(dtype, I8 | I16 | I32 | I64) {
+        -values / 2
+    } else {
+        0
+    };
+    (min, min + values - 1)
+}
+
+fn wrap(dtype: DType, x: i128) -> i128 {
+    let (min, max) = limits(dtype);
+    if dtype == Bool {
+        (x != 0).into()
+    } else {
+        (x - min).rem_euclid(max - min + 1) + min
+    }
+}
+
+fn integers(dtype: DType, bytes: &[u8]) -> Vec<i128> {
+    let decode = |bytes: &[u8]| {
+        bytes
+            .iter()
+            .rev()
+            .fold(0, |x, &byte| x << 8 | i128::from(byte))
+    };
+    bytes
+        .chunks(dtype.size())
+        .map(|bytes| wrap(dtype, decode(bytes)))
+        .collect()
+}
+
+/// Whether `got` is within `ulps` of `exact` rounded to `dtype`. With 0, signs of zero count too.
+fn is_close(dtype: DType, got: f64, exact: f64, ulps: i128) -> bool {
+    let bits = |x| {
+        integers(
+            if dtype.size() == 2 {
+                U16
+            } else if dtype == F32 {
+                U32
+            } else {
+                U64
+            },
+            &encode(dtype, x),
+        )[0]
+    };
+    got.is_nan() == exact.is_nan() && (got.is_nan() || (bits(got) - bits(exact)).abs() <= ulps)
+}
+
+fn apply_unary(mut routine: Unary, level: Level, mut data: Vec<u8>) -> Vec<u8> {
+    routine.0.level = level;
+    let (start, count) = (
+        data.as_mut_ptr(),
+        data.len() / usize::from(routine.0.src_size),
+    );
+    // SAFETY: in place, over the whole vector.
+    unsafe { routine.run(start, start, count) };
+    data
+}
+
+fn apply_binary(mut routine: Binary, level: Level, a: &[u8], b: &[u8]) -> Vec<u8> {
+    routine.0.level = level;
+    assert_eq!(a.len(), b.len());
+    let mut out = vec![0; a.len()];
+    let count = a.len() / usize::from(routine.0.src_size);
+    // SAFETY: the three have one length.
+    unsafe { routine.run(out.as_mut_ptr(), a.as_ptr(), b.as_ptr(), count) };
+    out
+}
+
+/// The samples, and the same in another order.
+fn pairs(dtype: DType) -> (Vec<u8>, Vec<u8>) {
+    let a = samples(dtype);
+    let elements: Vec<_> = a.chunks(dtype.size()).collect();
+    let picks = noise(4).take(elements.len()).map(|bits| bits as usize);
+    // Every other pick is among the first, which are the edges.
+    let pick = |(i, bits)| elements[bits % if i % 2 == 0 { 30 } else { elements.len() }];
+    let b = picks.enumerate().flat_map(pick).copied().collect();
+    (a, b)
+}
+
+#[test]
+fn functions_of_floats_are_accurate() {
+    type Reference = fn(f64) -> f64;
+    let cases: [(UnaryOp, Reference, i128); 8] = [
+        (UnaryOp::Exp, f64::exp, 1),
+        (UnaryOp::Ln, f64::ln, 1),
+        (UnaryOp::Sqrt, f64::sqrt, 0),
+        (UnaryOp::Abs, f64::abs, 0),
+        (UnaryOp::Relu, |x| if x <= 0.0 { 0.0 } else { x }, 0),
+        (UnaryOp::Sigmoid, |x| 1.0 / (1.0 + (-x).exp()), 2),
+        (UnaryOp::Silu, |x| x / (1.0 + (-x).exp()), 3),
+        (UnaryOp::Rint, f64::round_ties_even, 0),
+    ];
+    for ((op, reference, ulps), dtype) in cases.into_iter().flat_map(|c| FLOATS.map(|d| (c, d))) {
+        let input = samples(dtype);
+        for level in levels() {
+            let output = apply_unary(unary(op, dtype).unwrap(), level, input.clone());
+            for (x, got) in floats(dtype, &input)
+                .into_iter()
+                .zip(floats(dtype, &output))
+            {
+                // There SiLU multiplies a subnormal exponential, and its error, by `x`.
+                let ulps = if op == UnaryOp::Silu && x < -87.0 {
+                    128
+                } else {
+                    ulps
+                };
+                assert!(
+                    is_close(dtype, got, reference(x), ulps),
+                    "{op:?}({x:e}) in {dtype} on {level:?} gave {got:e}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn arithmetic_on_floats_is_correctly_rounded() {
+    type Reference = fn(f64, f64) -> f64;
+    let cases: [(BinaryOp, Reference); 6] = [
+        (BinaryOp::Add, |a, b| a + b),
+        (BinaryOp::Sub, |a, b| a - b),
+        (BinaryOp::Mul, |a, b| a * b),
+        (BinaryOp::Div, |a, b| a / b),
+        (
+            BinaryOp::Max,
+            |a, b| if a > b || a.is_nan() { a } else { b },
+        ),
+        (
+            BinaryOp::Min,
+            |a, b| if a < b || a.is_nan() { a } else { b },
+        ),
+    ];
+    for dtype in FLOATS {
+        let (a, b) = pairs(dtype);
+        let (xs, ys) = (floats(dtype, &a), floats(dtype, &b));
+        for ((op, reference), level) in levels().into_iter().flat_map(|l| cases.map(|c| (c, l))) {
+            let output = apply_binary(binary(op, dtype).unwrap(), level, &a, &b);
+            for ((&x, &y), got) in xs.iter().zip(&ys).zip(floats(dtype, &output)) {
+                assert!(
+                    is_close(dtype, got, reference(x, y), 0),
+                    "{op:?}({x:e}, {y:e}) in {dtype} on {level:?} gave {got:e}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn arithmetic_on_integers_wraps() {
+    type Reference = fn(i128, i128) -> i128;
+    let binaries: [(BinaryOp, Reference); 5] = [
+        (BinaryOp::Add, |a, b| a + b),
+        (BinaryOp::Sub, |a, b| a - b),
+        (BinaryOp::Mul, |a, b| a * b),
+        (BinaryOp::Max, i128::max),
+        (BinaryOp::Min, i128::min),
+    ];
+    let unaries: [(UnaryOp, Reference); 2] = [
+        (UnaryOp::Abs, |a, _| a.abs()),
+        (UnaryOp::Relu, |a, _| a.max(0)),
+    ];
+    for (dtype, level) in levels()
+        .into_iter()
+        .flat_map(|l| [I16, I32, I64].map(|d| (d, l)))
+    {
+        let (a, b) = pairs(dtype);
+        let check = |output: Vec<u8>, reference: Reference| {
+            let operands = integers(dtype, &a).into_iter().zip(integers(dtype, &b));
+            operands
+                .map(|(a, b)| wrap(dtype, reference(a, b)))
+                .eq(integers(dtype, &output))
+        };
+        for (op, reference) in binaries {
+            let output = apply_binary(binary(op, dtype).unwrap(), level, &a, &b);
+            assert!(check(output, reference), "{op:?} in {dtype} on {level:?}");
+        }
+        for (op, reference) in unaries {
+            let output = apply_unary(unary(op, dtype).unwrap(), level, a.clone());
+            assert!(check(output, reference), "{op:?} in {dtype} on {level:?}");
+        }
+        assert!(binary(BinaryOp::Div, dtype).is_none());
+    }
+}
+
+#[test]
+fn every_cast_matches_as() {
+    let is_float = |dtype| matches!(dtype, F16 | Bf16 | F32 | F64);
+    let all = || FLOATS.into_iter().chain(INTEGERS).chain([F64, Bool]);
+    for from in all() {
+        let input = samples(from);
+        let count = input.len() / from.size();
+        for (to, rounding) in
+            all().flat_map(|to| [(to, Rounding::TowardZero), (to, Rounding::NearestEven)])
+        {
+            let (min, max) = limits(to);
+            let whole = |x: f64| match rounding {
+                _ if to == Bool => (x != 0.0).into(),
+                Rounding::TowardZero => (x as i128).clamp(min, max),
+                Rounding::NearestEven => (x.round_ties_even() as i128).clamp(min, max),
+            };
+            let real = |x: i128| {
+                if to == F64 {
+                    x as f64
+                } else {
+                    (x as f32).into()
+                }
+            };
+            let expected: Vec<u8> = match (is_float(from), is_float(to)) {
+                (true, true) => floats(from, &input)
+                    .into_iter()
+                    .flat_map(|x| encode(to, x))
+                    .collect(),
+                (false, true) => integers(from, &input)
+                    .into_iter()
+                    .flat_map(|x| encode(to, real(x)))
+                    .collect(),
+                (true, false) => floats(from, &input)
+                    .into_iter()
+                    .flat_map(|x| whole(x).to_le_bytes().into_iter().take(to.size()))
+                    .collect(),
+                (false, false) => integers(from, &input)
+                    .into_iter()
+                    .flat_map(|x| wrap(to, x).to_le_bytes().into_iter().take(to.size()))
+                    .collect(),
+            };
+            for level in levels() {
+                let mut cast = cast(to, from, rounding);
+                cast.steps
+                    .iter_mut()
+                    .flatten()
+                    .for_each(|step| step.0.level = level);
+                let mut output = vec![0; count * to.size()];
+                // SAFETY: both have `count` elements.
+                unsafe { cast.run(output.as_mut_ptr(), input.as_ptr(), count) };
+                let same = if is_float(to) {
+                    let mut both = floats(to, &output).into_iter().zip(floats(to, &expected));
+                    both.all(|(a, b)| a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan())
+                } else {
+                    integers(to, &output) == integers(to, &expected)
+                };
+                assert!(same, "{from} to {to}, {rounding:?}, on {level:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn short_runs_and_scalars_give_the_same_bits_and_write_nothing_more() {
+    for dtype in [F32, Bf16, I64] {
+        let (size, sub) = (dtype.size(), binary(BinaryOp::Sub, dtype).unwrap());
+        let data = &samples(dtype)[1000 * size..][..49 * size];
+        let (scalar, a) = data.split_at(size);
+        let whole = apply_binary(sub, Level::new(), a, &scalar.repeat(48));
+        for count in 0..48 {
+            // The first byte puts the run out of alignment.
+            let (mut difference, mut filled) = (vec![7; 1 + a.len()], vec![7; 1 + a.len()]);
+            // SAFETY: all have room for 48 elements.
+            unsafe {
+                sub.run_scalar(
+                    difference[1..].as_mut_ptr(),
+                    a.as_ptr(),
+                    scalar.as_ptr(),
+                    count,
+                );
+                fill(filled[1..].as_mut_ptr(), scalar, count);
+            }
+            let rest = vec![7; a.len() - count * size];
+            assert_eq!(difference, [&[7], &whole[..count * size], &rest].concat());
+            assert_eq!(filled, [&[7], &scalar.repeat(count)[..], &rest].concat());
+        }
+    }
+}
+
+#[test]
+fn reductions_see_every_element_and_keep_nan() {
+    for (dtype, level) in levels().into_iter().flat_map(|l| FLOATS.map(|d| (d, l))) {
+        let run = |op, values: &[f64]| {
+            let bytes: Vec<_> = values.iter().flat_map(|&x| encode(dtype, x)).collect();
+            let mut routine = reduce(op, dtype).unwrap();
+            routine.level = level;
+            // SAFETY: over the whole vector.
+            f64::from(unsafe { routine.run(bytes.as_ptr(), values.len()) })
+        };
+        for count in 0..150 {
+            let mut values: Vec<_> = noise(count)
+                .take(count as usize)
+                .map(|x| (x % 200) as f64 - 220.0)
+                .collect();
+            let each = values.iter().copied();
+            assert_eq!(run(ReduceOp::Sum, &values), each.clone().sum());
+            assert_eq!(
+                run(ReduceOp::Max, &values),
+                each.clone().fold(f64::NEG_INFINITY, f64::max)
+            );
+            assert_eq!(
+                run(ReduceOp::Min, &values),
+                each.fold(f64::INFINITY, f64::min)
+            );
+            values.insert(count as usize * 2 / 3, f64::NAN);
+            assert!(run(ReduceOp::Max, &values).is_nan() && run(ReduceOp::Min, &values).is_nan());
+        }
+    }
+}
