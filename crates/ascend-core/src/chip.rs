@@ -1,5 +1,7 @@
 //! Chips, as rows of data.
 
+use std::ffi::CStr;
+
 const KIB: usize = 1024;
 const GIB: u64 = 1 << 30;
 
@@ -8,7 +10,7 @@ const GIB: u64 = 1 << 30;
 #[non_exhaustive]
 pub struct Chip {
     /// The name that CANN reports, such as `Ascend910B1`.
-    pub soc_name: &'static str,
+    pub soc_name: &'static CStr,
     /// The architecture number that the vendor's compiler takes.
     pub arch: u32,
     /// The number of cube cores.
@@ -32,7 +34,7 @@ pub struct Chip {
 impl Chip {
     /// The Atlas A2 training chip, which the mock is by default.
     pub const ASCEND_910B1: &Chip = &Chip {
-        soc_name: "Ascend910B1",
+        soc_name: c"Ascend910B1",
         arch: 2201,
         cube_cores: 24,
         vector_cores: 48,
@@ -48,8 +50,14 @@ impl Chip {
     /// Every chip that the mock can be.
     pub const ALL: &[&Chip] = &[Self::ASCEND_910B1];
 
+    /// The model without its maker, such as `910B1`.
+    pub fn model(&self) -> &'static str {
+        let name = self.soc_name.to_str().unwrap_or_default();
+        name.trim_start_matches("Ascend")
+    }
+
     /// The chip that CANN calls `soc_name`.
-    pub fn named(soc_name: &str) -> Option<&'static Chip> {
+    pub fn named(soc_name: &CStr) -> Option<&'static Chip> {
         let named = |chip: &&Chip| chip.soc_name == soc_name;
         Self::ALL.iter().copied().find(named)
     }

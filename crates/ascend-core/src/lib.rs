@@ -1,15 +1,32 @@
 //! The Rust-native runtime that is the mock device of the `ascend` SDK.
 //!
-//! It has the shape of the real stack and knows nothing of CANN's C types. Programs use it through
-//! the `ascend` crate.
+//! It has the shape of the real stack and knows nothing of CANN's C types. The host puts a [`Task`]
+//! in a [`Stream`]'s ring and rings its doorbell; the scheduler hands the task to an engine, on a
+//! [`pool`] of threads that all devices share. Programs use it through the `ascend` crate.
 
 pub mod chip;
+mod context;
+mod device;
 mod dtype;
+mod engine;
+mod error;
+mod event;
 mod fault;
+pub mod memory;
 pub mod pool;
+mod scheduler;
 pub mod simd;
+mod stream;
 mod sync;
+mod task;
 
 pub use chip::Chip;
+pub use context::Context;
+pub use device::{Device, DeviceConfig, Statistics};
 pub use dtype::DType;
+pub use engine::{Kernel, Operator, Transfer};
+pub use error::{Error, Result};
+pub use event::Event;
 pub use fault::{Fault, FaultKind};
+pub use stream::Stream;
+pub use task::{Origin, Task};

@@ -1,1 +1,16 @@
-//! CANN's C API.
+//! CANN's C API, declared once, as one table of functions.
+//!
+//! [`Api`] is the seam of the `ascend` SDK: the safe crate makes every call through it, on the mock
+//! device and on a card alike. Names, signatures and error codes are the vendor's. No CANN
+//! installation is needed to build.
+
+#![allow(non_snake_case, non_camel_case_types)] // The vendor's names.
+
+mod api;
+mod codes;
+pub mod mock;
+mod types;
+
+pub use api::Api;
+pub use codes::*;
+pub use types::*;

@@ -6,6 +6,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use crossbeam_utils::CachePadded;
+
 use super::fork::Fork;
 use crate::sync::{AtomicBool, Condvar, Mutex, MutexGuard, Ordering, lock, spin_until};
 
@@ -18,13 +20,9 @@ pub(crate) struct Pool {
     state: Mutex<State>,
     bell: Condvar,
     /// Whether `state` has work on offer, for spinning workers to watch without the lock.
-    has_work: Apart<AtomicBool>,
+    has_work: CachePadded<AtomicBool>,
     cores: usize,
 }
-
-/// Keeps a value that threads poll off the cache lines of its neighbours.
-#[repr(align(128))]
-struct Apart<T>(T);
 
 #[derive(Default)]
 struct State {
@@ -48,7 +46,7 @@ impl Pool {
         Self {
             state: Mutex::new(State::default()),
             bell: Condvar::new(),
-            has_work: Apart(AtomicBool::new(false)),
+            has_work: CachePadded::new(AtomicBool::new(false)),
             cores,
         }
     }
@@ -83,7 +81,7 @@ impl Pool {
 
     /// Whether work is waiting for a thread. A long job takes this as its cue to step aside.
     pub(crate) fn has_work(&self) -> bool {
-        self.has_work.0.load(Ordering::Relaxed)
+        self.has_work.load(Ordering::Relaxed)
     }
 
     /// Lets a job that has run dry wait a moment for more, which spares the host a wake-up.
@@ -165,7 +163,7 @@ impl Pool {
     fn rouse(&self, mut state: MutexGuard<'_, State>) {
         let offered = state.jobs.len() + state.seats.len();
         if self.has_work() != (offered > 0) {
-            self.has_work.0.store(offered > 0, Ordering::Relaxed);
+            self.has_work.store(offered > 0, Ordering::Relaxed);
         }
         let calls = offered.saturating_sub(state.spinning + state.called);
         let calls = calls.min(state.sleeping);

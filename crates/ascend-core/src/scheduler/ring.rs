@@ -1,0 +1,179 @@
+//! A stream's ring of tasks.
+//!
+//! Three positions only ever grow: `reclaimed <= head <= tail`. They split the slots among owners.
+//!
+//! | Slots | Hold | Owner |
+//! | --- | --- | --- |
+//! | `reclaimed..head` | finished tasks | whoever holds the `host` lock, who drops them |
+//! | `head..tail` | unfinished tasks | the one [`Consumer`] |
+//! | the rest | nothing | whoever holds the `host` lock, who fills them |
+//!
+//! A slot changes hands by a release store to `tail` or `head`, which its next owner acquires.
+
+use std::mem::MaybeUninit;
+
+use crossbeam_utils::CachePadded;
+
+use crate::sync::{AtomicBool, AtomicU64, Mutex, Ordering, UnsafeCell, lock};
+
+/// Finished tasks are dropped at least this often.
+const RECLAIM_EVERY: u64 = 64;
+
+pub(crate) struct Ring<T> {
+    slots: Box<[UnsafeCell<MaybeUninit<T>>]>,
+    /// The most tasks between `reclaimed` and `tail`.
+    depth: u64,
+    host: CachePadded<Mutex<Host>>,
+    tail: CachePadded<AtomicU64>,
+    device: CachePadded<DeviceSide>,
+}
+
+/// The host's own copy of `tail` spares it a cache line that the device polls.
+struct Host {
+    reclaimed: u64,
+    tail: u64,
+}
+
+struct DeviceSide {
+    head: AtomicU64,
+    claimed: AtomicBool,
+}
+
+/// A task that found no credit. There is some once the head reaches `retry_at`.
+pub(crate) struct Full<T> {
+    pub(crate) task: T,
+    pub(crate) retry_at: u64,
+}
+
+// SAFETY: each slot has one owner at a time (see the module's header), so tasks move between threads
+// but are never shared.
+unsafe impl<T: Send> Sync for Ring<T> {}
+
+impl<T> Ring<T> {
+    pub(crate) fn new(depth: usize) -> Self {
+        let empty = |_| UnsafeCell::new(MaybeUninit::uninit());
+        Self {
+            slots: (0..depth.next_power_of_two()).map(empty).collect(),
+            depth: depth as u64,
+            host: CachePadded::new(Mutex::new(Host {
+                reclaimed: 0,
+                tail: 0,
+            })),
+            tail: CachePadded::new(AtomicU64::new(0)),
+            device: CachePadded::new(DeviceSide {
+                head: AtomicU64::new(0),
+                claimed: AtomicBool::new(false),
+            }),
+        }
+    }
+
+    /// How many tasks have finished.
+    pub(crate) fn head(&self) -> u64 {
+        self.device.head.load(Ordering::Acquire)
+    }
+
+    /// How many tasks have been pushed.
+    pub(crate) fn tail(&self) -> u64 {
+        self.tail.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn is_claimed(&self) -> bool {
+        self.device.claimed.load(Ordering::Relaxed)
+    }
+
+    /// Adds a task, and returns the position that the head has once the task is finished.
+    #[inline]
+    pub(crate) fn push(&self, task: T) -> Result<u64, Full<T>> {
+        let mut host = lock(&self.host);
+        if host.tail - host.reclaimed == self.depth || host.tail.is_multiple_of(RECLAIM_EVERY) {
+            self.drop_finished(&mut host);
+            if host.tail - host.reclaimed == self.depth {
+                let retry_at = host.reclaimed + 1;
+                return Err(Full { task, retry_at });
+            }
+        }
+        // SAFETY: there is credit, so the slot is empty, and we hold the lock that owns it.
+        self.slot(host.tail)
+            .with_mut(|slot| unsafe { slot.write(MaybeUninit::new(task)) });
+        host.tail += 1;
+        self.tail.store(host.tail, Ordering::Release);
+        Ok(host.tail)
+    }
+
+    /// Drops the finished tasks, and with them what they kept alive.
+    pub(crate) fn reclaim(&self) {
+        self.drop_finished(&mut lock(&self.host));
+    }
+
+    /// Takes the right to run tasks, unless another thread has it.
+    pub(crate) fn claim(&self) -> Option<Consumer<'_, T>> {
+        let taken = self.is_claimed() || self.device.claimed.swap(true, Ordering::Acquire);
+        (!taken).then(|| Consumer {
+            ring: self,
+            head: self.head(),
+            tail: self.tail(),
+        })
+    }
+
+    fn drop_finished(&self, host: &mut Host) {
+        for position in host.reclaimed..self.head() {
+            host.reclaimed = position + 1;
+            // SAFETY: the slot holds a finished task, `host` shows that we own it, and `reclaimed`
+            // has moved past it, so it is dropped once even if its destructor panics.
+            self.slot(position)
+                .with_mut(|slot| unsafe { (*slot).assume_init_drop() });
+        }
+    }
+
+    fn slot(&self, position: u64) -> &UnsafeCell<MaybeUninit<T>> {
+        &self.slots[position as usize & (self.slots.len() - 1)]
+    }
+}
+
+impl<T> Drop for Ring<T> {
+    fn drop(&mut self) {
+        self.device.head.store(self.tail(), Ordering::Relaxed);
+        self.reclaim();
+    }
+}
+
+/// The right to run a ring's tasks: those that were there when it was taken.
+pub(crate) struct Consumer<'a, T> {
+    ring: &'a Ring<T>,
+    head: u64,
+    tail: u64,
+}
+
+impl<T> Consumer<'_, T> {
+    pub(crate) fn head(&self) -> u64 {
+        self.head
+    }
+
+    /// Shows the oldest task to `run`, and counts it as finished unless `run` refuses it.
+    /// Returns `None` if there is no task.
+    #[inline]
+    pub(crate) fn run_next<E>(
+        &mut self,
+        run: impl FnOnce(&T) -> Result<(), E>,
+    ) -> Option<Result<(), E>> {
+        if self.head == self.tail {
+            return None;
+        }
+        // SAFETY: the slot lies in `head..tail`, so it holds a task, and we are the one consumer.
+        let ran = self
+            .ring
+            .slot(self.head)
+            .with(|slot| run(unsafe { (*slot).assume_init_ref() }));
+        if ran.is_ok() {
+            self.head += 1;
+            self.ring.device.head.store(self.head, Ordering::Release);
+        }
+        Some(ran)
+    }
+}
+
+impl<T> Drop for Consumer<'_, T> {
+    fn drop(&mut self) {
+        self.ring.device.claimed.store(false, Ordering::Release);
+    }
+}

@@ -1,0 +1,115 @@
+//! The table of CANN's runtime calls.
+
+use std::ffi::{c_char, c_void};
+
+use crate::*;
+
+/// Hands the one list of calls to the macro `$then`.
+///
+/// A row is `fn name(parameters) -> result;`. The types are named as this crate and `std::ffi`
+/// export them.
+#[macro_export]
+macro_rules! with_calls {
+    ($then:ident) => {
+        $then! {
+            /// Starts the runtime. A repeat gives `ACL_ERROR_REPEAT_INITIALIZE`, which is harmless.
+            fn aclInit(config_path: *const c_char) -> aclError;
+            /// Takes the text of this thread's last error, or null. It lives until the next call.
+            fn aclGetRecentErrMsg() -> *const c_char;
+
+            /// Counts the machine's devices.
+            fn aclrtGetDeviceCount(count: *mut u32) -> aclError;
+            /// Counts a user of the device, and makes its default context current on this thread.
+            fn aclrtSetDevice(device: i32) -> aclError;
+            /// Undoes one `aclrtSetDevice`. The last one frees the default context.
+            fn aclrtResetDevice(device: i32) -> aclError;
+            /// Waits for the streams of the current context.
+            fn aclrtSynchronizeDevice() -> aclError;
+            /// The name of the current device's chip, or null.
+            fn aclrtGetSocName() -> *const c_char;
+            /// Reads one property of a device.
+            fn aclrtGetDeviceInfo(device: u32, attr: aclrtDevAttr, value: *mut i64) -> aclError;
+
+            /// Makes a context, and makes it current on this thread.
+            fn aclrtCreateContext(context: *mut aclrtContext, device: i32) -> aclError;
+            /// Ends a context that `aclrtCreateContext` made.
+            fn aclrtDestroyContext(context: aclrtContext) -> aclError;
+            /// Makes a context current on this thread.
+            fn aclrtSetCurrentContext(context: aclrtContext) -> aclError;
+            /// Reads this thread's current context.
+            fn aclrtGetCurrentContext(context: *mut aclrtContext) -> aclError;
+
+            /// Makes a stream in the current context.
+            fn aclrtCreateStream(stream: *mut aclrtStream) -> aclError;
+            /// Waits for a stream and frees it.
+            fn aclrtDestroyStream(stream: aclrtStream) -> aclError;
+            /// Waits for a stream. This is where a task's fault surfaces, once.
+            fn aclrtSynchronizeStream(stream: aclrtStream) -> aclError;
+            /// Tells whether a stream has work left.
+            fn aclrtStreamQuery(stream: aclrtStream, status: *mut aclrtStreamStatus) -> aclError;
+            /// Makes a stream's later tasks wait for the event's latest record.
+            fn aclrtStreamWaitEvent(stream: aclrtStream, event: aclrtEvent) -> aclError;
+
+            /// Makes an event that can be recorded again and again.
+            fn aclrtCreateEventExWithFlag(event: *mut aclrtEvent, flag: u32) -> aclError;
+            /// Frees an event, without waiting.
+            fn aclrtDestroyEvent(event: aclrtEvent) -> aclError;
+            /// Captures what a stream holds so far.
+            fn aclrtRecordEvent(event: aclrtEvent, stream: aclrtStream) -> aclError;
+            /// Tells whether the latest record has been reached.
+            fn aclrtQueryEventStatus(event: aclrtEvent, status: *mut aclrtEventRecordedStatus) -> aclError;
+            /// Waits for the latest record. It need not report faults.
+            fn aclrtSynchronizeEvent(event: aclrtEvent) -> aclError;
+
+            /// Allocates global memory.
+            fn aclrtMalloc(address: *mut *mut c_void, size: usize, policy: aclrtMemMallocPolicy) -> aclError;
+            /// Frees global memory at once, with no wait for queued tasks.
+            fn aclrtFree(address: *mut c_void) -> aclError;
+            /// Allocates page-locked host memory.
+            fn aclrtMallocHost(address: *mut *mut c_void, size: usize) -> aclError;
+            /// Frees page-locked host memory at once, with no wait for queued tasks.
+            fn aclrtFreeHost(address: *mut c_void) -> aclError;
+            /// Reads the free and total bytes of the current device.
+            fn aclrtGetMemInfo(attr: aclrtMemAttr, free: *mut usize, total: *mut usize) -> aclError;
+            /// Copies now, with no order against any stream.
+            fn aclrtMemcpy(dst: *mut c_void, dst_max: usize, src: *const c_void, count: usize, kind: aclrtMemcpyKind) -> aclError;
+            /// Queues a copy. With pageable host memory it returns only once the copy is done.
+            fn aclrtMemcpyAsync(dst: *mut c_void, dst_max: usize, src: *const c_void, count: usize, kind: aclrtMemcpyKind, stream: aclrtStream) -> aclError;
+            /// Queues a fill with one byte.
+            fn aclrtMemsetAsync(dst: *mut c_void, dst_max: usize, value: i32, count: usize, stream: aclrtStream) -> aclError;
+
+            /// Queues a kernel. The packed arguments are in host memory, and are copied.
+            fn aclrtLaunchKernelWithHostArgs(function: aclrtFuncHandle, blocks: u32, stream: aclrtStream, config: *mut aclrtLaunchKernelCfg, args: *mut c_void, args_size: usize, placeholders: *mut aclrtPlaceHolderInfo, placeholder_count: usize) -> aclError;
+        }
+    };
+}
+
+macro_rules! table {
+    ($($(#[$doc:meta])* fn $name:ident($($param:ident: $type:ty),*) -> $result:ty;)*) => {
+        /// CANN's runtime calls, as one back end provides them.
+        pub struct Api {
+            $($name: unsafe extern "C" fn($($type),*) -> $result,)*
+        }
+
+        impl Api {
+            /// The table of the mock device.
+            pub const MOCK: &Api = &Api { $($name: mock::$name,)* };
+
+            $(
+                $(#[$doc])*
+                ///
+                /// # Safety
+                ///
+                /// The caller keeps CANN's contract for this call.
+                #[inline]
+                #[allow(clippy::too_many_arguments)]
+                pub unsafe fn $name(&self, $($param: $type),*) -> $result {
+                    // SAFETY: the entry has this signature, and the caller answers for the rest.
+                    unsafe { (self.$name)($($param),*) }
+                }
+            )*
+        }
+    };
+}
+
+with_calls!(table);

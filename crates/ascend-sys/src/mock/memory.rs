@@ -1,0 +1,160 @@
+//! Allocation, copies and fills.
+
+use std::ffi::c_void;
+
+use ascend_core::memory::{self, Place, Region};
+use ascend_core::{Context, Error, Result, Stream, Task, Transfer};
+
+use super::{give, status, with_stream};
+use crate::*;
+
+pub(crate) unsafe extern "C" fn aclrtMalloc(
+    address: *mut *mut c_void,
+    size: usize,
+    _policy: aclrtMemMallocPolicy,
+) -> aclError {
+    let allocate = || Ok(memory::allocate(Context::current()?.device(), size)?.cast());
+    // SAFETY: CANN's contract for the out parameter.
+    unsafe { give(address, allocate) }
+}
+
+pub(crate) extern "C" fn aclrtFree(address: *mut c_void) -> aclError {
+    status(|| Context::current().and_then(|_| memory::free(address.cast(), false)))
+}
+
+pub(crate) unsafe extern "C" fn aclrtMallocHost(
+    address: *mut *mut c_void,
+    size: usize,
+) -> aclError {
+    let allocate = || Context::current().and_then(|_| Ok(memory::allocate_pinned(size)?.cast()));
+    // SAFETY: CANN's contract for the out parameter.
+    unsafe { give(address, allocate) }
+}
+
+pub(crate) extern "C" fn aclrtFreeHost(address: *mut c_void) -> aclError {
+    status(|| Context::current().and_then(|_| memory::free(address.cast(), true)))
+}
+
+pub(crate) unsafe extern "C" fn aclrtGetMemInfo(
+    _attr: aclrtMemAttr,
+    free: *mut usize,
+    total: *mut usize,
+) -> aclError {
+    let size = || Ok(Context::current()?.device().config().memory as usize);
+    let used = || Ok::<_, Error>(Context::current()?.device().statistics().memory as usize);
+    // SAFETY: CANN's contract for the out parameters.
+    unsafe {
+        match give(total, size) {
+            ACL_SUCCESS => give(free, || Ok(size()? - used()?)),
+            code => code,
+        }
+    }
+}
+
+/// # Safety
+///
+/// As for [`Region::new`].
+unsafe fn target(dst: *mut c_void, dst_max: usize, count: usize) -> Result<Region> {
+    if count > dst_max {
+        let why = format!("{count} bytes do not fit a destination of {dst_max}");
+        return Err(Error::Invalid(why));
+    }
+    // SAFETY: the caller's promise.
+    unsafe { Region::new(dst.cast(), count) }
+}
+
+/// Checks a queued transfer's memory against its direction and its stream.
+fn check_places(stream: &Stream, kind: aclrtMemcpyKind, to: Place, from: Place) -> Result<()> {
+    let ours = Place::Device(stream.device().id());
+    let on_device = |place| match place {
+        Place::Device(id) if place != ours => Err(Error::Invalid(format!(
+            "the memory is on device {id}, which is not the stream's"
+        ))),
+        _ => Ok(place == ours),
+    };
+    match (kind, on_device(from)?, on_device(to)?) {
+        (ACL_MEMCPY_HOST_TO_HOST | ACL_MEMCPY_DEFAULT, false, false) => Err(Error::Unsupported(
+            "a stream cannot copy from host memory to host memory".into(),
+        )),
+        (ACL_MEMCPY_DEFAULT, ..)
+        | (ACL_MEMCPY_HOST_TO_DEVICE | ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE, false, true)
+        | (ACL_MEMCPY_DEVICE_TO_HOST, true, false)
+        | (ACL_MEMCPY_DEVICE_TO_DEVICE, true, true) => Ok(()),
+        _ => Err(Error::Invalid(format!(
+            "a copy of kind {kind} cannot go from {from:?} to {to:?} memory"
+        ))),
+    }
+}
+
+pub(crate) unsafe extern "C" fn aclrtMemcpy(
+    dst: *mut c_void,
+    dst_max: usize,
+    src: *const c_void,
+    count: usize,
+    _kind: aclrtMemcpyKind,
+) -> aclError {
+    status(|| {
+        Context::current()?;
+        if count == 0 {
+            return Ok(());
+        }
+        // SAFETY: CANN's contract: both ranges are valid and free of races during the call.
+        let (to, from) = unsafe { (target(dst, dst_max, count)?, Region::new(src as _, count)?) };
+        Ok(Transfer::copy(to, from)?.run()?)
+    })
+}
+
+pub(crate) unsafe extern "C" fn aclrtMemcpyAsync(
+    dst: *mut c_void,
+    dst_max: usize,
+    src: *const c_void,
+    count: usize,
+    kind: aclrtMemcpyKind,
+    stream: aclrtStream,
+) -> aclError {
+    let copy = |stream: &Stream| {
+        if count == 0 {
+            return stream.check_context();
+        }
+        // SAFETY: CANN's contract: nothing races with the copy, and pageable memory is valid during
+        // the call, which ends only after its last use below.
+        let (to, from) = unsafe { (target(dst, dst_max, count)?, Region::new(src as _, count)?) };
+        let places = [to.place(), from.place()];
+        check_places(stream, kind, to.place(), from.place())?;
+        if kind == ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE {
+            // SAFETY: as above; the address is not null.
+            let bytes = unsafe { std::slice::from_raw_parts(src.cast(), count) };
+            return stream.submit(Task::transfer(Transfer::staged(to, bytes)));
+        }
+        stream.submit(Task::transfer(Transfer::copy(to, from)?))?;
+        if places.contains(&Place::Pageable) {
+            stream.drain();
+        }
+        Ok(())
+    };
+    // SAFETY: CANN's contract for the handle.
+    status(|| unsafe { with_stream(stream, copy) })
+}
+
+pub(crate) unsafe extern "C" fn aclrtMemsetAsync(
+    dst: *mut c_void,
+    dst_max: usize,
+    value: i32,
+    count: usize,
+    stream: aclrtStream,
+) -> aclError {
+    let fill = |stream: &Stream| {
+        if count == 0 {
+            return stream.check_context();
+        }
+        // SAFETY: CANN's contract: nothing races with the fill. Pageable memory is refused below.
+        let to = unsafe { target(dst, dst_max, count) }?;
+        if to.place() != Place::Pinned && to.place() != Place::Device(stream.device().id()) {
+            let why = "only pinned memory and that of the stream's device can be filled";
+            return Err(Error::Invalid(why.into()));
+        }
+        stream.submit(Task::transfer(Transfer::fill(to, value as u8)))
+    };
+    // SAFETY: CANN's contract for the handle.
+    status(|| unsafe { with_stream(stream, fill) })
+}

@@ -1,0 +1,18 @@
+//! CANN's calls, answered by `ascend-core`, and the few calls that only the mock has.
+//!
+//! Each function has the contract of the CANN call of its name. Handles are pointers to the core's
+//! objects, so one that was destroyed must not be used again, as on a card.
+
+mod control;
+mod device;
+mod launch;
+mod memory;
+mod status;
+mod stream;
+
+pub use control::*;
+pub(crate) use device::*;
+pub(crate) use launch::*;
+pub(crate) use memory::*;
+pub(crate) use status::*;
+pub(crate) use stream::*;

@@ -1,0 +1,75 @@
+//! From the core's errors to CANN's codes and error text.
+
+use std::cell::RefCell;
+use std::ffi::{CString, c_char};
+
+use ascend_core::{Error, FaultKind, Result};
+
+use crate::*;
+
+thread_local! {
+    /// The text of the last error, and whether it is still to be fetched.
+    static MESSAGE: RefCell<(CString, bool)> = RefCell::default();
+}
+
+/// Runs the body of a call, and gives its code.
+#[inline]
+pub(crate) fn status(body: impl FnOnce() -> Result<()>) -> aclError {
+    match body() {
+        Ok(()) => ACL_SUCCESS,
+        Err(error) => refuse(code_of(&error), &error.to_string()),
+    }
+}
+
+/// Keeps `message` for `aclGetRecentErrMsg`, and returns `code`.
+#[cold]
+pub(crate) fn refuse(code: aclError, message: &str) -> aclError {
+    let text = CString::new(message.replace('\0', "\\0")).unwrap_or_default();
+    // A thread that is ending has nowhere to keep the text, but still gets the code.
+    let _ = MESSAGE.try_with(|kept| kept.replace((text, true)));
+    code
+}
+
+/// Stores a result through an out parameter, which is checked before `make` runs.
+///
+/// # Safety
+///
+/// `out` is null or valid for a write.
+#[inline]
+pub(crate) unsafe fn give<T>(out: *mut T, make: impl FnOnce() -> Result<T>) -> aclError {
+    status(|| {
+        if out.is_null() {
+            return Err(Error::Invalid("an output pointer is null".into()));
+        }
+        let value = make()?;
+        // SAFETY: the caller's promise.
+        unsafe { out.write(value) };
+        Ok(())
+    })
+}
+
+fn code_of(error: &Error) -> aclError {
+    match error {
+        Error::Invalid(_) => ACL_ERROR_RT_PARAM_INVALID,
+        Error::Unsupported(_) => ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+        Error::NoSuchDevice(_) => ACL_ERROR_RT_INVALID_DEVICEID,
+        Error::NoContext => ACL_ERROR_RT_CONTEXT_NULL,
+        Error::WrongContext => ACL_ERROR_RT_STREAM_CONTEXT,
+        Error::OutOfMemory(_) => ACL_ERROR_RT_MEMORY_ALLOCATION,
+        Error::OutOfStreams(_) => ACL_ERROR_RT_NO_STREAM_RESOURCE,
+        Error::OutOfEvents(_) => ACL_ERROR_RT_NO_EVENT_RESOURCE,
+        Error::Fault(fault) => match fault.kind {
+            FaultKind::AiCore => ACL_ERROR_RT_AICORE_EXCEPTION,
+            FaultKind::VectorCore => ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+            FaultKind::Dma => ACL_ERROR_RT_SYS_DMA,
+        },
+    }
+}
+
+pub(crate) extern "C" fn aclGetRecentErrMsg() -> *const c_char {
+    let take = |kept: &RefCell<(CString, bool)>| {
+        let (text, unread) = &mut *kept.borrow_mut();
+        std::mem::take(unread).then_some(text.as_ptr())
+    };
+    MESSAGE.try_with(take).ok().flatten().unwrap_or_default()
+}
