@@ -7,7 +7,7 @@ use ascend_core::{Chip, Device, DeviceConfig, Error, Origin, Statistics};
 use super::{give, status};
 use crate::aclError;
 
-/// Makes a private device, and gives its id. `memory` is in bytes; 0 means as much as the chip has.
+/// Makes a private device, and gives its id. `memory` is in bytes.
 ///
 /// # Safety
 ///
@@ -23,7 +23,6 @@ pub unsafe extern "C" fn ascendMockCreateDevice(
     let create = || {
         let unknown = || Error::Invalid(format!("the mock knows no chip {name:?}"));
         let chip = Chip::named(name).ok_or_else(unknown)?;
-        let memory = if memory == 0 { chip.memory } else { memory };
         let config = DeviceConfig {
             chip,
             memory,

@@ -1,0 +1,217 @@
+//! Devices.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Weak};
+
+use ascend_sys::{ACL_DEV_ATTR_CUBE_CORE_NUM, ACL_DEV_ATTR_VECTOR_CORE_NUM};
+
+use crate::driver::{Backend, Context, Place};
+use crate::hazard::{Access, Tracker};
+use crate::memory::{Pool, Transfer};
+use crate::sync::{Mutex, lock};
+use crate::{CopySource, CopyTarget, Element, Error, MockBuilder, PinnedBuffer, Result, Stream};
+
+/// An NPU, or the mock of one.
+///
+/// It is a handle: clones are cheap and name the same device, and its streams and buffers keep it
+/// alive. It can be used from any thread.
+///
+/// ```
+/// # use ascend::prelude::*;
+/// let device = Device::mock()?;
+/// assert_eq!(device.to_string(), "mock Ascend 910B1");
+/// # ascend::Result::<()>::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Device(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) context: Arc<Context>,
+    pub(crate) tracker: Tracker,
+    /// What errors call the device. Each of its allocations holds this very `Arc`.
+    pub(crate) name: Arc<str>,
+    /// CANN's name for the chip.
+    pub(crate) soc_name: String,
+    vector_cores: usize,
+    cube_cores: usize,
+    device_pool: Pool,
+    pinned_pool: Pool,
+}
+
+impl Device {
+    /// Opens the machine's device with this index. All calls with one index give the same device.
+    ///
+    /// On a machine with neither an NPU nor a CANN installation, that is the mock. Anywhere else it
+    /// is a card, and a failure to reach it is an error. `ASCEND_BACKEND=cann` or `mock` forces the
+    /// choice.
+    #[doc(alias = "aclInit", alias = "aclrtSetDevice", alias = "cudaSetDevice")]
+    pub fn new(index: usize) -> Result<Self> {
+        static OPEN: Mutex<BTreeMap<(bool, usize), Weak<Shared>>> = Mutex::new(BTreeMap::new());
+
+        let backend = Backend::of_machine()?;
+        let mut open = lock(&OPEN);
+        let key = (backend.is_mock, index);
+        if let Some(shared) = open.get(&key).and_then(Weak::upgrade) {
+            return Ok(Self(shared));
+        }
+        let count = backend.device_count()?;
+        if index >= count {
+            let backend = backend.name();
+            return Err(Error::NoSuchDevice {
+                index,
+                count,
+                backend,
+            });
+        }
+        let context = Context::open(backend, index as i32, false)?;
+        let device = Self::open(context, &format!("device {index}"))?;
+        open.insert(key, Arc::downgrade(&device.0));
+        Ok(device)
+    }
+
+    /// How many devices [`Device::new`] can open.
+    #[doc(alias = "aclrtGetDeviceCount", alias = "cudaGetDeviceCount")]
+    pub fn count() -> Result<usize> {
+        Backend::of_machine()?.device_count()
+    }
+
+    /// Makes a private mock of an Ascend 910B1, on any machine. It shares nothing with other devices
+    /// but threads, so each test can have its own. [`MockBuilder`] has the options.
+    pub fn mock() -> Result<Self> {
+        MockBuilder::new().build()
+    }
+
+    pub(crate) fn open(context: Arc<Context>, name: &str) -> Result<Self> {
+        Ok(Self(Arc::new(Shared {
+            tracker: Tracker::default(),
+            name: name.into(),
+            soc_name: context.soc_name()?,
+            vector_cores: context.attribute(ACL_DEV_ATTR_VECTOR_CORE_NUM)?,
+            cube_cores: context.attribute(ACL_DEV_ATTR_CUBE_CORE_NUM)?,
+            device_pool: Pool::new(Place::Device),
+            pinned_pool: Pool::new(Place::Pinned),
+            context,
+        })))
+    }
+
+    /// Whether this is the mock.
+    pub fn is_mock(&self) -> bool {
+        self.0.context.backend.is_mock
+    }
+
+    /// The number of vector cores: a good number of blocks for a vector kernel.
+    #[doc(alias = "aclrtGetDeviceInfo", alias = "cudaDeviceGetAttribute")]
+    pub fn vector_cores(&self) -> usize {
+        self.0.vector_cores
+    }
+
+    /// The number of cube cores.
+    pub fn cube_cores(&self) -> usize {
+        self.0.cube_cores
+    }
+
+    /// The free and the total bytes of global memory. What the pool has cached is not free.
+    #[doc(alias = "aclrtGetMemInfo", alias = "cudaMemGetInfo")]
+    pub fn memory_info(&self) -> Result<(usize, usize)> {
+        self.0.context.memory_info()
+    }
+
+    /// Makes a stream. Fails if the chip has none left.
+    #[doc(alias = "aclrtCreateStream", alias = "cudaStreamCreate")]
+    #[track_caller]
+    pub fn stream(&self) -> Result<Stream> {
+        Stream::new(self)
+    }
+
+    /// Allocates `len` zeros in page-locked host memory, for copies that overlap with the host.
+    pub fn pinned<T: Element>(&self, len: usize) -> Result<PinnedBuffer<T>> {
+        PinnedBuffer::zeroed(self, len)
+    }
+
+    /// Copies `source` to `target`, and blocks until it is done. It waits for the queued work that
+    /// conflicts with the copy, on any stream. [`Stream::memcpy`] is the queued form.
+    ///
+    /// # Errors
+    ///
+    /// If the lengths differ, a side belongs to another device, or the source is poisoned.
+    #[doc(alias = "aclrtMemcpy", alias = "cudaMemcpy")]
+    pub fn memcpy<T: Element>(
+        &self,
+        target: &mut (impl CopyTarget<T> + ?Sized),
+        source: &(impl CopySource<T> + ?Sized),
+    ) -> Result<()> {
+        Transfer::new(target.target(), source.source())?.run(self)
+    }
+
+    /// Blocks until the work on all streams has finished.
+    ///
+    /// # Errors
+    ///
+    /// The first fault that no stream has reported yet; else an error that arose in a `Drop`.
+    #[doc(alias = "aclrtSynchronizeDevice", alias = "cudaDeviceSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.tracker.synchronize_all()?;
+        self.0.context.take_deferred()
+    }
+
+    /// Fails unless all these allocations are this device's.
+    #[inline]
+    pub(crate) fn check_owns<'a>(
+        &self,
+        mut accesses: impl Iterator<Item = Access<'a>>,
+    ) -> Result<()> {
+        accesses.try_for_each(|access| self.check_is("buffer", &access.usage.owner))
+    }
+
+    #[inline]
+    pub(crate) fn check_is(&self, what: &'static str, owner: &Arc<str>) -> Result<()> {
+        if Arc::ptr_eq(owner, &self.0.name) {
+            return Ok(());
+        }
+        let (owner, user) = (owner.to_string(), self.0.name.to_string());
+        Err(Error::WrongDevice { what, owner, user })
+    }
+}
+
+impl Shared {
+    pub(crate) fn pool(&self, place: Place) -> &Pool {
+        match place {
+            Place::Device => &self.device_pool,
+            Place::Pinned => &self.pinned_pool,
+        }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        for pool in [&self.device_pool, &self.pinned_pool] {
+            self.context
+                .defer(|| "the device's memory".into(), pool.trim(self));
+        }
+    }
+}
+
+/// Two handles are equal if they name the same device.
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+/// What the device is, such as "mock Ascend 910B1".
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mock = if self.is_mock() { "mock " } else { "" };
+        let model = self.0.soc_name.trim_start_matches("Ascend").trim();
+        f.pad(&format!("{mock}Ascend {model}"))
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({self})", self.0.name)
+    }
+}

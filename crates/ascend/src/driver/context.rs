@@ -1,0 +1,165 @@
+//! One user's hold on a device's default context.
+
+use std::ffi::CStr;
+use std::ptr;
+use std::sync::Arc;
+
+use ascend_sys::mock::ascendMockDestroyDevice;
+use ascend_sys::{ACL_HBM_MEM, Api, aclError, aclrtContext, aclrtDevAttr};
+
+use super::event::EventPool;
+use super::{Backend, call};
+use crate::sync::{Mutex, lock};
+use crate::{Error, Result};
+
+/// The most errors from `Drop` that are kept until someone asks.
+const MAX_DEFERRED: usize = 64;
+
+/// The default context is the one that other CANN users in the process have too, so streams and
+/// memory can pass between them and us.
+pub(crate) struct Context {
+    pub(crate) backend: Backend,
+    pub(crate) device: i32,
+    pub(super) events: EventPool,
+    handle: aclrtContext,
+    /// A private mock ends with its context.
+    owns_device: bool,
+    deferred: Mutex<Vec<Error>>,
+}
+
+// SAFETY: CANN lets any thread make a context current, and several at once.
+unsafe impl Send for Context {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Context {}
+
+impl Context {
+    pub(crate) fn open(backend: Backend, device: i32, owns_device: bool) -> Result<Arc<Self>> {
+        backend.start()?;
+        let theirs = current(backend.api);
+        // SAFETY: it takes no pointer.
+        backend.check("aclrtSetDevice", unsafe {
+            backend.api.aclrtSetDevice(device)
+        })?;
+        let handle = current(backend.api);
+        restore(backend.api, theirs);
+        Ok(Arc::new(Self {
+            backend,
+            device,
+            events: EventPool::default(),
+            handle,
+            owns_device,
+            deferred: Mutex::default(),
+        }))
+    }
+
+    /// Runs `body` with this context current, and checks the code that it returns. A context that
+    /// someone else had made current is current again afterwards.
+    #[inline]
+    pub(crate) fn call(
+        &self,
+        name: &'static str,
+        body: impl FnOnce(&Api) -> aclError,
+    ) -> Result<()> {
+        let (backend, api) = (self.backend, self.backend.api);
+        let theirs = current(api);
+        if theirs == self.handle {
+            return backend.check(name, body(api));
+        }
+        // SAFETY: our count on the device keeps the context alive.
+        let code = unsafe { api.aclrtSetCurrentContext(self.handle) };
+        backend.check("aclrtSetCurrentContext", code)?;
+        let result = backend.check(name, body(api));
+        restore(api, theirs);
+        result
+    }
+
+    pub(crate) fn soc_name(&self) -> Result<String> {
+        let mut name = String::from("Ascend NPU");
+        self.call("aclrtGetSocName", |api| {
+            // SAFETY: the result is null or a C string that lives as long as the library.
+            if let Some(text) = unsafe { api.aclrtGetSocName().as_ref().map(|t| CStr::from_ptr(t)) }
+            {
+                name = text.to_string_lossy().into_owned();
+            }
+            0
+        })?;
+        Ok(name)
+    }
+
+    pub(crate) fn attribute(&self, attribute: aclrtDevAttr) -> Result<usize> {
+        let mut value = 0;
+        // SAFETY: the out parameter is valid.
+        unsafe {
+            call!(
+                self,
+                aclrtGetDeviceInfo(self.device as u32, attribute, &mut value)
+            )
+        }?;
+        Ok(value as usize)
+    }
+
+    /// The free and the total bytes of global memory.
+    pub(crate) fn memory_info(&self) -> Result<(usize, usize)> {
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: the out parameters are valid.
+        unsafe { call!(self, aclrtGetMemInfo(ACL_HBM_MEM, &mut free, &mut total)) }?;
+        Ok((free, total))
+    }
+
+    /// Keeps an error that arose in a `Drop`, for [`Context::take_deferred`].
+    pub(crate) fn defer(&self, what: impl FnOnce() -> String, result: Result<()>) {
+        if let Err(cause) = result {
+            let (what, cause) = (what(), Arc::new(cause));
+            let mut deferred = lock(&self.deferred);
+            if deferred.len() < MAX_DEFERRED {
+                deferred.push(Error::Dropped { what, cause });
+            }
+        }
+    }
+
+    /// Returns the oldest error that arose in a `Drop`.
+    pub(crate) fn take_deferred(&self) -> Result<()> {
+        let mut deferred = lock(&self.deferred);
+        match deferred.is_empty() {
+            true => Ok(()),
+            false => Err(deferred.remove(0)),
+        }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.defer(|| "an event".into(), self.events.destroy_all(self));
+        // SAFETY: everything that we made in the context held it, and so is gone.
+        let reset = unsafe { call!(self, aclrtResetDevice(self.device)) };
+        self.defer(|| "the device".into(), reset);
+        if self.owns_device {
+            ascendMockDestroyDevice(self.device);
+        }
+        while let Err(error) = self.take_deferred() {
+            use std::io::Write;
+            // No caller is left to return it to. `eprintln!` could panic.
+            let _ = writeln!(std::io::stderr(), "ascend: {error}");
+        }
+    }
+}
+
+/// This thread's current context, or null.
+#[inline]
+fn current(api: &Api) -> aclrtContext {
+    let mut context = ptr::null_mut();
+    // SAFETY: the out parameter is valid. With no context the call fails and leaves it null.
+    if unsafe { api.aclrtGetCurrentContext(&mut context) } != 0 {
+        // SAFETY: it takes no argument. Taking the text keeps it out of a later error's.
+        unsafe { api.aclGetRecentErrMsg() };
+    }
+    context
+}
+
+fn restore(api: &Api, context: aclrtContext) {
+    // SAFETY: CANN looks the handle up before it uses it, so one that has ended is only refused.
+    if !context.is_null() && unsafe { api.aclrtSetCurrentContext(context) } != 0 {
+        // SAFETY: as in `current`.
+        unsafe { api.aclGetRecentErrMsg() };
+    }
+}

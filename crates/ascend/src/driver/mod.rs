@@ -1,0 +1,25 @@
+//! CANN's handles as owned values, and its calls as functions that return `Result`.
+//!
+//! Each call runs with its own context current, `Drop` included. Nothing here knows which work uses
+//! which memory: that is the job of `hazard`, one storey up.
+
+mod backend;
+mod context;
+mod event;
+mod memory;
+mod stream;
+
+pub(crate) use backend::Backend;
+pub(crate) use context::Context;
+pub(crate) use event::RawEvent;
+pub(crate) use memory::{Place, RawMemory};
+pub(crate) use stream::RawStream;
+
+/// Makes one call through the table in a [`Context`], and turns its code into a `Result`.
+/// The expansion is unsafe, as the call is.
+macro_rules! call {
+    ($context:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        $context.call(stringify!($name), |api| api.$name($($argument),*))
+    };
+}
+pub(crate) use call;

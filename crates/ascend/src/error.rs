@@ -1,0 +1,153 @@
+//! The one error type.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// The result of a call to the SDK.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. After any of these, the device still works.
+///
+/// `Debug` prints the same text as `Display`, so that `unwrap` and `main` show a readable message.
+#[derive(Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// CANN, or the mock in its place, refused a call.
+    #[error("{call} failed with {}: {message}", Code(*code))]
+    Cann {
+        /// The name of the C function.
+        call: &'static str,
+        /// CANN's error code.
+        code: i32,
+        /// CANN's explanation.
+        message: String,
+    },
+
+    /// A queued task failed on the device.
+    #[error("device fault, {}: {message}", Code(*code))]
+    Fault {
+        /// CANN's error code.
+        code: i32,
+        /// What failed. The mock names the kernel, the block, the line in the kernel, and the line
+        /// that queued it.
+        message: String,
+    },
+
+    /// A buffer's contents cannot be trusted, because a fault may have reached them.
+    #[error(
+        "the buffer was written by work that a fault may have spoiled; \
+         overwrite all of it, or use a new one. The fault was: {cause}"
+    )]
+    Poisoned {
+        /// The fault.
+        cause: Arc<Error>,
+    },
+
+    /// The two sides of a copy differ in length.
+    #[error(
+        "cannot copy {from} elements into {to}: the lengths must be equal; \
+         take a slice of the longer side"
+    )]
+    LengthMismatch {
+        /// The elements of the destination.
+        to: usize,
+        /// The elements of the source.
+        from: usize,
+    },
+
+    /// A range does not lie in its buffer.
+    #[error("the range {start}..{end} does not lie in a buffer of {len} elements")]
+    OutOfRange {
+        /// The first element asked for.
+        start: usize,
+        /// One past the last.
+        end: usize,
+        /// The elements of the buffer.
+        len: usize,
+    },
+
+    /// Something that belongs to one device was used with another.
+    #[error("the {what} belongs to {owner}, and cannot be used on {user}; copy through the host")]
+    WrongDevice {
+        /// What was used, such as "buffer".
+        what: &'static str,
+        /// The device that it belongs to.
+        owner: String,
+        /// The device that it was used with.
+        user: String,
+    },
+
+    /// There is not enough memory, even with all cached memory given back.
+    #[error(
+        "out of {kind} memory: cannot allocate {requested} bytes while buffers hold {live}; \
+         drop some buffers, or ask for less"
+    )]
+    OutOfMemory {
+        /// "device", "pinned" or "host".
+        kind: &'static str,
+        /// The bytes asked for.
+        requested: u128,
+        /// The bytes that this device's buffers of that kind hold.
+        live: usize,
+    },
+
+    /// The machine has no device with this index.
+    #[error("there is no device {index}: {backend} has {count}, numbered from 0")]
+    NoSuchDevice {
+        /// The index asked for.
+        index: usize,
+        /// How many devices there are.
+        count: usize,
+        /// Who counted them.
+        backend: &'static str,
+    },
+
+    /// Neither CANN nor the mock can be used.
+    #[error("{0}")]
+    Backend(String),
+
+    /// Something failed while a value was being dropped, where it could not be returned.
+    #[error("while {what} was dropped: {cause}")]
+    Dropped {
+        /// What was dropped, and the line that made it.
+        what: String,
+        /// What failed.
+        cause: Arc<Error>,
+    },
+}
+
+impl Error {
+    /// CANN's error code, where one stands behind this error.
+    pub fn code(&self) -> Option<i32> {
+        match self {
+            Self::Cann { code, .. } | Self::Fault { code, .. } => Some(*code),
+            Self::Poisoned { cause } | Self::Dropped { cause, .. } => cause.code(),
+            Self::OutOfMemory { .. } => Some(ascend_sys::ACL_ERROR_RT_MEMORY_ALLOCATION),
+            Self::NoSuchDevice { .. } => Some(ascend_sys::ACL_ERROR_RT_INVALID_DEVICEID),
+            _ => None,
+        }
+    }
+
+    /// CANN's name for [`Error::code`], such as `ACL_ERROR_RT_VECTOR_CORE_EXCEPTION`.
+    pub fn code_name(&self) -> Option<&'static str> {
+        self.code().and_then(ascend_sys::error_name)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// A CANN code, shown with its name.
+struct Code(i32);
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match ascend_sys::error_name(self.0) {
+            Some(name) => write!(f, "{name} ({})", self.0),
+            None => write!(f, "error {}", self.0),
+        }
+    }
+}

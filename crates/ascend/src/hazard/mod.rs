@@ -1,0 +1,18 @@
+//! The hazard tracker: it orders the work that shares a buffer, and knows what a fault has spoiled.
+//!
+//! Each stream has a [`Lane`], which numbers its work from 1. Each allocation has a [`Usage`], with
+//! the number of its last read and its last write on each lane. Work that conflicts with another
+//! lane's waits for a [`Mark`] there, unless its lane's clock shows that it already comes later.
+//!
+//! Locks are taken in this order: a lane's `checking`; the tracker's `lanes`; a lane's `state`; a
+//! lane's `failures`. Only the handling of a fault holds two `state` locks, and it takes them all, in
+//! order. Work on one stream takes that stream's `state` and no other lock.
+
+mod lane;
+mod submit;
+mod tracker;
+mod usage;
+
+pub(crate) use lane::{Lane, Mark};
+pub(crate) use tracker::Tracker;
+pub(crate) use usage::{Access, Mode, Usage};

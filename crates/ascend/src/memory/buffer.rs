@@ -1,0 +1,105 @@
+//! Owned device memory.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+
+use super::Span;
+use super::pool::Lease;
+use crate::driver::Place;
+use crate::{AsDeviceSlice, AsDeviceSliceMut, Device, DeviceSlice, DeviceSliceMut};
+use crate::{Element, Result, Stream};
+
+/// An array of `T` in a device's global memory.
+///
+/// Make one with [`Stream::upload`] or [`Stream::zeros`]. Any stream of its device may use it, and
+/// waits by itself for conflicting work on the others. Dropping it never blocks and is safe while
+/// work is queued: the memory goes back to the device's pool, and is used again only after that work.
+///
+/// ```
+/// # use ascend::prelude::*;
+/// # let stream = Device::mock()?.stream()?;
+/// let mut buffer = stream.zeros::<i32>(5)?;
+/// stream.memcpy(&mut buffer.slice_mut(1..3)?, &[7, 8])?;
+/// assert_eq!(stream.download(&buffer)?, [0, 7, 8, 0, 0]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
+#[doc(alias = "aclrtMalloc", alias = "aclrtFree")]
+#[doc(alias = "cudaMalloc", alias = "cudaMallocAsync", alias = "cudaFree")]
+pub struct DeviceBuffer<T> {
+    lease: Lease,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> DeviceBuffer<T> {
+    /// A buffer with whatever its memory last held. Before it reaches a user, the caller must
+    /// overwrite all of it through the tracker.
+    pub(crate) fn unwritten(stream: &Stream, len: usize) -> Result<Self> {
+        let size = (len, size_of::<T>());
+        Ok(Self {
+            lease: Lease::new(stream.device(), Place::Device, size, Some(stream.lane()))?,
+            len,
+            element: PhantomData,
+        })
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The device that holds it.
+    pub fn device(&self) -> &Device {
+        &self.lease.device
+    }
+
+    /// A view of a part. Fails if the range does not lie within the buffer.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>> {
+        self.as_device_slice().slice(range)
+    }
+
+    /// A mutable view of a part. Fails if the range does not lie within the buffer.
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceSliceMut<'_, T>> {
+        self.as_device_slice_mut().into_slice(range)
+    }
+
+    /// Two mutable views: the elements before `mid`, and the rest. Fails if `mid` is past the end.
+    pub fn split_at_mut(
+        &mut self,
+        mid: usize,
+    ) -> Result<(DeviceSliceMut<'_, T>, DeviceSliceMut<'_, T>)> {
+        self.as_device_slice_mut().into_halves(mid)
+    }
+
+    #[inline]
+    pub(crate) fn span(&self) -> Span<'_> {
+        Span::whole(&self.lease, self.len * size_of::<T>())
+    }
+}
+
+impl<T: Element> AsDeviceSlice<T> for DeviceBuffer<T> {
+    #[inline]
+    fn as_device_slice(&self) -> DeviceSlice<'_, T> {
+        DeviceSlice::new(self.span())
+    }
+}
+
+impl<T: Element> AsDeviceSliceMut<T> for DeviceBuffer<T> {
+    #[inline]
+    fn as_device_slice_mut(&mut self) -> DeviceSliceMut<'_, T> {
+        DeviceSliceMut::new(self.span())
+    }
+}
+
+impl<T: Element> fmt::Debug for DeviceBuffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_device_slice().fmt(f)
+    }
+}

@@ -1,0 +1,240 @@
+//! Copies in every direction.
+//!
+//! A borrowed slice never takes part in an asynchronous copy: CANN either takes its bytes during the
+//! call, or copies with the blocking call. So no error, and no slice that happens to lie in pinned
+//! memory, can leave a copy running when the borrow ends.
+
+use std::ffi::c_void;
+use std::marker::PhantomData;
+
+use ascend_sys::{ACL_MEMCPY_DEVICE_TO_DEVICE, ACL_MEMCPY_DEVICE_TO_HOST};
+use ascend_sys::{ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE, ACL_MEMCPY_HOST_TO_DEVICE};
+use ascend_sys::{ACL_MEMCPY_HOST_TO_HOST, aclrtMemcpyKind};
+
+use super::Span;
+use crate::driver::{Place, call};
+use crate::hazard::{Access, Mode};
+use crate::{AsDeviceSlice, AsDeviceSliceMut, Device, DeviceBuffer, DeviceSlice, DeviceSliceMut};
+use crate::{Element, Error, PinnedBuffer, Result, Stream};
+
+/// A slice of up to this many bytes is staged by CANN, so that its upload need not wait.
+const MAX_STAGED: usize = 64 << 10;
+
+/// What `memcpy` can read: a slice, an array, a `Vec`, a pinned buffer, a device buffer or a view.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a source of `{T}` elements for a copy",
+    note = "both sides of a copy must have the same element type"
+)]
+pub trait CopySource<T: Element> {
+    #[doc(hidden)]
+    fn source(&self) -> Source<'_, T>;
+}
+
+/// What `memcpy` can write: the mutable forms of each [`CopySource`].
+pub trait CopyTarget<T: Element> {
+    #[doc(hidden)]
+    fn target(&mut self) -> Target<'_, T>;
+}
+
+/// Memory that may be read for `'a`. Only this module makes one.
+pub struct Source<'a, T>(Side<'a>, PhantomData<&'a [T]>);
+
+/// Memory that is borrowed exclusively for `'a`. Only this module makes one.
+pub struct Target<'a, T>(Side<'a>, PhantomData<&'a mut [T]>);
+
+#[derive(Clone, Copy)]
+enum Side<'a> {
+    Borrowed { address: *mut c_void, bytes: usize },
+    Tracked(Span<'a>),
+}
+
+impl<T: Element> CopySource<T> for [T] {
+    fn source(&self) -> Source<'_, T> {
+        let (address, bytes) = (self.as_ptr().cast_mut().cast(), size_of_val(self));
+        Source(Side::Borrowed { address, bytes }, PhantomData)
+    }
+}
+
+impl<T: Element> CopyTarget<T> for [T] {
+    fn target(&mut self) -> Target<'_, T> {
+        let (bytes, address) = (size_of_val(self), self.as_mut_ptr().cast());
+        Target(Side::Borrowed { address, bytes }, PhantomData)
+    }
+}
+
+impl<T: Element> CopySource<T> for PinnedBuffer<T> {
+    fn source(&self) -> Source<'_, T> {
+        Source(Side::Tracked(self.span()), PhantomData)
+    }
+}
+
+impl<T: Element> CopyTarget<T> for PinnedBuffer<T> {
+    fn target(&mut self) -> Target<'_, T> {
+        Target(Side::Tracked(self.span()), PhantomData)
+    }
+}
+
+/// Implements both traits, or the first alone, with the given bodies.
+macro_rules! copyable {
+    ($([$($generics:tt)*] $type:ty: |$it:ident| $source:expr $(, $target:expr)?;)*) => {$(
+        impl<T: Element, $($generics)*> CopySource<T> for $type {
+            fn source(&self) -> Source<'_, T> {
+                let $it = self;
+                $source
+            }
+        }
+        copyable!(@target [$($generics)*] $type: $it $($target)?);
+    )*};
+    (@target $generics:tt $type:ty: $it:ident) => {};
+    (@target [$($generics:tt)*] $type:ty: $it:ident $target:expr) => {
+        impl<T: Element, $($generics)*> CopyTarget<T> for $type {
+            fn target(&mut self) -> Target<'_, T> {
+                let $it = self;
+                $target
+            }
+        }
+    };
+}
+
+copyable! {
+    [const N: usize] [T; N]: |it| it[..].source(), it[..].target();
+    [] Vec<T>: |it| it[..].source(), it[..].target();
+    [S: CopySource<T> + ?Sized] &S: |it| S::source(it);
+    [] DeviceBuffer<T>: |it| device_source(it), device_target(it);
+    [] DeviceSlice<'_, T>: |it| device_source(it);
+    [] DeviceSliceMut<'_, T>: |it| device_source(it), device_target(it);
+}
+
+fn device_source<T: Element>(memory: &impl AsDeviceSlice<T>) -> Source<'_, T> {
+    Source(Side::Tracked(memory.as_device_slice().span), PhantomData)
+}
+
+fn device_target<T: Element>(memory: &mut impl AsDeviceSliceMut<T>) -> Target<'_, T> {
+    Target(
+        Side::Tracked(memory.as_device_slice_mut().span),
+        PhantomData,
+    )
+}
+
+impl<T> Source<'_, T> {
+    pub(crate) fn len(&self) -> usize {
+        self.0.bytes() / size_of::<T>()
+    }
+}
+
+impl<'a> Side<'a> {
+    fn address(self) -> *mut c_void {
+        match self {
+            Self::Borrowed { address, .. } => address,
+            Self::Tracked(span) => span.address(),
+        }
+    }
+
+    fn bytes(self) -> usize {
+        match self {
+            Self::Borrowed { bytes, .. } | Self::Tracked(Span { bytes, .. }) => bytes,
+        }
+    }
+
+    fn span(self) -> Option<Span<'a>> {
+        match self {
+            Self::Borrowed { .. } => None,
+            Self::Tracked(span) => Some(span),
+        }
+    }
+
+    fn is_on_device(self) -> bool {
+        self.span()
+            .is_some_and(|span| span.block.memory.place == Place::Device)
+    }
+}
+
+/// A copy between two sides of one length. They are disjoint, since one is borrowed exclusively.
+pub(crate) struct Transfer<'a> {
+    to: Side<'a>,
+    from: Side<'a>,
+}
+
+impl<'a> Transfer<'a> {
+    pub(crate) fn new<T>(to: Target<'a, T>, from: Source<'a, T>) -> Result<Self> {
+        if to.0.bytes() != from.0.bytes() {
+            let (to, from) = (to.0.bytes() / size_of::<T>(), from.len());
+            return Err(Error::LengthMismatch { to, from });
+        }
+        Ok(Self {
+            to: to.0,
+            from: from.0,
+        })
+    }
+
+    /// Copies in the stream's order, without waiting if the two sides allow it.
+    #[track_caller]
+    pub(crate) fn queue(self, stream: &Stream) -> Result<()> {
+        let Self { to, from } = self;
+        let bytes = to.bytes();
+        let kind = match (self.kind(), to.span(), from.span()) {
+            (ACL_MEMCPY_HOST_TO_DEVICE, _, None) if bytes <= MAX_STAGED => {
+                ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE
+            }
+            (kind, Some(_), Some(_)) if kind != ACL_MEMCPY_HOST_TO_HOST => kind,
+            _ => {
+                stream.device().check_owns(self.accesses())?;
+                stream.synchronize()?;
+                return self.run(stream.device());
+            }
+        };
+        stream.submit(self.accesses(), |raw| {
+            if bytes == 0 {
+                return Ok(());
+            }
+            let (to, from) = (to.address(), from.address());
+            // SAFETY: both sides have `bytes` bytes. Tracked ones are kept and ordered for the copy,
+            // and a borrowed one is read before the call returns.
+            unsafe {
+                call!(
+                    raw.context,
+                    aclrtMemcpyAsync(to, bytes, from, bytes, kind, raw.handle)
+                )
+            }
+        })
+    }
+
+    /// Waits for the work that is in the way, and copies.
+    pub(crate) fn run(self, device: &Device) -> Result<()> {
+        device.check_owns(self.accesses())?;
+        self.accesses()
+            .try_for_each(|access| device.0.tracker.wait_on_host(access))?;
+        let (to, from, bytes) = (self.to.address(), self.from.address(), self.to.bytes());
+        if bytes > 0 {
+            // SAFETY: both sides have `bytes` bytes, and no work conflicts with the copy any more.
+            unsafe {
+                call!(
+                    device.0.context,
+                    aclrtMemcpy(to, bytes, from, bytes, self.kind())
+                )
+            }?;
+        }
+        let overwritten = self
+            .accesses()
+            .filter(|access| access.mode == Mode::Overwrite);
+        overwritten.for_each(|access| access.usage.clear());
+        Ok(())
+    }
+
+    fn accesses(&self) -> impl Iterator<Item = Access<'a>> + Clone + use<'a> {
+        let (read, write) = (
+            self.from.span().map(Span::read),
+            self.to.span().map(Span::overwrite),
+        );
+        read.into_iter().chain(write)
+    }
+
+    fn kind(&self) -> aclrtMemcpyKind {
+        match (self.from.is_on_device(), self.to.is_on_device()) {
+            (false, false) => ACL_MEMCPY_HOST_TO_HOST,
+            (false, true) => ACL_MEMCPY_HOST_TO_DEVICE,
+            (true, false) => ACL_MEMCPY_DEVICE_TO_HOST,
+            (true, true) => ACL_MEMCPY_DEVICE_TO_DEVICE,
+        }
+    }
+}

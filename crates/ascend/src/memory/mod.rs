@@ -1,0 +1,16 @@
+//! Device and pinned memory: the pool, the typed buffers and their views, and copies.
+
+mod buffer;
+mod copy;
+mod pinned;
+mod pool;
+mod slice;
+mod span;
+
+pub use buffer::DeviceBuffer;
+pub(crate) use copy::Transfer;
+pub use copy::{CopySource, CopyTarget};
+pub use pinned::PinnedBuffer;
+pub(crate) use pool::Pool;
+pub use slice::{AsDeviceSlice, AsDeviceSliceMut, DeviceSlice, DeviceSliceMut};
+pub(crate) use span::Span;

@@ -1,0 +1,94 @@
+//! An untyped range of a block.
+
+use std::ffi::c_void;
+use std::ops::{Bound, RangeBounds};
+
+use super::pool::Block;
+use crate::hazard::{Access, Mode};
+use crate::{Error, Result};
+
+/// Bytes of a block that lie within its buffer.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<'a> {
+    pub(super) block: &'a Block,
+    offset: usize,
+    pub(crate) bytes: usize,
+    /// Whether it is all of its buffer, and no other view of that buffer can be in use.
+    is_whole: bool,
+}
+
+impl<'a> Span<'a> {
+    /// All of a buffer of this many bytes.
+    #[inline]
+    pub(super) fn whole(block: &'a Block, bytes: usize) -> Self {
+        debug_assert!(bytes <= block.memory.size);
+        Self {
+            block,
+            offset: 0,
+            bytes,
+            is_whole: true,
+        }
+    }
+
+    /// A part, counted in elements of `element` bytes.
+    pub(super) fn part(self, range: impl RangeBounds<usize>, element: usize) -> Result<Self> {
+        let len = self.bytes / element;
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => len,
+        };
+        if start > end || end > len {
+            return Err(Error::OutOfRange { start, end, len });
+        }
+        Ok(Self {
+            block: self.block,
+            offset: self.offset + start * element,
+            bytes: (end - start) * element,
+            is_whole: self.is_whole && end - start == len,
+        })
+    }
+
+    /// The same bytes, as one of several views that are in use at once.
+    pub(super) fn shared(mut self) -> Self {
+        self.is_whole = false;
+        self
+    }
+
+    #[inline]
+    pub(crate) fn address(self) -> *mut c_void {
+        self.block.memory.address.wrapping_byte_add(self.offset)
+    }
+
+    /// The access of work that only reads these bytes.
+    #[inline]
+    pub(crate) fn read(self) -> Access<'a> {
+        self.access(Mode::Read)
+    }
+
+    /// The access of work that may read and write these bytes.
+    #[inline]
+    pub(crate) fn update(self) -> Access<'a> {
+        self.access(Mode::Update)
+    }
+
+    /// The access of work that surely writes all these bytes, and reads none.
+    #[inline]
+    pub(crate) fn overwrite(self) -> Access<'a> {
+        match self.is_whole {
+            true => self.access(Mode::Overwrite),
+            false => self.update(),
+        }
+    }
+
+    #[inline]
+    fn access(self, mode: Mode) -> Access<'a> {
+        let usage = &self.block.usage;
+        Access { usage, mode }
+    }
+}
