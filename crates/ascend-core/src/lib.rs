@@ -13,6 +13,7 @@ mod error;
 mod event;
 mod fault;
 pub mod memory;
+pub mod ops;
 pub mod pool;
 mod scheduler;
 pub mod simd;

@@ -80,6 +80,21 @@ macro_rules! with_calls {
 
             /// Queues a kernel. The packed arguments are in host memory, and are copied.
             fn aclrtLaunchKernelWithHostArgs(function: aclrtFuncHandle, blocks: u32, stream: aclrtStream, config: *mut aclrtLaunchKernelCfg, args: *mut c_void, args_size: usize, placeholders: *mut aclrtPlaceHolderInfo, placeholder_count: usize) -> aclError;
+
+            /// Describes a view for the `aclnn` operators, or gives null. The strides (null if it is contiguous) and the offset count elements from `storage`.
+            fn aclCreateTensor(shape: *const i64, rank: u64, data_type: aclDataType, strides: *const i64, offset: i64, format: aclFormat, storage_shape: *const i64, storage_rank: u64, storage: *mut c_void) -> *mut aclTensor;
+            /// Copies one number from host memory, or gives null.
+            fn aclCreateScalar(value: *mut c_void, data_type: aclDataType) -> *mut aclScalar;
+            /// Copies a list from host memory, or gives null.
+            fn aclCreateIntArray(values: *const i64, count: u64) -> *mut aclIntArray;
+            /// Frees a description, and not its memory. It must outlive both phases of its operators.
+            fn aclDestroyTensor(tensor: *const aclTensor) -> aclnnStatus;
+            /// Frees a scalar.
+            fn aclDestroyScalar(scalar: *const aclScalar) -> aclnnStatus;
+            /// Frees a list.
+            fn aclDestroyIntArray(array: *const aclIntArray) -> aclnnStatus;
+            /// Frees an executor that no second phase has taken.
+            fn aclDestroyAclOpExecutor(executor: *mut aclOpExecutor) -> aclnnStatus;
         }
     };
 }
@@ -89,11 +104,15 @@ macro_rules! table {
         /// CANN's runtime calls, as one back end provides them.
         pub struct Api {
             $($name: unsafe extern "C" fn($($type),*) -> $result,)*
+            pub(crate) operators: aclnn::Library,
         }
 
         impl Api {
             /// The table of the mock device.
-            pub const MOCK: &Api = &Api { $($name: mock::$name,)* };
+            pub const MOCK: &Api = &Api {
+                $($name: mock::$name,)*
+                operators: aclnn::Library { is_mock: true, symbol: mock::operator_symbol },
+            };
 
             $(
                 $(#[$doc])*

@@ -6,11 +6,15 @@
 
 #![allow(non_snake_case, non_camel_case_types)] // The vendor's names.
 
+pub mod aclnn;
 mod api;
 mod codes;
 pub mod mock;
 mod types;
 
+pub use aclnn::{
+    aclDataType, aclFormat, aclIntArray, aclOpExecutor, aclScalar, aclTensor, aclnnStatus,
+};
 pub use api::Api;
 pub use codes::*;
 pub use types::*;

@@ -29,6 +29,7 @@ macro_rules! c_enums {
         $($(#[$about])* pub const $constant: $name = $value;)*
     )*};
 }
+pub(crate) use c_enums;
 
 c_enums! {
     /// The direction of a copy.

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::block::{Block, Float, LANES, with_float};
+use super::block::{Block, Float, LANES};
 use super::{Binary, Unary, math};
 use crate::DType;
 
@@ -27,8 +27,8 @@ pub enum UnaryOp {
     Rint,
 }
 
-/// An operation on two elements. All take `f32`, `f16` and `bf16`, and all but `Div` take `i16`,
-/// `i32` and `i64`.
+/// An operation on two elements. All take `f32`, `f16` and `bf16`. The first four take `f64` too,
+/// and all but `Div` take `i16`, `i32` and `i64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BinaryOp {
     /// `a + b`.
@@ -53,9 +53,9 @@ macro_rules! by_dtype {
     };
     ($dtype:expr, |$($x:ident),+| $float:expr, $int:expr) => {
         by_dtype!(@float $dtype, |$($x),+| $float, match $dtype {
-            DType::I16 => by_dtype!(@int i16, |$($x),+| $int),
-            DType::I32 => by_dtype!(@int i32, |$($x),+| $int),
-            DType::I64 => by_dtype!(@int i64, |$($x),+| $int),
+            DType::I16 => by_dtype!(@each i16, |$($x),+| $int),
+            DType::I32 => by_dtype!(@each i32, |$($x),+| $int),
+            DType::I64 => by_dtype!(@each i64, |$($x),+| $int),
             _ => return None,
         })
     };
@@ -65,9 +65,9 @@ macro_rules! by_dtype {
             T::narrow($body)
         }), else $otherwise)
     };
-    (@int $T:ty, |$($x:ident),+| $body:expr) => {
+    (@each $T:ty, |$($x:ident),+| $body:expr) => {
         routine!($T => $T, |simd, $($x),+| {
-            let mut result: Block<$T> = [0; LANES];
+            let mut result: Block<$T> = [Default::default(); LANES];
             for lane in 0..LANES {
                 $(let $x = $x[lane];)+
                 result[lane] = $body;
@@ -94,6 +94,10 @@ pub fn unary(op: UnaryOp, dtype: DType) -> Option<Unary> {
 /// The routine for `op` on elements of `dtype`, if the operation takes that type.
 pub fn binary(op: BinaryOp, dtype: DType) -> Option<Binary> {
     Some(Binary(match op {
+        BinaryOp::Add if dtype == DType::F64 => by_dtype!(@each f64, |a, b| a + b),
+        BinaryOp::Sub if dtype == DType::F64 => by_dtype!(@each f64, |a, b| a - b),
+        BinaryOp::Mul if dtype == DType::F64 => by_dtype!(@each f64, |a, b| a * b),
+        BinaryOp::Div if dtype == DType::F64 => by_dtype!(@each f64, |a, b| a / b),
         BinaryOp::Add => by_dtype!(dtype, |a, b| a + b, a.wrapping_add(b)),
         BinaryOp::Sub => by_dtype!(dtype, |a, b| a - b, a.wrapping_sub(b)),
         BinaryOp::Mul => by_dtype!(dtype, |a, b| a * b, a.wrapping_mul(b)),

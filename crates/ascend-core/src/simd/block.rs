@@ -6,7 +6,7 @@ use fearless_simd::{f32x16, u16x16, u32x16};
 use half::{bf16, f16};
 
 /// The elements in a block: one AVX-512 register of `f32`, two of AVX2, or four of NEON.
-pub(super) const LANES: usize = 16;
+pub(crate) const LANES: usize = 16;
 
 pub(super) type Block<T> = [T; LANES];
 
@@ -15,11 +15,27 @@ pub(super) type Block<T> = [T; LANES];
 struct Unaligned<T>(T);
 
 /// # Safety
+/// A `T` must be readable at `src`.
+#[inline(always)]
+pub(super) unsafe fn load<T: Pod>(src: *const u8) -> T {
+    // SAFETY: the caller's promise; any bits are a `T`.
+    unsafe { (*src.cast::<Unaligned<T>>()).0 }
+}
+
+/// # Safety
+/// A `T` must be writable at `dst`.
+#[inline(always)]
+pub(super) unsafe fn store<T: Pod>(dst: *mut u8, value: T) {
+    // SAFETY: the caller's promise.
+    unsafe { (*dst.cast::<Unaligned<T>>()).0 = value }
+}
+
+/// # Safety
 /// A block must be readable at `src`.
 #[inline(always)]
 pub(super) unsafe fn read<T: Pod>(src: *const T) -> Block<T> {
-    // SAFETY: the caller's promise; any bits are a `T`.
-    unsafe { (*src.cast::<Unaligned<Block<T>>>()).0 }
+    // SAFETY: the caller's promise.
+    unsafe { load(src.cast()) }
 }
 
 /// # Safety
@@ -27,7 +43,7 @@ pub(super) unsafe fn read<T: Pod>(src: *const T) -> Block<T> {
 #[inline(always)]
 pub(super) unsafe fn write<T: Pod>(dst: *mut T, block: Block<T>) {
     // SAFETY: the caller's promise.
-    unsafe { (*dst.cast::<Unaligned<Block<T>>>()).0 = block }
+    unsafe { store(dst.cast(), block) }
 }
 
 /// Reads the first block of `count` elements. If they are too few, `padding` fills it up.
@@ -45,6 +61,54 @@ pub(super) unsafe fn read_part<T: Pod>(src: *const T, count: usize, padding: T) 
     // SAFETY: the caller's promise.
     unsafe { src.cast::<u8>().copy_to(block.as_mut_ptr().cast(), bytes) };
     block
+}
+
+/// Writes the first `count` elements of a block.
+///
+/// # Safety
+/// `count` elements, at most a block, must be writable at `dst`.
+#[inline(always)]
+pub(super) unsafe fn write_part<T: Pod>(dst: *mut T, count: usize, block: Block<T>) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match count {
+            LANES => write(dst, block),
+            _ => dst
+                .cast::<u8>()
+                .copy_from(block.as_ptr().cast(), count * size_of::<T>()),
+        }
+    }
+}
+
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(super) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch accesses nothing.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Runs `$body` for each block of a row: `$at` is its place, and `$count` its length. The ragged end
+/// has its own copy of the body, so that the loop's knows that its blocks are whole.
+macro_rules! for_blocks {
+    ($len:expr, |$at:ident, $count:ident| $body:block) => {{
+        let whole = $len - $len % LANES;
+        let mut $at = 0;
+        while $at < whole {
+            let $count = LANES;
+            $body
+            $at = $at.wrapping_add(LANES);
+        }
+        if whole < $len {
+            let $count = $len - whole;
+            $body
+        }
+    }};
 }
 
 /// An element type that is computed in `f32`.
@@ -77,7 +141,6 @@ macro_rules! with_float {
         }
     };
 }
-pub(super) use with_float;
 
 impl Float for f32 {
     #[inline(always)]

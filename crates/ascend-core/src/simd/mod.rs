@@ -15,15 +15,21 @@
 /// This is `fearless_simd::dispatch!` without the copy for SSE4.2, which few machines would run and
 /// all would compile.
 macro_rules! dispatch {
+    (@baseline $simd:ident => $body:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        {
+            let $simd = fearless_simd::Level::baseline().as_sse2().expect("SSE2 is part of x86-64");
+            dispatch!(@with $simd, $body)
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        fearless_simd::dispatch!(fearless_simd::Level::baseline(), $simd => $body)
+    }};
     ($level:expr, $simd:ident => $body:expr) => {{
         #[cfg(target_arch = "x86_64")]
         match $level {
             fearless_simd::Level::Avx512($simd) => dispatch!(@with $simd, $body),
             fearless_simd::Level::Avx2($simd) => dispatch!(@with $simd, $body),
-            level => {
-                let $simd = level.as_sse2().expect("SSE2 is part of x86-64");
-                dispatch!(@with $simd, $body)
-            }
+            _ => dispatch!(@baseline $simd => $body),
         }
         #[cfg(not(target_arch = "x86_64"))]
         fearless_simd::dispatch!($level, $simd => $body)
@@ -36,15 +42,22 @@ macro_rules! dispatch {
 #[macro_use]
 mod routine;
 
-mod arithmetic;
+#[macro_use]
 mod block;
+
+mod arithmetic;
 mod cast;
+mod copy;
 mod math;
+pub(crate) mod product;
 mod reduce;
+pub(crate) mod rows;
 #[cfg(test)]
 mod tests;
 
 pub use arithmetic::{BinaryOp, UnaryOp, binary, unary};
+pub(crate) use block::LANES;
 pub use cast::{Cast, Rounding, cast};
+pub(crate) use copy::copy;
 pub use reduce::{Reduce, ReduceOp, reduce};
 pub use routine::{Binary, Unary, fill};

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x16};
 
-use super::block::{self, Float, LANES, with_float};
+use super::block::{self, Float, LANES};
 use super::math;
 use crate::DType;
 
@@ -61,9 +61,15 @@ pub(super) trait Fold {
 
     /// Joins two partial results.
     fn join<S: Simd>(a: f32x16<S>, b: f32x16<S>) -> f32x16<S>;
+
+    /// Takes elements into a partial result.
+    #[inline(always)]
+    fn add<S: Simd>(partial: f32x16<S>, elements: f32x16<S>) -> f32x16<S> {
+        Self::join(partial, elements)
+    }
 }
 
-pub(super) struct Sum;
+struct Sum;
 pub(super) struct Max;
 struct Min;
 
@@ -106,14 +112,14 @@ pub(super) unsafe fn fold<S: Simd, T: Float, F: Fold>(simd: S, src: *const T, co
     unsafe {
         for _ in 0..count / (CHAINS * LANES) {
             for chain in &mut chains {
-                *chain = F::join(*chain, T::widen(simd, block::read(src.wrapping_add(at))));
+                *chain = F::add(*chain, T::widen(simd, block::read(src.wrapping_add(at))));
                 at += LANES;
             }
         }
         let mut all = F::join(F::join(chains[0], chains[1]), F::join(chains[2], chains[3]));
         while at < count {
             let block = block::read_part(src.add(at), count - at, T::from_f32(F::IDENTITY));
-            all = F::join(all, T::widen(simd, block));
+            all = F::add(all, T::widen(simd, block));
             at += LANES;
         }
         across::<S, F>(all)
@@ -122,7 +128,7 @@ pub(super) unsafe fn fold<S: Simd, T: Float, F: Fold>(simd: S, src: *const T, co
 
 /// Joins the lanes of a vector.
 #[inline(always)]
-pub(super) fn across<S: Simd, F: Fold>(x: f32x16<S>) -> f32 {
+fn across<S: Simd, F: Fold>(x: f32x16<S>) -> f32 {
     let x = F::join(x, x.slide::<8>(x));
     let x = F::join(x, x.slide::<4>(x));
     let x = F::join(x, x.slide_within_blocks::<2>(x));

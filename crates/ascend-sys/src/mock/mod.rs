@@ -3,6 +3,7 @@
 //! Each function has the contract of the CANN call of its name. Handles are pointers to the core's
 //! objects, so one that was destroyed must not be used again, as on a card.
 
+mod aclnn;
 mod control;
 mod device;
 mod launch;
@@ -10,6 +11,7 @@ mod memory;
 mod status;
 mod stream;
 
+pub(crate) use aclnn::*;
 pub use control::*;
 pub(crate) use device::*;
 pub(crate) use launch::*;

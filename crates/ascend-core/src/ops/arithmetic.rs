@@ -1,0 +1,185 @@
+//! Elementwise arithmetic.
+
+use super::dense::Dense;
+use super::matrix::{Buffer, TILE};
+use super::operand::require;
+use super::types::{FLOATS, NUMBERS, can_cast, is_float, promote};
+use super::view::View;
+use super::walk::map;
+use super::{Operand, Plan, Planned, Refusal, Scalar};
+use crate::DType::{self, *};
+use crate::Fault;
+use crate::simd::{self, BinaryOp, UnaryOp};
+
+/// `out = a + alpha * b`.
+pub fn add(a: Operand, b: Operand, alpha: Scalar, out: Operand) -> Planned {
+    with_alpha(BinaryOp::Add, a, b, alpha, out)
+}
+
+/// `a += alpha * b`.
+pub fn add_assign(a: Operand, b: Operand, alpha: Scalar) -> Planned {
+    add(a, b, alpha, a)
+}
+
+/// `out = a - alpha * b`.
+pub fn sub(a: Operand, b: Operand, alpha: Scalar, out: Operand) -> Planned {
+    with_alpha(BinaryOp::Sub, a, b, alpha, out)
+}
+
+/// `out = a * b`.
+pub fn mul(a: Operand, b: Operand, out: Operand) -> Planned {
+    Ok(binary(BinaryOp::Mul, common_type(a, b, out)?, a, b, out))
+}
+
+/// `out = a / b`. Integers are divided as floats.
+pub fn div(a: Operand, b: Operand, out: Operand) -> Planned {
+    let dtype = match common_type(a, b, out)? {
+        dtype if is_float(dtype) => dtype,
+        I32 => F64,
+        _ => F32,
+    };
+    Ok(binary(BinaryOp::Div, dtype, a, b, out))
+}
+
+/// `out = a * b`. For `f16`, as on a card, `b` is first rounded to `f16`; for `bf16` it is not.
+pub fn mul_scalar(a: Operand, b: Scalar, out: Operand) -> Planned {
+    a.expect_type(NUMBERS)?;
+    out.expect_type(NUMBERS)?;
+    out.expect_shape(&a.shape)?;
+    let dtype = match a.dtype {
+        // The same product, without the passes to and from `f32`.
+        Bf16 if out.dtype == Bf16 && b.to(Bf16).to(F32).bytes() == b.to(F32).bytes() => Bf16,
+        Bf16 => F32,
+        dtype if is_float(dtype) => dtype,
+        dtype if b.dtype == F64 && (dtype == Bool || out.dtype == F32) => F32,
+        dtype if is_float(b.dtype) || dtype == Bool => promote(dtype, b.dtype),
+        dtype => dtype,
+    };
+    let b = b.to(dtype).to(computed_as(dtype));
+    let plan = Plan::new([out], [a], move |[out], [a]| {
+        let mul = binary_routine(BinaryOp::Mul, b.dtype);
+        in_type(dtype, out, |out| {
+            // SAFETY: `map` passes valid runs of the scalar's type.
+            map([out, a], b.dtype, 1, &|out, [a], count| unsafe {
+                mul.run_scalar(out, a, b.bytes().as_ptr(), count)
+            });
+        })
+    });
+    Ok(plan.in_place())
+}
+
+/// `out = x / (1 + e^-x)`.
+pub fn silu(x: Operand, out: Operand) -> Planned {
+    unary(UnaryOp::Silu, x, out)
+}
+
+fn unary(op: UnaryOp, x: Operand, out: Operand) -> Planned {
+    /// An elementary function costs about so many additions.
+    const WORK: usize = 4;
+    x.expect_type(FLOATS)?;
+    out.expect_type(&[x.dtype])?;
+    out.expect_shape(&x.shape)?;
+    let plan = Plan::new([out], [x], move |[out], [x]| {
+        let routine = simd::unary(op, x.dtype).expect("every function takes floats");
+        // SAFETY: `map` passes valid runs of the routine's type.
+        map([out, x], x.dtype, WORK, &|out, [x], count| unsafe {
+            routine.run(out, x, count)
+        });
+        Ok(())
+    });
+    Ok(plan.in_place())
+}
+
+/// Checks the operands of `out = a op b`, and gives the type in which `a` and `b` meet.
+fn common_type(a: Operand, b: Operand, out: Operand) -> Result<DType, Refusal> {
+    a.expect_type(NUMBERS)?;
+    b.expect_type(NUMBERS)?;
+    let dtype = promote(a.dtype, b.dtype);
+    require!(
+        can_cast(dtype, out.dtype),
+        "`{}` is {}, which cannot hold the {dtype} result: cast that instead",
+        out.name,
+        out.dtype
+    );
+    out.expect_shape(&a.broadcast(b)?)?;
+    Ok(dtype)
+}
+
+/// The type with routines in which `dtype` is computed.
+fn computed_as(dtype: DType) -> DType {
+    match dtype {
+        Bool | I8 | U8 => I16,
+        U16 | U32 | U64 => I64,
+        _ => dtype,
+    }
+}
+
+fn binary_routine(op: BinaryOp, dtype: DType) -> simd::Binary {
+    simd::binary(op, dtype).expect("the plan chose a type with routines")
+}
+
+fn binary(op: BinaryOp, dtype: DType, a: Operand, b: Operand, out: Operand) -> Box<Plan> {
+    let plan = Plan::new([out], [a, b], move |[out], [a, b]| {
+        in_type(dtype, out, |out| {
+            let routine = binary_routine(op, computed_as(dtype));
+            // SAFETY: `map` passes valid runs of the routine's type.
+            map(
+                [out, a, b],
+                computed_as(dtype),
+                1,
+                &|out, [a, b], count| unsafe { routine.run(out, a, b, count) },
+            );
+        })
+    });
+    plan.in_place()
+}
+
+fn with_alpha(op: BinaryOp, a: Operand, b: Operand, alpha: Scalar, out: Operand) -> Planned {
+    let dtype = common_type(a, b, out)?;
+    require!(
+        is_float(dtype) || !is_float(alpha.dtype),
+        "`alpha` is {}, but must be an integer for {dtype} operands",
+        alpha.dtype
+    );
+    if alpha.is_one() {
+        return Ok(binary(op, dtype, a, b, out));
+    }
+    // The product is not rounded to a half type.
+    let wide = if matches!(dtype, F16 | Bf16) {
+        F32
+    } else {
+        computed_as(dtype)
+    };
+    let alpha = if dtype == Bool { alpha.to(Bool) } else { alpha }.to(wide);
+    let plan = Plan::new([out], [a, b], move |[out], [a, b]| {
+        let (mul, join) = (
+            binary_routine(BinaryOp::Mul, wide),
+            binary_routine(op, wide),
+        );
+        let routine = |out: *mut u8, [a, b]: [*const u8; 2], count: usize| {
+            let mut product = Buffer::new();
+            for start in (0..count).step_by(TILE) {
+                let (at, count) = (start * wide.size(), TILE.min(count - start));
+                // SAFETY: `map` passes valid runs of `wide`, and the buffer holds a tile.
+                unsafe {
+                    mul.run_scalar(product.as_ptr(), b.add(at), alpha.bytes().as_ptr(), count);
+                    join.run(out.add(at), a.add(at), product.as_ptr(), count);
+                }
+            }
+        };
+        in_type(dtype, out, |out| map([out, a, b], wide, 2, &routine))
+    });
+    Ok(plan.in_place())
+}
+
+/// Lets `compute` write `out`, so that a result of a one-byte `dtype` wraps as that, whatever `out` is.
+fn in_type(dtype: DType, out: &View, compute: impl FnOnce(&View)) -> Result<(), Fault> {
+    if dtype.size() > 1 || dtype == out.dtype {
+        compute(out);
+        return Ok(());
+    }
+    Dense::write(out, dtype, |narrow| {
+        compute(narrow);
+        Ok(())
+    })
+}

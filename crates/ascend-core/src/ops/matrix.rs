@@ -1,0 +1,185 @@
+//! Two-dimensional pieces of views and buffers, and the copy between any two of them.
+
+use std::mem::MaybeUninit;
+
+use super::Tensor;
+use crate::DType;
+use crate::simd::{self, Rounding};
+
+/// The elements that pass through a buffer at once. A few such buffers fit the first-level cache.
+pub(super) const TILE: usize = 2048;
+
+/// Room on the stack for a [`TILE`] of any type.
+#[repr(align(64))]
+pub(super) struct Buffer(MaybeUninit<[u64; TILE]>);
+
+impl Buffer {
+    pub(super) const fn new() -> Self {
+        Self(MaybeUninit::uninit())
+    }
+
+    pub(super) fn as_ptr(&mut self) -> *mut u8 {
+        self.0.as_mut_ptr().cast()
+    }
+}
+
+/// Where the elements of a strided matrix lie.
+#[derive(Clone, Copy)]
+pub(super) struct Matrix {
+    pub(super) data: *mut u8,
+    pub(super) dtype: DType,
+    /// Rows, then columns.
+    pub(super) shape: [usize; 2],
+    /// In elements.
+    pub(super) strides: [usize; 2],
+}
+
+// SAFETY: a matrix only names memory, and each use of it is `unsafe`.
+unsafe impl Sync for Matrix {}
+
+impl Matrix {
+    /// Shorter rows are gathered before a routine runs on them.
+    const LONG_ROW: usize = 128;
+
+    pub(super) fn dense(data: *mut u8, dtype: DType, shape: [usize; 2]) -> Self {
+        let strides = [shape[1], 1];
+        Self {
+            data,
+            dtype,
+            shape,
+            strides,
+        }
+    }
+
+    /// The first matrix of a tensor of two or more dimensions.
+    pub(super) fn last_two(tensor: &Tensor) -> Self {
+        let last_two = |dims: &[usize]| *dims.last_chunk().expect("a matrix has two dimensions");
+        Self {
+            data: tensor.data,
+            dtype: tensor.dtype,
+            shape: last_two(&tensor.shape),
+            strides: last_two(&tensor.strides),
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.shape[0] * self.shape[1]
+    }
+
+    pub(super) fn at(&self, row: usize, col: usize) -> *mut u8 {
+        let index = row * self.strides[0] + col * self.strides[1];
+        self.data.wrapping_add(index * self.dtype.size())
+    }
+
+    /// The part that starts at `[row, col]`, of at most the shape `most`.
+    pub(super) fn block(self, [row, col]: [usize; 2], most: [usize; 2]) -> Self {
+        Self {
+            data: self.at(row, col),
+            shape: [
+                most[0].min(self.shape[0] - row),
+                most[1].min(self.shape[1] - col),
+            ],
+            ..self
+        }
+    }
+
+    pub(super) fn transposed(mut self) -> Self {
+        self.shape.reverse();
+        self.strides.reverse();
+        self
+    }
+
+    pub(super) fn has_dense_rows(&self) -> bool {
+        self.strides[1] == 1 || self.shape[1] == 1
+    }
+
+    pub(super) fn is_dense(&self) -> bool {
+        self.has_dense_rows() && (self.strides[0] == self.shape[1] || self.shape[0] == 1)
+    }
+
+    /// Whether a routine can run on each row where it lies, and that is worth a call for each.
+    pub(super) fn has_long_rows(&self) -> bool {
+        self.has_dense_rows() && self.shape[1] >= Self::LONG_ROW
+    }
+
+    /// Copies `src`, which has this shape, and converts it as `as` would.
+    ///
+    /// # Safety
+    /// The elements of both must be valid. The two must be the same, or have none in common.
+    pub(super) unsafe fn assign(&self, src: &Self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.dtype == src.dtype {
+                let (dst, from) = ((self.data, self.strides), (src.data, src.strides));
+                return simd::copy(dst, from, self.shape, self.dtype.size());
+            }
+            let cast = simd::cast(self.dtype, src.dtype, Rounding::TowardZero);
+            if self.is_dense() && src.is_dense() {
+                cast.run(self.data, src.data, self.len());
+            } else if self.has_long_rows() && src.has_long_rows() {
+                for row in 0..self.shape[0] {
+                    cast.run(self.at(row, 0), src.at(row, 0), self.shape[1]);
+                }
+            } else {
+                self.assign_by_tiles(src);
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::assign`].
+    #[inline(never)]
+    unsafe fn assign_by_tiles(&self, src: &Self) {
+        let cols = self.shape[1].min(TILE / self.shape[0].clamp(1, 32));
+        let most = [TILE / cols, cols];
+        for row in (0..self.shape[0]).step_by(most[0]) {
+            for col in (0..self.shape[1]).step_by(most[1]) {
+                let (dst, src) = (self.block([row, col], most), src.block([row, col], most));
+                // SAFETY: the caller's promise, for one tile.
+                unsafe {
+                    apply_staged(dst, self.dtype, [src], src.dtype, &|to, [from], count| {
+                        simd::cast(dst.dtype, src.dtype, Rounding::TowardZero).run(to, from, count)
+                    })
+                };
+            }
+        }
+    }
+}
+
+/// A routine over dense runs: the result, the operands, and the count.
+pub(super) type Routine<'a, const N: usize> = dyn Fn(*mut u8, [*const u8; N], usize) + Sync + 'a;
+
+/// Runs `routine`, which makes `result_type` from `operand_type`, over one tile. What is not dense, or
+/// of another type, passes through a buffer.
+///
+/// # Safety
+/// All must have one shape, of at most a [`TILE`], and valid elements. Each source must be the same
+/// as `dst`, or have no element in common with it.
+#[inline(never)]
+pub(super) unsafe fn apply_staged<const N: usize>(
+    dst: Matrix,
+    result_type: DType,
+    sources: [Matrix; N],
+    operand_type: DType,
+    routine: &Routine<'_, N>,
+) {
+    assert!(dst.len() <= TILE);
+    let (mut result, mut buffers) = (Buffer::new(), [const { Buffer::new() }; N]);
+    // SAFETY: the caller's promise, and each buffer holds a tile.
+    unsafe {
+        let operands = std::array::from_fn(|i| {
+            if sources[i].is_dense() && sources[i].dtype == operand_type {
+                return sources[i].data.cast_const();
+            }
+            let staged = Matrix::dense(buffers[i].as_ptr(), operand_type, dst.shape);
+            staged.assign(&sources[i]);
+            staged.data.cast_const()
+        });
+        if dst.is_dense() && dst.dtype == result_type {
+            return routine(dst.data, operands, dst.len());
+        }
+        let staged = Matrix::dense(result.as_ptr(), result_type, dst.shape);
+        routine(staged.data, operands, dst.len());
+        dst.assign(&staged);
+    }
+}

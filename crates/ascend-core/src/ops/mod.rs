@@ -1,0 +1,33 @@
+//! The operator library: what CANN's `aclnn` operators compute, on the CPU.
+//!
+//! Each public function is an operator's first phase. It checks its operands by the rules of the
+//! Atlas A2, and returns a [`Plan`]; [`Plan::bind`] makes that a task for a stream. Any operand may
+//! be strided or empty. Results do not depend on the number of threads.
+//!
+//! A plan holds a routine over views. Routines are built from a few parts: `walk` goes through
+//! strided views in tiles and spreads them over the pool, `matrix` copies and converts a tile,
+//! `dense` lends a contiguous form of a view, and [`simd`](crate::simd) does the arithmetic.
+
+mod arithmetic;
+mod copy;
+mod dense;
+mod matmul;
+mod matrix;
+mod operand;
+mod plan;
+mod rows;
+mod scalar;
+mod scratch;
+mod tensor;
+mod types;
+mod view;
+mod walk;
+
+pub use arithmetic::{add, add_assign, div, mul, mul_scalar, silu, sub};
+pub use copy::{cast, copy, embedding, fill, zero};
+pub use matmul::matmul;
+pub use operand::{Operand, Refusal};
+pub use plan::{Plan, Planned};
+pub use rows::{argmax, rms_norm, softmax};
+pub use scalar::Scalar;
+pub use tensor::{MAX_RANK, Tensor};

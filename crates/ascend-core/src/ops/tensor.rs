@@ -1,0 +1,181 @@
+//! Descriptions of tensors.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+use crate::DType;
+
+/// The most dimensions that an operator takes.
+pub const MAX_RANK: usize = 8;
+
+/// One number for each dimension, with no heap allocation.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Dims {
+    rank: usize,
+    values: [usize; MAX_RANK],
+}
+
+impl Dims {
+    /// The shape that both broadcast to, if there is one.
+    pub(super) fn broadcast(a: &[usize], b: &[usize]) -> Option<Self> {
+        let (long, short) = if a.len() < b.len() { (b, a) } else { (a, b) };
+        let mut shape: Self = long.iter().copied().collect();
+        for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
+            match *len {
+                1 => *len = other,
+                _ if other == 1 || other == *len => {}
+                _ => return None,
+            }
+        }
+        Some(shape)
+    }
+
+    /// The strides of a contiguous tensor of this shape.
+    pub(super) fn dense_strides(&self) -> Self {
+        let (mut strides, mut step) = (*self, 1usize);
+        for stride in strides.iter_mut().rev() {
+            (*stride, step) = (step, step.saturating_mul(*stride));
+        }
+        strides
+    }
+}
+
+impl FromIterator<usize> for Dims {
+    fn from_iter<I: IntoIterator<Item = usize>>(values: I) -> Self {
+        let mut dims = Self::default();
+        for value in values {
+            dims.values[dims.rank] = value;
+            dims.rank += 1;
+        }
+        dims
+    }
+}
+
+impl Deref for Dims {
+    type Target = [usize];
+
+    fn deref(&self) -> &[usize] {
+        &self.values[..self.rank]
+    }
+}
+
+impl DerefMut for Dims {
+    fn deref_mut(&mut self) -> &mut [usize] {
+        &mut self.values[..self.rank]
+    }
+}
+
+impl PartialEq for Dims {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other.iter())
+    }
+}
+
+impl fmt::Debug for Dims {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+/// Where the elements of a tensor lie. It does not own them, and they need not exist.
+#[derive(Clone, Copy, Debug)]
+pub struct Tensor {
+    /// The first element.
+    pub(super) data: *mut u8,
+    pub(super) dtype: DType,
+    pub(super) shape: Dims,
+    /// In elements.
+    pub(super) strides: Dims,
+}
+
+// SAFETY: a tensor only names memory. `View` has the terms on which that is used.
+unsafe impl Send for Tensor {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Tensor {}
+
+impl Tensor {
+    /// A view that starts `offset` elements into `storage`, which has the shape `storage_shape`.
+    /// Without `strides` it is contiguous. The error says what is wrong with it.
+    pub fn new(
+        storage: *mut u8,
+        storage_shape: &[i64],
+        dtype: DType,
+        offset: i64,
+        shape: &[i64],
+        strides: Option<&[i64]>,
+    ) -> Result<Self, String> {
+        if shape.len() > MAX_RANK {
+            return Err(format!(
+                "has {} dimensions, and the most is {MAX_RANK}",
+                shape.len()
+            ));
+        }
+        let describe = |why| {
+            let strides = strides.map_or(String::new(), |all| format!(", strides {all:?}"));
+            Err(format!(
+                "has shape {shape:?}{strides} and offset {offset}, {why}"
+            ))
+        };
+        let given = strides.unwrap_or_default();
+        if offset < 0 || shape.iter().chain(given).any(|&value| value < 0) {
+            return describe("but none may be negative".into());
+        }
+        let dims = |values: &[i64]| values.iter().map(|&value| value as usize).collect::<Dims>();
+        let tensor = Self {
+            data: storage.wrapping_add((offset as usize).wrapping_mul(dtype.size())),
+            dtype,
+            shape: dims(shape),
+            strides: strides.map_or_else(|| dims(shape).dense_strides(), dims),
+        };
+        assert_eq!(tensor.shape.len(), tensor.strides.len());
+
+        // With this bound, no later sum or product of sizes overflows, in any element type.
+        let end = tensor.span().saturating_add(offset as usize);
+        if end.max(tensor.len()) > isize::MAX as usize / 64 {
+            return describe("which is more than any memory holds".into());
+        }
+        let stored = storage_shape
+            .iter()
+            .fold(1, |len: i64, &dim| len.saturating_mul(dim));
+        // CANN looks at the storage's shape only when it has to gather the view.
+        if end as i64 > stored && !tensor.is_contiguous() {
+            return describe(format!(
+                "which passes the end of its storage of {stored} elements"
+            ));
+        }
+        Ok(tensor)
+    }
+
+    pub(super) fn rank(&self) -> usize {
+        self.shape.len()
+    }
+
+    /// The number of elements.
+    pub(super) fn len(&self) -> usize {
+        self.shape
+            .iter()
+            .fold(1, |len, &dim| len.saturating_mul(dim))
+    }
+
+    /// The length and stride of each dimension.
+    pub(super) fn axes(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (usize, usize)> + ExactSizeIterator {
+        self.shape.iter().copied().zip(self.strides.iter().copied())
+    }
+
+    /// The elements from the first to the last, gaps included.
+    pub(super) fn span(&self) -> usize {
+        let reach = |span: usize, (len, stride): (usize, usize)| {
+            Some(span.saturating_add(len.checked_sub(1)?.saturating_mul(stride)))
+        };
+        self.axes().try_fold(1, reach).unwrap_or(0)
+    }
+
+    pub(super) fn is_contiguous(&self) -> bool {
+        let next = |step: usize, (len, stride)| {
+            (len == 1 || stride == step).then(|| step.saturating_mul(len))
+        };
+        self.axes().rev().try_fold(1, next).is_some() || self.len() == 0
+    }
+}

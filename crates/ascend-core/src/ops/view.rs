@@ -1,0 +1,74 @@
+//! Tensors whose elements may be touched.
+
+use std::ops::Deref;
+
+use super::Tensor;
+use super::tensor::Dims;
+
+/// A tensor whose elements are valid memory, which nothing but the running operator uses.
+///
+/// Views are made by a plan as it runs, and by `Dense`, and must not outlast them. A view that is
+/// written shares no element with another, unless both are laid out alike and the plan is in place.
+#[derive(Clone, Copy)]
+pub(super) struct View(Tensor);
+
+impl Deref for View {
+    type Target = Tensor;
+
+    fn deref(&self) -> &Tensor {
+        &self.0
+    }
+}
+
+impl View {
+    /// # Safety
+    /// The tensor must be what the type says, for as long as the view or any made from it is used.
+    pub(super) unsafe fn new(tensor: &Tensor) -> Self {
+        Self(*tensor)
+    }
+
+    /// The stride along a dimension of a shape that this broadcasts to, counted from the right.
+    pub(super) fn broadcast_stride(&self, from_end: usize) -> usize {
+        match self.axes().nth_back(from_end) {
+            Some((len, stride)) if len > 1 => stride,
+            _ => 0,
+        }
+    }
+
+    /// The same elements, with dimension `axis` moved to the end. With none, it stays as it is.
+    pub(super) fn with_last(mut self, axis: usize) -> Self {
+        if self.rank() > 0 {
+            self.0.shape[axis..].rotate_left(1);
+            self.0.strides[axis..].rotate_left(1);
+        }
+        self
+    }
+
+    /// The same elements, with a new dimension of length 1 at `axis`.
+    pub(super) fn unsqueeze(self, axis: usize) -> Self {
+        let insert = |dims: &Dims| {
+            dims[..axis]
+                .iter()
+                .chain(&[1])
+                .chain(&dims[axis..])
+                .copied()
+                .collect()
+        };
+        Self(Tensor {
+            shape: insert(&self.shape),
+            strides: insert(&self.strides),
+            ..self.0
+        })
+    }
+
+    /// The first `rank` dimensions, at index 0 of the others, which must not be empty.
+    pub(super) fn leading(self, rank: usize) -> Self {
+        assert!(!self.shape[rank..].contains(&0));
+        let keep = |dims: &Dims| dims[..rank].iter().copied().collect();
+        Self(Tensor {
+            shape: keep(&self.shape),
+            strides: keep(&self.strides),
+            ..self.0
+        })
+    }
+}

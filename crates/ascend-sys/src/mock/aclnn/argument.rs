@@ -1,0 +1,74 @@
+//! From the C types of an operator's parameters to the core's.
+
+use ascend_core::DType;
+use ascend_core::ops::{Operand, Scalar, Tensor};
+
+use super::Failure;
+use super::meta::{Described, known_type};
+use crate::aclnn::*;
+use crate::*;
+
+/// A C type that stands for a `T`.
+pub(super) trait Argument<T> {
+    /// The value of the parameter called `name`.
+    ///
+    /// # Safety
+    ///
+    /// A handle is null, or live for as long as the value is used.
+    unsafe fn read(self, name: &'static str) -> Result<T, Failure>;
+}
+
+fn invalid(name: &str, why: &str) -> Failure {
+    (ACLNN_ERR_PARAM_INVALID, format!("`{name}` {why}"))
+}
+
+/// # Safety
+///
+/// `handle` is null, or live during `'a`.
+unsafe fn described<'a, T>(handle: *const Described<T>, name: &str) -> Result<&'a T, Failure> {
+    // SAFETY: the caller's promise.
+    match unsafe { handle.as_ref() } {
+        Some(described) => described.as_ref().map_err(|why| invalid(name, why)),
+        None => Err((ACLNN_ERR_PARAM_NULLPTR, format!("`{name}` is null"))),
+    }
+}
+
+impl<'a> Argument<Operand<'a>> for *const aclTensor {
+    unsafe fn read(self, name: &'static str) -> Result<Operand<'a>, Failure> {
+        // SAFETY: the caller's promise.
+        let tensor = unsafe { described::<Tensor>(self.cast(), name)? };
+        Ok(Operand { name, tensor })
+    }
+}
+
+impl<'a> Argument<Operand<'a>> for *mut aclTensor {
+    unsafe fn read(self, name: &'static str) -> Result<Operand<'a>, Failure> {
+        // SAFETY: the caller's promise.
+        unsafe { Argument::read(self.cast_const(), name) }
+    }
+}
+
+impl Argument<Scalar> for *const aclScalar {
+    unsafe fn read(self, name: &'static str) -> Result<Scalar, Failure> {
+        // SAFETY: the caller's promise.
+        unsafe { described(self.cast(), name).copied() }
+    }
+}
+
+impl Argument<DType> for aclDataType {
+    unsafe fn read(self, name: &'static str) -> Result<DType, Failure> {
+        known_type(self).map_err(|why| invalid(name, &why))
+    }
+}
+
+macro_rules! plain {
+    ($($type:ty),*) => {$(
+        impl Argument<$type> for $type {
+            unsafe fn read(self, _name: &'static str) -> Result<Self, Failure> {
+                Ok(self)
+            }
+        }
+    )*};
+}
+
+plain!(bool, i8, i64, f64);

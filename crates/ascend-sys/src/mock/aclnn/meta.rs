@@ -1,0 +1,130 @@
+//! The calls that describe an operator's arguments.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use ascend_core::DType;
+use ascend_core::ops::{Plan, Scalar, Tensor};
+
+use crate::aclnn::*;
+use crate::mock::refuse;
+use crate::*;
+
+/// What a handle points at. As in CANN, a bad description is refused only by the operator that gets
+/// it. The error continues a sentence that starts with the parameter's name.
+pub(super) type Described<T> = Result<T, String>;
+
+pub(super) fn known_type(code: aclDataType) -> Described<DType> {
+    dtype_of(code).ok_or_else(|| format!("has element type {code}, which the mock does not have"))
+}
+
+fn into_handle<T, Handle>(value: T) -> *mut Handle {
+    Box::into_raw(Box::new(value)).cast()
+}
+
+/// # Safety
+///
+/// `handle` is null, or is from `into_handle` of a `T` and is not used again.
+unsafe fn destroy<T>(handle: *const T) -> aclnnStatus {
+    if !handle.is_null() {
+        // SAFETY: the caller's promise.
+        drop(unsafe { Box::from_raw(handle.cast_mut()) });
+    }
+    ACL_SUCCESS
+}
+
+/// The list at `values`, unless that is null and the list is not empty.
+///
+/// # Safety
+///
+/// `values` is null, or has `count` elements during `'a`.
+unsafe fn list<'a>(values: *const i64, count: u64) -> Option<&'a [i64]> {
+    match count {
+        0 => Some(&[]),
+        // SAFETY: the caller's promise.
+        _ => (!values.is_null())
+            .then(|| unsafe { std::slice::from_raw_parts(values, count as usize) }),
+    }
+}
+
+#[allow(clippy::too_many_arguments)]
+pub(crate) unsafe extern "C" fn aclCreateTensor(
+    shape: *const i64,
+    rank: u64,
+    data_type: aclDataType,
+    strides: *const i64,
+    offset: i64,
+    format: aclFormat,
+    storage_shape: *const i64,
+    storage_rank: u64,
+    storage: *mut c_void,
+) -> *mut aclTensor {
+    // SAFETY: CANN's contract for the lists.
+    let lists = unsafe {
+        [
+            list(shape, rank),
+            list(strides, rank),
+            list(storage_shape, storage_rank),
+        ]
+    };
+    let [Some(shape), strides, Some(storage_shape)] = lists else {
+        return null_mut();
+    };
+    let tensor: Described<Tensor> = match format {
+        ACL_FORMAT_ND | ACL_FORMAT_NC | ACL_FORMAT_NCL | ACL_FORMAT_NCHW | ACL_FORMAT_NHWC
+        | ACL_FORMAT_HWCN | ACL_FORMAT_NCDHW | ACL_FORMAT_NDHWC => {
+            known_type(data_type).and_then(|dtype| {
+                Tensor::new(storage.cast(), storage_shape, dtype, offset, shape, strides)
+            })
+        }
+        _ => Err(format!(
+            "has format {format}, but the mock has only the strided formats"
+        )),
+    };
+    into_handle(tensor)
+}
+
+pub(crate) unsafe extern "C" fn aclCreateScalar(
+    value: *mut c_void,
+    data_type: aclDataType,
+) -> *mut aclScalar {
+    if value.is_null() {
+        return null_mut();
+    }
+    // SAFETY: CANN's contract: `value` is one element of that type.
+    let bytes = |dtype: DType| unsafe { std::slice::from_raw_parts(value.cast(), dtype.size()) };
+    into_handle(known_type(data_type).map(|dtype| Scalar::new(dtype, bytes(dtype))))
+}
+
+pub(crate) unsafe extern "C" fn aclCreateIntArray(
+    values: *const i64,
+    count: u64,
+) -> *mut aclIntArray {
+    // SAFETY: CANN's contract for the list.
+    unsafe { list(values, count) }.map_or(null_mut(), |values| into_handle(values.to_vec()))
+}
+
+pub(crate) unsafe extern "C" fn aclDestroyTensor(tensor: *const aclTensor) -> aclnnStatus {
+    // SAFETY: CANN's contract for the handle.
+    unsafe { destroy::<Described<Tensor>>(tensor.cast()) }
+}
+
+pub(crate) unsafe extern "C" fn aclDestroyScalar(scalar: *const aclScalar) -> aclnnStatus {
+    // SAFETY: CANN's contract for the handle.
+    unsafe { destroy::<Described<Scalar>>(scalar.cast()) }
+}
+
+pub(crate) unsafe extern "C" fn aclDestroyIntArray(array: *const aclIntArray) -> aclnnStatus {
+    // SAFETY: CANN's contract for the handle.
+    unsafe { destroy::<Vec<i64>>(array.cast()) }
+}
+
+pub(crate) unsafe extern "C" fn aclDestroyAclOpExecutor(
+    executor: *mut aclOpExecutor,
+) -> aclnnStatus {
+    if executor.is_null() {
+        return refuse(ACLNN_ERR_INNER_NULLPTR, "the executor is null");
+    }
+    // SAFETY: CANN's contract for the handle.
+    unsafe { destroy::<Plan>(executor.cast()) }
+}
