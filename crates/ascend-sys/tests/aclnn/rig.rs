@@ -79,7 +79,7 @@ impl Rig {
         unsafe {
             outcome(mock::ascendMockCreateDevice(
                 c"Ascend910B1".as_ptr(),
-                0,
+                1 << 30,
                 false,
                 &mut device,
             ))
