@@ -15,7 +15,7 @@ type Copy<'a> = &'a dyn Fn(&mut dyn CopyTarget<u32>, &dyn CopySource<u32>) -> Re
 
 /// Passes data through all nine pairs of slice, pinned and device memory.
 fn relay(stream: &Stream, len: usize, copy: Copy<'_>) -> Result<()> {
-    let host = || Ok::<_, Error>(Box::new(vec![0; len]) as Box<dyn Memory>);
+    let host = || Ok::<_, Error>(Box::new(vec![0u32; len]) as Box<dyn Memory>);
     let pinned = || Ok(Box::new(stream.device().pinned::<u32>(len)?) as Box<dyn Memory>);
     let device = || Ok(Box::new(stream.zeros::<u32>(len)?) as Box<dyn Memory>);
     let mut from: Box<dyn Memory> = Box::new(ramp(len));
