@@ -1,0 +1,50 @@
+//! Measures the SDK on the mock, beside its peers: `ascend-bench [--json] [GROUP | ROW]...`.
+
+mod measure;
+mod opencl;
+mod report;
+mod runtime;
+
+use anyhow::{Result, bail};
+
+use measure::Measurement;
+
+/// One line of the table.
+struct Row {
+    name: &'static str,
+    /// The least ratio that we aim for.
+    target: f64,
+    measure: fn() -> Result<Measurement>,
+}
+
+const GROUPS: &[(&str, &[Row])] = &[("runtime", runtime::ROWS)];
+
+fn main() -> Result<()> {
+    let (json, wanted): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|arg| arg == "--json");
+    let rows = || {
+        GROUPS
+            .iter()
+            .flat_map(|(group, rows)| rows.iter().map(move |row| (*group, row)))
+    };
+    for word in &wanted {
+        if !rows().any(|(group, row)| word == group || word == row.name) {
+            let groups: Vec<_> = GROUPS.iter().map(|(group, _)| *group).collect();
+            bail!(
+                "{word:?} is no group or row\nusage: ascend-bench [--json] [GROUP | ROW]...\ngroups: {}",
+                groups.join(", ")
+            );
+        }
+    }
+    if cfg!(debug_assertions) {
+        eprintln!("this is a debug build: pass --release for figures that mean something");
+    }
+
+    let report = report::Report::start(!json.is_empty())?;
+    for (group, row) in rows() {
+        if wanted.is_empty() || wanted.iter().any(|word| word == group || word == row.name) {
+            report.add(row, &(row.measure)()?)?;
+        }
+    }
+    Ok(())
+}

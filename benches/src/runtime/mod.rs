@@ -1,0 +1,28 @@
+//! The runtime rows: what it costs to launch, to wait, to copy and to allocate.
+
+mod memory;
+
+use crate::Row;
+
+pub const ROWS: &[Row] = &[
+    Row {
+        name: "copy_4k",
+        target: 3.0,
+        measure: memory::copy_4k,
+    },
+    Row {
+        name: "alloc_4k",
+        target: 10.0,
+        measure: || memory::alloc(4 << 10, 2000),
+    },
+    Row {
+        name: "alloc_64m",
+        target: 5.0,
+        measure: || memory::alloc(64 << 20, 2),
+    },
+    Row {
+        name: "copy_64m",
+        target: 0.9,
+        measure: memory::copy_64m,
+    },
+];
