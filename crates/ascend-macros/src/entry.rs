@@ -1,0 +1,134 @@
+//! A kernel: a function that returns its typed handle.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{FnArg, GenericParam, ItemFn, Pat, Result, ReturnType, Type};
+
+use crate::function::translate;
+use crate::{Root, refuse};
+
+/// The most parameters that `launch!` has a method for.
+const MAX_PARAMETERS: usize = 24;
+
+/// One parameter after the core.
+struct Parameter {
+    name: String,
+    /// Its place in the handle's signature.
+    marker: TokenStream,
+    /// The expression that takes it from the packed arguments.
+    unpack: TokenStream,
+}
+
+pub fn expand(root: &Root, mut item: ItemFn, elementwise: bool) -> Result<TokenStream> {
+    if let ReturnType::Type(_, ty) = &item.sig.output {
+        let advice = "write to a `&mut Global<T>`, or use `#[kernel(elementwise)]` or `#[kernel(helper)]`";
+        return refuse(ty, format!("a kernel returns nothing: {advice}"));
+    }
+    if !item.sig.inputs.first().is_some_and(is_core) {
+        let message = "a kernel's first parameter is its core, as in `core: VectorCore`";
+        return refuse(&item.sig.ident, message);
+    }
+    if let Some(extra) = item.sig.inputs.iter().nth(MAX_PARAMETERS + 1) {
+        let advice = "put the scalars in a `#[kernel]` struct";
+        return refuse(extra, format!("a kernel takes at most {MAX_PARAMETERS} arguments: {advice}"));
+    }
+    let parameters = item.sig.inputs.iter().skip(1);
+    let parameters = parameters.map(|input| parameter(root, input, elementwise));
+    let parameters = parameters.collect::<Result<Vec<_>>>()?;
+    let names = parameters.iter().map(|parameter| &parameter.name);
+    let markers = parameters.iter().map(|parameter| &parameter.marker);
+    let unpack = parameters.iter().map(|parameter| &parameter.unpack);
+
+    let label = item.sig.ident.unraw().to_string();
+    let (attributes, block) = (&mut item.attrs, &mut item.block);
+    let describe = translate(root, quote!(#label), attributes, &item.sig, block)?;
+
+    let ItemFn { attrs, vis, sig, block } = item;
+    let (private, name, inputs) = (root.here(), &sig.ident, &sig.inputs);
+    let (generics, _, bounds) = sig.generics.split_for_impl();
+    let arguments = sig.generics.params.iter().filter_map(|parameter| match parameter {
+        GenericParam::Type(parameter) => Some(&parameter.ident),
+        GenericParam::Const(parameter) => Some(&parameter.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    let arguments = quote!(::<#(#arguments),*>);
+    Ok(quote! {
+        #(#attrs)*
+        #vis fn #name #generics() -> #private::Kernel<(#(#markers,)*)> #bounds {
+            fn __body #generics(#inputs) #bounds #block
+
+            #[allow(warnings, unused, clippy::all, clippy::pedantic)]
+            fn __describe #generics() -> #private::Function #bounds { (#describe)() }
+
+            extern "C" fn __entry #generics(block: #private::Entered<'_>) #bounds {
+                block.run(|__core, __packed| __body #arguments(__core, #(#unpack),*));
+            }
+
+            static __LOADED: #private::Loaded = #private::Loaded::new();
+            let definition = const {
+                &#private::Definition {
+                    name: #label,
+                    parameters: &[#(#names),*],
+                    elementwise: #elementwise,
+                    entry: __entry #arguments,
+                    describe: __describe #arguments,
+                }
+            };
+            // SAFETY: the signature, the entry and the description come from one parameter list.
+            unsafe { #private::Kernel::define(definition, &__LOADED) }
+        }
+    })
+}
+
+fn is_core(input: &FnArg) -> bool {
+    let FnArg::Typed(input) = input else {
+        return false;
+    };
+    last_segment(&input.ty).is_some_and(|last| last.ident.to_string().ends_with("Core"))
+}
+
+fn parameter(root: &Root, input: &FnArg, elementwise: bool) -> Result<Parameter> {
+    let FnArg::Typed(input) = input else {
+        return refuse(input, "a kernel is a free function");
+    };
+    let Pat::Ident(name) = &*input.pat else {
+        return refuse(&input.pat, "a kernel's parameter is a plain name");
+    };
+    let (name, ty) = (name.ident.unraw().to_string(), &input.ty);
+    let private = root.at(ty.span());
+    let packed = quote!(__packed);
+    let Type::Reference(reference) = ungrouped(ty) else {
+        let unpack = quote_spanned!(ty.span()=> <#ty as #private::Plain>::read(#packed.values()));
+        return Ok(Parameter { name, marker: quote!(#ty), unpack });
+    };
+    let global = last_segment(&reference.elem).filter(|last| last.ident == "Global");
+    let Some(syn::PathArguments::AngleBracketed(element)) = global.map(|last| &last.arguments)
+    else {
+        return refuse(ty, "a kernel takes `&Global<T>`, `&mut Global<T>`, or plain data by value");
+    };
+    let (mutability, element) = (reference.mutability, &element.args);
+    let marker = match (mutability, elementwise) {
+        (None, _) => quote!(#private::In<#element>),
+        (Some(_), false) => quote!(#private::InOut<#element>),
+        (Some(_), true) => quote!(#private::Out<#element>),
+    };
+    let unpack = quote!(&#mutability #packed.global::<#element>(#name));
+    Ok(Parameter { name, marker, unpack })
+}
+
+fn last_segment(ty: &Type) -> Option<&syn::PathSegment> {
+    match ungrouped(ty) {
+        Type::Path(ty) => ty.path.segments.last(),
+        _ => None,
+    }
+}
+
+/// A type from a `macro_rules!` fragment arrives in an invisible group.
+fn ungrouped(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => ungrouped(&group.elem),
+        other => other,
+    }
+}
