@@ -4,6 +4,7 @@
 //! in a [`Stream`]'s ring and rings its doorbell; the scheduler hands the task to an engine, on a
 //! [`pool`] of threads that all devices share. Programs use it through the `ascend` crate.
 
+pub mod aicore;
 pub mod chip;
 mod context;
 mod device;

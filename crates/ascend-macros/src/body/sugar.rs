@@ -102,8 +102,8 @@ fn for_loop(root: &Root, each: &syn::ExprForLoop) -> Option<Expr> {
         }
         _ => parse_quote_spanned!(span=> {
             let __items = #source;
-            #label for __turn in 0..#private::turns(&__items) {
-                let #pat = #private::turn(&__items, __turn);
+            #label for __turn in 0..#private::Sequence::turns(__items) {
+                let #pat = #private::Sequence::turn(__items, __turn);
                 #body
             }
         }),

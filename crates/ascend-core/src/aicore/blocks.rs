@@ -1,0 +1,136 @@
+//! The block scheduler: runs the blocks of a launch, each on a core of its own.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use super::abi::TABLE;
+use super::{Block, Core, Entry};
+use crate::sync::{Mutex, lock};
+use crate::{Chip, Fault, FaultKind, Kernel, pool};
+
+/// Less work than this is done sooner by one thread than by several.
+const WORTH_THREADS: Duration = Duration::from_micros(10);
+/// Blocks go to the threads in at most this many runs.
+const MAX_RUNS: u32 = 256;
+
+thread_local! {
+    /// An idle core, kept so that a launch allocates nothing. A block takes it away while it runs.
+    static SPARE: Cell<Option<Box<Core>>> = const { Cell::new(None) };
+}
+
+/// A kernel that is a native function.
+pub struct NativeKernel {
+    name: String,
+    entry: Entry,
+    /// Whether the last launch was worth threads, and so the next is likely to be.
+    long: AtomicBool,
+}
+
+/// One launch.
+struct Launch<'a> {
+    kernel: &'a NativeKernel,
+    chip: &'static Chip,
+    blocks: u32,
+    args: &'a [u8],
+}
+
+impl NativeKernel {
+    /// A kernel that faults call `name`.
+    ///
+    /// # Safety
+    ///
+    /// `entry` must keep the contract of the [`Table`](super::Table), on any thread, with the
+    /// arguments of each launch.
+    pub unsafe fn new(name: String, entry: Entry) -> Self {
+        let long = AtomicBool::new(true);
+        Self { name, entry, long }
+    }
+}
+
+impl Kernel for NativeKernel {
+    fn run(&self, chip: &'static Chip, blocks: u32, args: &[u8]) -> Result<(), Fault> {
+        let launch = Launch { kernel: self, chip, blocks, args };
+        if blocks == 1 {
+            return launch.in_turn(0..1);
+        }
+        // Work alone for as long as the rest looks short, and look less and less often.
+        let (start, mut done) = (Instant::now(), 0);
+        while !self.long.load(Relaxed) {
+            let next = (done * 4 + 1).min(blocks);
+            launch.in_turn(done..next)?;
+            done = next;
+            if done == blocks {
+                return Ok(());
+            }
+            if start.elapsed() * (blocks - done) > WORTH_THREADS * done {
+                break;
+            }
+        }
+        let (result, work) = launch.in_parallel(done..blocks);
+        self.long.store(work > WORTH_THREADS, Relaxed);
+        result
+    }
+}
+
+impl Launch<'_> {
+    /// Also gives the time that one thread would have needed, judged by the first run.
+    ///
+    /// Runs start in order, and only those after a failed one are skipped. So the fault is that of
+    /// the lowest block that has one, however the threads interleave.
+    fn in_parallel(&self, blocks: Range<u32>) -> (Result<(), Fault>, Duration) {
+        let per_run = (blocks.len() as u32).div_ceil(MAX_RUNS);
+        let runs = (blocks.len() as u32).div_ceil(per_run);
+        let first_failed = AtomicU32::new(u32::MAX);
+        let outcome = Mutex::new((Ok(()), Duration::ZERO));
+        pool::for_each(runs as usize, |run| {
+            let first = blocks.start + run as u32 * per_run;
+            if first_failed.load(Relaxed) < first {
+                return;
+            }
+            let start = (run == 0).then(Instant::now);
+            if let Err(fault) = self.in_turn(first..blocks.end.min(first + per_run)) {
+                let mut outcome = lock(&outcome);
+                if first < first_failed.fetch_min(first, Relaxed) {
+                    outcome.0 = Err(fault);
+                }
+            }
+            if let Some(start) = start {
+                lock(&outcome).1 = start.elapsed() * runs;
+            }
+        });
+        lock(&outcome).clone()
+    }
+
+    fn in_turn(&self, mut blocks: Range<u32>) -> Result<(), Fault> {
+        let spare = SPARE.try_with(Cell::take).ok().flatten();
+        let spare = spare.filter(|core| std::ptr::eq(core.chip, self.chip));
+        let mut core = spare.unwrap_or_else(|| Box::new(Core::new(self.chip)));
+        let result = blocks.try_for_each(|index| self.block(&mut core, index));
+        // A thread that is ending keeps no spare.
+        let _ = SPARE.try_with(|spare| spare.set(Some(core)));
+        result
+    }
+
+    fn block(&self, core: &mut Core, index: u32) -> Result<(), Fault> {
+        let block = Block {
+            table: &TABLE,
+            core,
+            args: self.args.as_ptr(),
+            args_len: self.args.len(),
+            index,
+            count: self.blocks,
+        };
+        // SAFETY: the promise of `NativeKernel::new`. Nothing else uses the core meanwhile.
+        unsafe { (self.kernel.entry)(&block) };
+        if let Err((site, problem)) = core.pipe.close() {
+            core.report(site, problem);
+        }
+        core.fault.take().map_or(Ok(()), |fault| {
+            let (name, blocks) = (&self.kernel.name, self.blocks);
+            let message = format!("kernel `{name}`, block {index} of {blocks}{fault}");
+            Err(Fault::new(FaultKind::VectorCore, message))
+        })
+    }
+}

@@ -1,0 +1,63 @@
+//! Padded copies between global memory and the unified buffer.
+
+use super::{Checked, Core, DATA_BLOCK, Global, Local, opaque};
+use crate::DType;
+
+impl Global {
+    /// The address of the elements from `start` up to `end`.
+    #[inline]
+    fn range(&self, dtype: DType, start: u64, end: u64) -> Checked<*mut u8> {
+        if start > end || end > self.len {
+            return Err(self.out_of_bounds(dtype, start, end));
+        }
+        Ok(self.address.wrapping_add(start as usize * dtype.size()))
+    }
+
+    #[cold]
+    fn out_of_bounds(&self, dtype: DType, start: u64, end: u64) -> String {
+        let name = match self.name.to_string() {
+            name if name.is_empty() => "a global tensor".to_owned(),
+            name => format!("`{name}`"),
+        };
+        format!("elements {start}..{end} are out of bounds of {name}, which has {} {dtype}", self.len)
+    }
+
+    /// # Safety
+    /// `self` must be valid for its length.
+    pub(super) unsafe fn read(&self, dtype: DType, index: u64, value: &mut [u8; 8]) -> Checked {
+        let src = self.range(dtype, index, index.wrapping_add(1))?;
+        // SAFETY: the element is in bounds, and none is longer than `value`.
+        unsafe { opaque::copy(value.as_mut_ptr(), src, dtype.size()) };
+        Ok(())
+    }
+}
+
+impl Core {
+    /// # Safety
+    /// `src` must be valid for its length.
+    pub(super) unsafe fn copy_in(&mut self, dtype: DType, dst: Local, src: &Global, start: u64, end: u64) -> Checked {
+        let from = src.range(dtype, start, end)?;
+        let to = self.memory.operand("destination", dtype, dst, end - start)?;
+        let (size, bytes) = (dtype.size(), (end - start) as usize * dtype.size());
+        // SAFETY: both runs were checked. The unified buffer is whole data blocks, and the
+        // destination starts on one, so the padding is inside it too.
+        unsafe {
+            opaque::copy(to, from, bytes);
+            // The hardware fills the last data block with the first element.
+            for at in bytes..bytes.next_multiple_of(DATA_BLOCK) {
+                *to.add(at) = *to.add(at & (size - 1));
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// `dst` must be valid for its length.
+    pub(super) unsafe fn copy_out(&mut self, dtype: DType, dst: &Global, src: Local, start: u64, end: u64) -> Checked {
+        let to = dst.range(dtype, start, end)?;
+        let from = self.memory.operand("source", dtype, src, end - start)?;
+        // SAFETY: both runs were checked.
+        unsafe { opaque::copy(to, from, (end - start) as usize * dtype.size()) };
+        Ok(())
+    }
+}

@@ -1,0 +1,111 @@
+//! The core that runs a block, and the pipe that lays out its local memory.
+
+use std::marker::PhantomData;
+
+use ascend_core::aicore::Local;
+
+use super::element::KernelElement;
+use super::memory::{LocalTensor, ViewMut};
+use super::native::Handle;
+use super::queue::{Position, Queue};
+use super::tile::Tiles;
+use crate::kernel;
+use crate::kernel::translate::ty::{Ty, Value};
+
+/// The vector core that runs one block of a kernel. It is the kernel's first parameter.
+pub struct VectorCore<'k> {
+    handle: Handle,
+    block: PhantomData<&'k ()>,
+}
+
+impl VectorCore<'_> {
+    #[inline]
+    pub(super) fn new(handle: Handle) -> Self {
+        Self { handle, block: PhantomData }
+    }
+}
+
+impl Value for VectorCore<'_> {
+    fn ty() -> Ty {
+        Ty::builtin("VectorCore", None)
+    }
+}
+
+#[kernel]
+impl<'k> VectorCore<'k> {
+    /// Which block this is, from 0.
+    #[doc(alias("GetBlockIdx", "blockIdx"))]
+    #[intrinsic("static_cast<uint64_t>(AscendC::GetBlockIdx())")]
+    #[inline]
+    pub fn block_index(&self) -> usize {
+        self.handle.block().index as usize
+    }
+
+    /// How many blocks the launch has.
+    #[doc(alias("GetBlockNum", "gridDim"))]
+    #[intrinsic("static_cast<uint64_t>(AscendC::GetBlockNum())")]
+    #[inline]
+    pub fn block_count(&self) -> usize {
+        self.handle.block().count as usize
+    }
+
+    /// Cuts `len` elements into tiles of `tile_len`, and gives this block's share of them. The
+    /// blocks' shares cover each element once, the ragged end included.
+    #[inline]
+    #[track_caller]
+    pub fn tiles(&self, len: usize, tile_len: usize) -> Tiles {
+        Tiles::share(len, tile_len, self.block_index(), self.block_count())
+    }
+
+    /// The core's one pipe. This uses the core up, so ask for the block's index and tiles first.
+    #[doc(alias = "TPipe")]
+    #[intrinsic("GetTPipePtr()")]
+    #[inline]
+    pub fn pipe(self) -> Pipe<'k> {
+        Pipe { handle: self.handle, block: PhantomData }
+    }
+}
+
+/// Hands out a core's unified buffer. What it gives stays reserved until the block ends.
+#[doc(alias = "TPipe")]
+pub struct Pipe<'k> {
+    handle: Handle,
+    block: PhantomData<&'k ()>,
+}
+
+impl Value for Pipe<'_> {
+    fn ty() -> Ty {
+        Ty::builtin("AscendC::TPipe*", None)
+    }
+}
+
+#[kernel]
+impl<'k> Pipe<'k> {
+    /// A queue with `buffers` buffers of `len` elements. Two buffers let a copy run beside the
+    /// arithmetic.
+    #[doc(alias = "InitBuffer")]
+    #[intrinsic("{Result} {result}; {self}->InitBuffer({result}, {buffers}, {len} * sizeof({T}));")]
+    #[inline]
+    #[track_caller]
+    pub fn queue<P: Position, T: KernelElement>(&self, buffers: usize, len: usize) -> Queue<'k, P, T> {
+        let mut id = 0;
+        self.handle.init_queue(P::POSITION, 1, buffers as u64, bytes::<T>(len), &mut id);
+        Queue::new(self.handle, id)
+    }
+
+    /// A tensor of `len` elements for intermediate results. Its contents are arbitrary.
+    #[doc(alias("TBuf", "VECCALC"))]
+    #[intrinsic("{Result} {result} = NewBuffer<{T}>({self}, {len});")]
+    #[inline]
+    #[track_caller]
+    pub fn buffer<T: KernelElement>(&self, len: usize) -> ViewMut<'k, T> {
+        let mut local = Local::default();
+        self.handle.init_buffer(bytes::<T>(len), &mut local);
+        ViewMut::new(LocalTensor::new(self.handle, local))
+    }
+}
+
+#[inline]
+fn bytes<T>(len: usize) -> u64 {
+    len.saturating_mul(size_of::<T>()) as u64
+}

@@ -1,0 +1,174 @@
+//! A launch's arguments as bytes: each scalar takes 4 or 8 of them, at its own alignment. A buffer
+//! is its address and then its length.
+
+use ascend_core::DType;
+use half::{bf16, f16};
+
+use super::translate::ty::{Ty, Value};
+
+/// The most bytes of arguments of one launch.
+pub(super) const MAX_BYTES: usize = 512;
+
+/// Data that a kernel can take by value: scalars, and arrays, tuples and `#[kernel]` structs of them.
+///
+/// # Safety
+///
+/// Only `#[kernel]` implements this. Its methods must agree with the type's description.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not plain data of the kernel language",
+    label = "a kernel cannot have this value",
+    note = "a struct needs `#[kernel]`; an AI core has no `f64`, so give a float literal a type such as `f32`"
+)]
+pub unsafe trait Plain: Value + Sized {
+    #[doc(hidden)]
+    fn write(&self, packed: &mut impl Sink);
+    #[doc(hidden)]
+    fn read(packed: &mut Unpacker<'_>) -> Self;
+}
+
+/// What takes the scalars of a [`Plain`] value, in order.
+pub trait Sink {
+    /// Takes the bits of a scalar that is packed in `N` bytes.
+    fn put<const N: usize>(&mut self, bits: u64);
+}
+
+impl Sink for Vec<u64> {
+    fn put<const N: usize>(&mut self, bits: u64) {
+        self.push(bits);
+    }
+}
+
+/// Arguments on their way to a launch.
+#[repr(C, align(8))]
+pub struct Packer {
+    bytes: [u8; MAX_BYTES],
+    /// Goes on counting past the limit.
+    len: usize,
+}
+
+impl Packer {
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self { bytes: [0; MAX_BYTES], len: 0 }
+    }
+
+    /// Where the next 8-byte value goes.
+    #[inline]
+    pub(super) fn next_word(&self) -> usize {
+        self.len.next_multiple_of(8)
+    }
+
+    /// Whole words, and at least one. `None` past the limit.
+    #[inline]
+    pub(super) fn bytes(&self) -> Option<&[u8]> {
+        self.bytes.get(..self.next_word().max(8))
+    }
+}
+
+impl Sink for Packer {
+    #[inline]
+    fn put<const N: usize>(&mut self, bits: u64) {
+        let at = self.len.next_multiple_of(N);
+        self.len = at + N;
+        if let Some(room) = self.bytes.get_mut(at..at + N) {
+            room.copy_from_slice(&bits.to_le_bytes()[..N]);
+        }
+    }
+}
+
+/// Arguments as a block finds them.
+pub struct Unpacker<'a> {
+    bytes: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Unpacker<'a> {
+    #[inline]
+    pub(super) fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, at: 0 }
+    }
+
+    #[inline]
+    fn take<const N: usize>(&mut self) -> u64 {
+        let at = self.at.next_multiple_of(N);
+        self.at = at + N;
+        let mut bits = [0; 8];
+        bits[..N].copy_from_slice(&self.bytes[at..at + N]);
+        u64::from_le_bytes(bits)
+    }
+}
+
+const _: () = assert!(size_of::<usize>() == 8 && cfg!(target_endian = "little"), "kernels need a host like the card: 64-bit and little-endian");
+
+macro_rules! scalars {
+    ($($ty:ty: $dtype:ident in $bytes:literal $(, $to:expr, $from:expr)?;)*) => {$(
+        impl Value for $ty {
+            fn ty() -> Ty {
+                Ty::Scalar(DType::$dtype)
+            }
+        }
+
+        // SAFETY: one scalar, in the bytes that its parameter of the entry point has.
+        unsafe impl Plain for $ty {
+            #[inline]
+            fn write(&self, packed: &mut impl Sink) {
+                let bits = *self;
+                $(let bits = $to(bits);)?
+                packed.put::<$bytes>(bits as u64);
+            }
+
+            #[inline]
+            fn read(packed: &mut Unpacker<'_>) -> Self {
+                let value = packed.take::<$bytes>() as _;
+                $(let value = $from(value);)?
+                value
+            }
+        }
+    )*};
+}
+
+scalars! {
+    bool: Bool in 4, u8::from, |byte: u8| byte != 0;
+    f16: F16 in 4, f16::to_bits, f16::from_bits;
+    bf16: Bf16 in 4, bf16::to_bits, bf16::from_bits;
+    f32: F32 in 4, f32::to_bits, f32::from_bits;
+    i8: I8 in 4;
+    i16: I16 in 4;
+    i32: I32 in 4;
+    i64: I64 in 8;
+    isize: I64 in 8;
+    u8: U8 in 4;
+    u16: U16 in 4;
+    u32: U32 in 4;
+    u64: U64 in 8;
+    usize: U64 in 8;
+}
+
+// SAFETY: the elements, in order.
+unsafe impl<T: Plain, const N: usize> Plain for [T; N] {
+    fn write(&self, packed: &mut impl Sink) {
+        self.iter().for_each(|element| element.write(packed));
+    }
+
+    fn read(packed: &mut Unpacker<'_>) -> Self {
+        std::array::from_fn(|_| T::read(packed))
+    }
+}
+
+macro_rules! tuple {
+    ($($part:ident $name:ident)*) => {
+        // SAFETY: the parts, in order.
+        #[allow(unused_variables, clippy::unused_unit)] // For the tuple of nothing.
+        unsafe impl<$($part: Plain),*> Plain for ($($part,)*) {
+            fn write(&self, packed: &mut impl Sink) {
+                let ($($name,)*) = self;
+                $($name.write(packed);)*
+            }
+
+            fn read(packed: &mut Unpacker<'_>) -> Self {
+                ($($part::read(packed),)*)
+            }
+        }
+    };
+}
+for_each_length!(tuple: A a B b C c D d E e F f G g H h);

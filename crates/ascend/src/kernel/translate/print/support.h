@@ -1,0 +1,222 @@
+// VECIN is the position of queues that bring data to the vector unit.
+constexpr AscendC::TPosition VECIN = AscendC::TPosition::VECIN;
+
+// VECOUT is the position of queues that take its results away.
+constexpr AscendC::TPosition VECOUT = AscendC::TPosition::VECOUT;
+
+// VectorCore stands for the core that runs this block.
+struct VectorCore {};
+
+// Require stops the kernel unless a condition holds.
+__aicore__ inline void Require(bool condition)
+{
+    if (!condition) {
+        AscendC::Trap();
+    }
+}
+
+// BitCast reads a value's bits as another type.
+template <typename To, typename From>
+__aicore__ inline To BitCast(From from)
+{
+    union {
+        From from;
+        To to;
+    } both = {from};
+    return both.to;
+}
+
+// Array is a value, and checks its index.
+template <typename T, uint64_t N>
+struct Array {
+    T items[N > 0 ? N : 1];
+    __aicore__ inline T& operator[](uint64_t index)
+    {
+        Require(index < N);
+        return items[index];
+    }
+    __aicore__ static inline Array Filled(T value)
+    {
+        Array array;
+        for (uint64_t i = 0; i < N; ++i) {
+            array.items[i] = value;
+        }
+        return array;
+    }
+};
+
+// Global is a tensor in global memory that knows its length.
+template <typename T>
+struct Global {
+    AscendC::GlobalTensor<T> tensor;
+    uint64_t len;
+    __aicore__ inline Global(GM_ADDR address, uint64_t len) : len(len)
+    {
+        tensor.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address), len);
+    }
+    __aicore__ inline T Get(uint64_t index)
+    {
+        Require(index < len);
+        return tensor.GetValue(index);
+    }
+};
+
+// QueueTensor is a local tensor that knows its queue.
+template <AscendC::TPosition position, typename T>
+struct QueueTensor : AscendC::LocalTensor<T> {
+    AscendC::TQue<position, 1>* queue;
+    __aicore__ inline QueueTensor() {}
+    __aicore__ inline QueueTensor(const AscendC::LocalTensor<T>& tensor, AscendC::TQue<position, 1>& queue)
+        : AscendC::LocalTensor<T>(tensor), queue(&queue) {}
+};
+
+// NewBuffer reserves room for the vector unit to work in.
+template <typename T>
+__aicore__ inline AscendC::LocalTensor<T> NewBuffer(AscendC::TPipe* pipe, uint64_t len)
+{
+    AscendC::TBuf<AscendC::TPosition::VECCALC> buffer;
+    pipe->InitBuffer(buffer, len * sizeof(T));
+    return buffer.template Get<T>();
+}
+
+// Slice is a part of a local tensor.
+template <typename T>
+__aicore__ inline AscendC::LocalTensor<T> Slice(const AscendC::LocalTensor<T>& tensor, uint64_t start, uint64_t end)
+{
+    Require(start <= end && end <= tensor.GetSize());
+    AscendC::LocalTensor<T> part = tensor[start];
+    part.SetSize(end - start);
+    return part;
+}
+
+// Checked is an index that lies in a local tensor.
+template <typename T>
+__aicore__ inline uint32_t Checked(const AscendC::LocalTensor<T>& tensor, uint64_t index)
+{
+    Require(index < tensor.GetSize());
+    return index;
+}
+
+// CopyIn checks its bounds, and copies from global memory.
+template <typename T, typename Range>
+__aicore__ inline void CopyIn(const AscendC::LocalTensor<T>& dst, const Global<T>& src, Range range)
+{
+    Require(range.start <= range.end && range.end <= src.len && range.end - range.start <= dst.GetSize());
+    AscendC::DataCopyExtParams copy{1, static_cast<uint32_t>((range.end - range.start) * sizeof(T)), 0, 0, 0};
+    AscendC::DataCopyPad(dst, src.tensor[range.start], copy, AscendC::DataCopyPadExtParams<T>());
+}
+
+// CopyOut checks its bounds, and copies to global memory.
+template <typename T, typename Range>
+__aicore__ inline void CopyOut(const Global<T>& dst, const AscendC::LocalTensor<T>& src, Range range)
+{
+    Require(range.start <= range.end && range.end <= dst.len && range.end - range.start <= src.GetSize());
+    AscendC::DataCopyExtParams copy{1, static_cast<uint32_t>((range.end - range.start) * sizeof(T)), 0, 0, 0};
+    AscendC::DataCopyPad(dst.tensor[range.start], src, copy);
+}
+
+// WrappingAdd is defined on overflow, as a signed + is not.
+template <typename T>
+__aicore__ inline T WrappingAdd(T a, T b)
+{
+    return static_cast<T>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
+}
+
+// WrappingSub is defined on overflow, as a signed - is not.
+template <typename T>
+__aicore__ inline T WrappingSub(T a, T b)
+{
+    return static_cast<T>(static_cast<uint64_t>(a) - static_cast<uint64_t>(b));
+}
+
+// WrappingMul is defined on overflow, as a signed * is not.
+template <typename T>
+__aicore__ inline T WrappingMul(T a, T b)
+{
+    return static_cast<T>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b));
+}
+
+// Quotient stops at a division by zero, and wraps on overflow.
+template <typename T>
+__aicore__ inline T Quotient(T a, T b)
+{
+    Require(b != 0);
+    return T(-1) < T(0) && b == T(-1) ? static_cast<T>(0 - static_cast<uint64_t>(a)) : static_cast<T>(a / b);
+}
+
+// Remainder stops at a division by zero.
+template <typename T>
+__aicore__ inline T Remainder(T a, T b)
+{
+    Require(b != 0);
+    return T(-1) < T(0) && b == T(-1) ? T(0) : static_cast<T>(a % b);
+}
+
+// ShiftedLeft takes the amount modulo the width.
+template <typename T>
+__aicore__ inline T ShiftedLeft(T value, uint64_t amount)
+{
+    return static_cast<T>(static_cast<uint64_t>(value) << (amount % (8 * sizeof(T))));
+}
+
+// ShiftedRight takes the amount modulo the width.
+template <typename T>
+__aicore__ inline T ShiftedRight(T value, uint64_t amount)
+{
+    return static_cast<T>(value >> (amount % (8 * sizeof(T))));
+}
+
+// Lesser is the minimum; a NaN loses to a number.
+template <typename T>
+__aicore__ inline T Lesser(T a, T b)
+{
+    return b < a || a != a ? b : a;
+}
+
+// Greater is the maximum; a NaN loses to a number.
+template <typename T>
+__aicore__ inline T Greater(T a, T b)
+{
+    return b > a || a != a ? b : a;
+}
+
+// Saturated drops a float's fraction and clamps it to an integer type; NaN gives 0.
+template <typename T>
+__aicore__ inline T Saturated(float value)
+{
+    constexpr bool isSigned = T(-1) < T(0);
+    constexpr uint64_t highest = ~0UL >> (64 - 8 * sizeof(T) + isSigned);
+    constexpr float limit = 4.0f * static_cast<float>(static_cast<int64_t>(highest / 4 + 1));
+    constexpr float topBit = 9223372036854775808.0f;
+    if (value >= limit) {
+        return static_cast<T>(highest);
+    } else if (value <= (isSigned ? -limit : 0.0f)) {
+        return static_cast<T>(isSigned ? ~highest : 0);
+    } else if (value >= topBit) {
+        return static_cast<T>(static_cast<uint64_t>(static_cast<int64_t>(value - topBit)) | 1UL << 63);
+    }
+    return value == value ? static_cast<T>(static_cast<int64_t>(value)) : T(0);
+}
+
+// UnsignedToFloat goes by way of a signed integer, which is all that the scalar unit converts.
+__aicore__ inline float UnsignedToFloat(uint64_t value)
+{
+    if (value >> 63 == 0) {
+        return static_cast<float>(static_cast<int64_t>(value));
+    }
+    return 2.0f * static_cast<float>(static_cast<int64_t>(value >> 1 | (value & 1)));
+}
+
+// FromBf16 is exact.
+__aicore__ inline float FromBf16(bfloat16_t value)
+{
+    return BitCast<float>(static_cast<uint32_t>(BitCast<uint16_t>(value)) << 16);
+}
+
+// ToBf16 rounds to nearest even, and keeps a NaN.
+__aicore__ inline bfloat16_t ToBf16(float value)
+{
+    uint32_t bits = BitCast<uint32_t>(value);
+    bits = value == value ? bits + 0x7fff + (bits >> 16 & 1) : bits | 0x400000;
+    return BitCast<bfloat16_t>(static_cast<uint16_t>(bits >> 16));
+}
