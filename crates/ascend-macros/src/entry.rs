@@ -62,8 +62,11 @@ pub fn expand(root: &Root, mut item: ItemFn, elementwise: bool) -> Result<TokenS
             #[allow(warnings, unused, clippy::all, clippy::pedantic)]
             fn __describe #generics() -> #private::Function #bounds { (#describe)() }
 
-            extern "C" fn __entry #generics(block: #private::Entered<'_>) #bounds {
-                block.run(|__core, __packed| __body #arguments(__core, #(#unpack),*));
+            unsafe extern "C" fn __entry #generics(block: &#private::Block) #bounds {
+                // SAFETY: the core is the caller, and the arguments are taken as they were packed.
+                unsafe {
+                    #private::enter(block, |__core, __packed| __body #arguments(__core, #(#unpack),*))
+                }
             }
 
             static __LOADED: #private::Loaded = #private::Loaded::new();

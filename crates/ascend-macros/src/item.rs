@@ -90,7 +90,8 @@ pub fn structure(root: &Root, item: ItemStruct) -> Result<TokenStream> {
                     #private::Ty::structure(#label, ::std::vec![#((#labels, #types)),*])
                 }
             }
-            impl #parameters #private::Plain for #name #arguments #plain_bounds {
+            // SAFETY: the fields, in the order of the description.
+            unsafe impl #parameters #private::Plain for #name #arguments #plain_bounds {
                 fn write(&self, packed: &mut impl #private::Sink) {
                     #(#private::Plain::write(&self.#names, packed);)*
                 }

@@ -33,6 +33,8 @@ pub(crate) struct Shared {
     pub(crate) name: Arc<str>,
     /// CANN's name for the chip.
     pub(crate) soc_name: String,
+    /// Whether a kernel runs as its Ascend C, and not as its Rust.
+    pub(crate) runs_ascend_c: bool,
     vector_cores: usize,
     cube_cores: usize,
     device_pool: Pool,
@@ -65,7 +67,7 @@ impl Device {
             });
         }
         let context = Context::open(backend, index as i32, false)?;
-        let device = Self::open(context, &format!("device {index}"))?;
+        let device = Self::open(context, &format!("device {index}"), !backend.is_mock)?;
         open.insert(key, Arc::downgrade(&device.0));
         Ok(device)
     }
@@ -82,8 +84,9 @@ impl Device {
         MockBuilder::new().build()
     }
 
-    pub(crate) fn open(context: Arc<Context>, name: &str) -> Result<Self> {
+    pub(crate) fn open(context: Arc<Context>, name: &str, runs_ascend_c: bool) -> Result<Self> {
         Ok(Self(Arc::new(Shared {
+            runs_ascend_c,
             tracker: Tracker::default(),
             name: name.into(),
             soc_name: context.soc_name()?,

@@ -102,6 +102,24 @@ pub enum Error {
         backend: &'static str,
     },
 
+    /// A launch was refused before anything was queued.
+    #[error("cannot launch kernel `{kernel}`: {problem}")]
+    Launch {
+        /// The kernel's name.
+        kernel: String,
+        /// What is wrong, and what to do.
+        problem: String,
+    },
+
+    /// A kernel's Ascend C could not be compiled.
+    #[error("cannot compile kernel `{kernel}`: {log}")]
+    Compile {
+        /// The kernel's name.
+        kernel: String,
+        /// All that the compiler said, or why it did not run.
+        log: String,
+    },
+
     /// Neither CANN nor the mock can be used.
     #[error("{0}")]
     Backend(String),

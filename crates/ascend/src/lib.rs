@@ -1,22 +1,28 @@
 //! A safe, CUDA-style SDK for Huawei Ascend NPUs.
 
+// The macros name this crate, and its own kernel code uses them.
+extern crate self as ascend;
+
 mod device;
 mod driver;
 mod element;
 mod error;
 mod event;
 mod hazard;
+pub mod kernel;
 mod memory;
 mod mock;
 mod stream;
 mod sync;
 
 pub use ascend_core::DType;
+pub use ascend_macros::kernel;
 pub use device::Device;
 pub use element::{Bool, Element};
 pub use error::{Error, Result};
 pub use event::Event;
 pub use half::{bf16, f16};
+pub use kernel::Kernel;
 pub use memory::{
     AsDeviceSlice, AsDeviceSliceMut, CopySource, CopyTarget, DeviceBuffer, DeviceSlice,
     DeviceSliceMut, PinnedBuffer,
@@ -26,6 +32,11 @@ pub use stream::Stream;
 
 /// What nearly every program needs: `use ascend::prelude::*;`.
 pub mod prelude {
+    pub use ascend_macros::kernel;
+
+    pub use crate::kernel::{AnyFloat, VectorElement, VectorFloat, VectorNumber};
+    pub use crate::kernel::{Global, Kernel, LocalTensor, Tile, VecIn, VecOut, VectorCore};
+    pub use crate::launch;
     pub use crate::{AsDeviceSlice, AsDeviceSliceMut, DeviceBuffer, PinnedBuffer};
     pub use crate::{Device, Element, Event, Stream, bf16, f16};
 }

@@ -23,6 +23,7 @@ use crate::{Device, Result};
 pub struct MockBuilder {
     memory: Option<u64>,
     on_demand: bool,
+    ascend_c: bool,
 }
 
 impl MockBuilder {
@@ -44,6 +45,13 @@ impl MockBuilder {
         self
     }
 
+    /// Runs each kernel as its generated Ascend C, which is what a card runs. The first launch
+    /// builds it with the host's C++ compiler: `c++`, or the program that `CXX` names.
+    pub fn ascend_c(mut self) -> Self {
+        self.ascend_c = true;
+        self
+    }
+
     /// Makes the device.
     pub fn build(self) -> Result<Device> {
         static MADE: AtomicU64 = AtomicU64::new(0);
@@ -54,7 +62,7 @@ impl MockBuilder {
         let code = unsafe { ascendMockCreateDevice(name, memory, self.on_demand, &mut id) };
         backend.check("ascendMockCreateDevice", code)?;
         let name = format!("private mock {}", MADE.fetch_add(1, Ordering::Relaxed) + 1);
-        Device::open(Context::open(backend, id, true)?, &name)
+        Device::open(Context::open(backend, id, true)?, &name, self.ascend_c)
     }
 }
 

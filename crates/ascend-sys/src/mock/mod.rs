@@ -6,6 +6,7 @@
 mod aclnn;
 mod control;
 mod device;
+mod kernel;
 mod launch;
 mod memory;
 mod status;
@@ -14,6 +15,7 @@ mod stream;
 pub(crate) use aclnn::*;
 pub use control::*;
 pub(crate) use device::*;
+pub use kernel::*;
 pub(crate) use launch::*;
 pub(crate) use memory::*;
 pub(crate) use status::*;

@@ -52,16 +52,10 @@ impl Packer {
         Self { bytes: [0; MAX_BYTES], len: 0 }
     }
 
-    /// Where the next 8-byte value goes.
-    #[inline]
-    pub(super) fn next_word(&self) -> usize {
-        self.len.next_multiple_of(8)
-    }
-
     /// Whole words, and at least one. `None` past the limit.
     #[inline]
     pub(super) fn bytes(&self) -> Option<&[u8]> {
-        self.bytes.get(..self.next_word().max(8))
+        self.bytes.get(..self.len.next_multiple_of(8).max(8))
     }
 }
 

@@ -5,7 +5,7 @@
 
 pub(super) mod element;
 pub(super) mod memory;
-pub(super) mod methods;
+pub mod methods;
 pub(super) mod native;
 pub(super) mod operators;
 pub(super) mod pipe;

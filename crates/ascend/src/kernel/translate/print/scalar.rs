@@ -8,7 +8,7 @@ use ascend_core::DType::{self, *};
 
 use super::expr::Text;
 
-pub(super) fn spelling(dtype: DType) -> &'static str {
+pub(crate) fn spelling(dtype: DType) -> &'static str {
     match dtype {
         F16 => "half",
         Bf16 => "bfloat16_t",

@@ -1,0 +1,142 @@
+//! `launch!`: checks and packs a kernel's arguments, and hands them to a target.
+
+use std::fmt::Display;
+use std::ptr;
+
+use super::argument::{Buffer, Parameter};
+use super::handle::{AsKernel, Code, Kernel};
+use super::packing::{MAX_BYTES, Packer};
+use crate::driver::call;
+use crate::{Error, Result, Stream};
+
+/// Queues a kernel: `launch!(kernel<<<blocks, &stream>>>(arguments))`. Gives a [`Result`].
+///
+/// `blocks` is any integer from 1 to 65,535; a block is one AI core's run. A `&Global<T>` parameter
+/// takes `&buffer`, and a `&mut Global<T>` or an elementwise kernel's result takes `&mut buffer`.
+/// The call returns before the kernel runs, and makes no heap allocation.
+///
+/// # Errors
+///
+/// If the number of blocks is out of range, an elementwise kernel's buffers differ in length, or a
+/// buffer is another device's or is poisoned. A fault in the kernel comes from the next
+/// synchronise or download.
+#[doc(alias("aclrtLaunchKernel", "cudaLaunchKernel"))]
+#[macro_export]
+macro_rules! launch {
+    ($($launch:tt)*) => {
+        $crate::kernel::__private::launch!($crate $($launch)*)
+    };
+}
+
+/// Where [`launch!`](crate::launch) can send a kernel, such as a `&Stream`.
+#[diagnostic::on_unimplemented(message = "a kernel cannot be launched on `{Self}`", note = "pass `&stream`")]
+pub trait LaunchTarget {
+    /// Takes the launch.
+    #[track_caller]
+    fn accept(self, launch: Launch<'_>) -> Result<()>;
+}
+
+/// A launch whose arguments have been checked and packed.
+pub struct Launch<'a> {
+    pub(crate) code: Code,
+    pub(crate) blocks: u32,
+    pub(crate) packed: &'a [u8],
+    /// For each parameter, its buffer if it is one.
+    pub(crate) buffers: &'a [Option<Buffer<'a>>],
+}
+
+/// A number of blocks: any integer.
+#[diagnostic::on_unimplemented(message = "the number of blocks is an integer, not `{Self}`")]
+pub trait BlockCount: TryInto<u16> + Display + Copy {}
+
+macro_rules! block_counts {
+    ($($ty:ty)*) => {$(impl BlockCount for $ty {})*};
+}
+block_counts!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
+
+impl LaunchTarget for &Stream {
+    #[inline]
+    fn accept(self, launch: Launch<'_>) -> Result<()> {
+        let Launch { code, blocks, packed, buffers } = launch;
+        let function = code.function(self.device())?;
+        let (arguments, size) = (packed.as_ptr().cast_mut().cast(), packed.len());
+        self.submit(buffers.iter().flatten().map(|buffer| buffer.access), |raw| {
+            let (options, placeholders) = (ptr::null_mut(), ptr::null_mut());
+            // SAFETY: the arguments fit the kernel's signature, and are copied during the call. The
+            // kernel stays within its buffers, which are kept and ordered for this work.
+            unsafe {
+                call!(raw.context, aclrtLaunchKernelWithHostArgs(function, blocks, raw.handle, options, arguments, size, placeholders, 0))
+            }
+        })
+    }
+}
+
+impl LaunchTarget for &&Stream {
+    #[inline]
+    fn accept(self, launch: Launch<'_>) -> Result<()> {
+        (*self).accept(launch)
+    }
+}
+
+/// A launch that lacks only its arguments.
+pub struct Configured<S, B, T> {
+    kernel: Kernel<S>,
+    blocks: B,
+    target: T,
+}
+
+/// What `launch!` makes of `kernel<<<blocks, target>>>`.
+#[inline]
+pub fn configure<S, B: BlockCount, T: LaunchTarget>(kernel: &impl AsKernel<S>, blocks: B, target: T) -> Configured<S, B, T> {
+    Configured { kernel: kernel.as_kernel(), blocks, target }
+}
+
+impl<S, B: BlockCount, T: LaunchTarget> Configured<S, B, T> {
+    #[inline]
+    #[track_caller]
+    fn finish(self, packed: &Packer, buffers: &[Option<Buffer<'_>>]) -> Result<()> {
+        let code = self.kernel.code;
+        let Ok(blocks @ 1..) = self.blocks.try_into() else {
+            return Err(refusal(code, format!("the number of blocks is {}, but must be from 1 to {}", self.blocks, u16::MAX)));
+        };
+        let Some(packed) = packed.bytes() else {
+            return Err(refusal(code, format!("its arguments take more than {MAX_BYTES} bytes; pass the large ones in a buffer")));
+        };
+        let mut lengths = buffers.iter().flatten().map(|buffer| buffer.len);
+        if code.definition.elementwise && lengths.next().is_some_and(|first| lengths.any(|len| len != first)) {
+            return Err(unequal_lengths(code, buffers));
+        }
+        self.target.accept(Launch { code, blocks: blocks.into(), packed, buffers })
+    }
+}
+
+#[cold]
+fn unequal_lengths(code: Code, buffers: &[Option<Buffer<'_>>]) -> Error {
+    let named = code.definition.parameters.iter().zip(buffers);
+    let lengths = named.filter_map(|(name, buffer)| Some(format!("`{name}` has {}", buffer.as_ref()?.len)));
+    let lengths = lengths.collect::<Vec<_>>().join(", ");
+    refusal(code, format!("an elementwise kernel needs buffers of one length, but {lengths}; take slices of the longer ones"))
+}
+
+#[cold]
+fn refusal(code: Code, problem: String) -> Error {
+    Error::Launch { kernel: code.definition.name.into(), problem }
+}
+
+/// A method for each number of parameters, so that rustc checks a launch as it does a call.
+macro_rules! launcher {
+    ($($parameter:ident $argument:ident)*) => {
+        impl<$($parameter: Parameter,)* Blocks: BlockCount, Target: LaunchTarget> Configured<($($parameter,)*), Blocks, Target> {
+            /// Launches with these arguments.
+            #[allow(clippy::too_many_arguments)]
+            #[inline(always)]
+            #[track_caller]
+            pub fn launch(self, $($argument: $parameter::Argument<'_>),*) -> Result<()> {
+                let packed = &mut Packer::new();
+                let buffers = [$($parameter::bind($argument, packed)?),*];
+                self.finish(packed, &buffers)
+            }
+        }
+    };
+}
+for_each_length!(launcher: A a B b C c D d E e F f G g H h I i J j K k L l M m N n O o P p Q q R r S s T t U u V v W w X x);

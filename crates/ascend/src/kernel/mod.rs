@@ -1,0 +1,80 @@
+//! Kernels: code for the AI cores, written in Rust.
+//!
+//! [`#[kernel]`](macro@crate::kernel) makes a function into a [`Kernel`], and [`launch!`](crate::launch)
+//! queues it. The mock runs the Rust itself; [`Kernel::source`] is the same kernel as Ascend C. The
+//! book's page on kernels has the language and its rules.
+//!
+//! ```
+//! use ascend::prelude::*;
+//!
+//! #[kernel]
+//! fn double(core: VectorCore, x: &Global<f32>, y: &mut Global<f32>) {
+//!     let tiles = core.tiles(y.len(), 1024);
+//!     let pipe = core.pipe();
+//!     let xs = pipe.queue::<VecIn, f32>(2, 1024);
+//!     let ys = pipe.queue::<VecOut, f32>(2, 1024);
+//!     for tile in tiles {
+//!         xs.alloc().load(x, tile).enque();
+//!         let mut doubled = ys.alloc();
+//!         doubled.mul_scalar(&xs.deque(), 2.0, tile.len());
+//!         doubled.enque();
+//!         ys.deque().store(y, tile);
+//!     }
+//! }
+//!
+//! let stream = Device::mock()?.stream()?;
+//! let (x, mut y) = (stream.upload(&[1.0, 2.0])?, stream.zeros(2)?);
+//! launch!(double<<<8, &stream>>>(&x, &mut y))?;
+//! assert_eq!(stream.download(&y)?, [2.0, 4.0]);
+//! # ascend::Result::<()>::Ok(())
+//! ```
+
+/// Calls `$then` with each tail of a list of pairs, down to the empty one.
+macro_rules! for_each_length {
+    ($then:ident:) => {
+        $then!();
+    };
+    ($then:ident: $first:ident $name:ident $($rest:ident)*) => {
+        $then!($first $name $($rest)*);
+        for_each_length!($then: $($rest)*);
+    };
+}
+
+mod argument;
+mod handle;
+mod host;
+mod lang;
+mod launch;
+mod packing;
+mod translate;
+
+pub use argument::{In, InOut, KernelInput, KernelOutput, Out, Parameter};
+pub use handle::{AsKernel, Kernel};
+pub use lang::element::{AnyFloat, CastTo, KernelElement, Lane, VectorElement, VectorFloat, VectorNumber, VectorRelu};
+pub use lang::memory::{Global, LocalTensor, View, ViewMut};
+pub use lang::operators::{Bits, Integer, Number, Scalar, Unsigned};
+pub use lang::pipe::{Pipe, VectorCore};
+pub use lang::queue::{Allocated, Dequeued, Position, Queue, QueueTensor, VecIn, VecOut};
+pub use lang::tile::{Span, Tile, Tiles};
+pub use launch::{BlockCount, Launch, LaunchTarget};
+pub use packing::Plain;
+pub use translate::ty::Value;
+
+/// What the macros' output uses.
+#[doc(hidden)]
+pub mod __private {
+    pub use ascend_core::aicore::Block;
+    pub use ascend_macros::launch;
+
+    pub use super::handle::{Definition, Loaded};
+    pub use super::lang::element::Computed;
+    pub use super::lang::methods::{self, widen};
+    pub use super::lang::native::{enter, fail};
+    pub use super::lang::operators::*;
+    pub use super::lang::tile::Sequence;
+    pub use super::launch::configure;
+    pub use super::packing::{Sink, Unpacker};
+    pub use super::translate::syntax::{Call, Describe, Function, Node, Pattern, Slot, Syntax, leave};
+    pub use super::translate::ty::Ty;
+    pub use super::{Global, In, InOut, Kernel, Lane, Out, Plain, Value, VecIn, VecOut, VectorCore};
+}
