@@ -1,6 +1,10 @@
 //! What the test suites share.
 
+mod kernels;
+
 use ascend::{Device, MockBuilder};
+
+pub use kernels::{both_ways, faults_both_ways};
 
 /// The device under test: a private mock, or device 0 if `ASCEND_BACKEND` names a back end.
 pub fn device() -> Device {

@@ -89,21 +89,21 @@ pub fn lower(root: &Root, mut item: ItemFn) -> Result<ItemFn> {
         let __tiles = __core.tiles(#out.len(), #tile);
         let __pipe = __core.pipe();
         #(let #queues = __pipe.queue::<#private::VecIn, #types>(#buffers, #tile);)*
-        let __out_queue = __pipe.queue::<#private::VecOut, #result>(2, #tile);
+        let __queue_out = __pipe.queue::<#private::VecOut, #result>(2, #tile);
         #(let mut #stages = __pipe.stage::<#types>(#tile);)*
-        let mut __out_stage = __pipe.stage::<#result>(#tile);
+        let mut __stage_out = __pipe.stage::<#result>(#tile);
         #(let mut #temporaries = __pipe.buffer::<#wide>(#tile);)*
         for __tile in __tiles {
             #(#queues.alloc().load(#inputs, __tile).enque();)*
             let __count = __tile.len();
             #(let #locals = #queues.deque();)*
             #(let #wides = #stages.widened(&#locals, __count);)*
-            let mut __out_local = __out_queue.alloc();
-            let mut __out_wide = __out_stage.destination(&mut __out_local);
+            let mut __local_out = __queue_out.alloc();
+            let mut __wide_out = __stage_out.destination(&mut __local_out);
             #(#instructions)*
-            __out_stage.narrow_into(&mut __out_local, __count);
-            __out_local.enque();
-            __out_queue.deque().store(#out, __tile);
+            __stage_out.narrow_into(&mut __local_out, __count);
+            __local_out.enque();
+            __queue_out.deque().store(#out, __tile);
         }
     });
     Ok(item)
@@ -213,7 +213,7 @@ impl Lowering<'_> {
         let mut statements = Vec::new();
         for (index, Step { method, operands }) in self.steps.iter().enumerate() {
             let destination = if index + 1 == self.steps.len() {
-                Ident::new("__out_wide", span)
+                Ident::new("__wide_out", span)
             } else if let Some(free) = buffers.iter_mut().find(|(_, until)| *until < index) {
                 free.1 = last_reader(index);
                 free.0.clone()

@@ -65,7 +65,12 @@ pub fn structure(root: &Root, item: ItemStruct) -> Result<TokenStream> {
     });
 
     let (parameters, arguments, bounds) = item.generics.split_for_impl();
-    let mut plain = item.generics.clone();
+    let mut value = item.generics.clone();
+    for syn::TypeParam { ident, .. } in item.generics.type_params() {
+        let bound = parse_quote!(#ident: #private::Value);
+        value.make_where_clause().predicates.push(bound);
+    }
+    let (value_bounds, mut plain) = (&value.where_clause, value.clone());
     for syn::Field { ty, .. } in &fields.named {
         // The binder keeps a bound that is false, as for a queue, from being an error.
         let bound = parse_quote!(for<'any> #ty: #private::Plain);
@@ -85,7 +90,7 @@ pub fn structure(root: &Root, item: ItemStruct) -> Result<TokenStream> {
         #item
         #[allow(drop_bounds, dead_code)]
         const _: () = {
-            impl #parameters #private::Value for #name #arguments #bounds {
+            impl #parameters #private::Value for #name #arguments #value_bounds {
                 fn ty() -> #private::Ty {
                     #private::Ty::structure(#label, ::std::vec![#((#labels, #types)),*])
                 }

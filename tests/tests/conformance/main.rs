@@ -1,5 +1,6 @@
 //! The conformance suite: what the safe API does on any back end.
 
 mod copies;
+mod kernels;
 mod memory;
 mod streams;

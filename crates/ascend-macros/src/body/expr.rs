@@ -239,7 +239,7 @@ impl Walker<'_> {
         let probe = quote_spanned!(span=> #companion(#(#probe),*));
         Ok(Piece {
             native: quote_spanned!(span=> #callee(#(#native),*)),
-            probe: quote!(#slot.call(#probe)),
+            probe: quote!(#slot.call(#probe).0),
             tree: quote!(Node::Call(#index, &[#(#tree),*])),
         })
     }
@@ -253,7 +253,7 @@ impl Walker<'_> {
         let probe = quote_spanned!(span=> #on_probe.#companion #generics(#(#probe),*));
         Ok(Piece {
             native: quote_spanned!(span=> #on_native.#method #generics(#(#native),*)),
-            probe: quote!(#slot.call(#probe)),
+            probe: quote!(#slot.call(#probe).0),
             tree: quote!(Node::Call(#index, &[#on_tree, #(#tree),*])),
         })
     }

@@ -154,8 +154,9 @@ impl<T> Slot<T> {
         value
     }
 
-    /// In a probe: gives the slot the callee of a call.
-    pub fn call<R>(&self, _: Call<R, T>) -> R {
+    /// In a probe: gives the slot the callee of a call. The tuple keeps the type that is expected of
+    /// the result from being forced on the call, where a coercion would have come between them.
+    pub fn call<R>(&self, _: Call<R, T>) -> (R,) {
         unreachable!("{NEVER_RUN}")
     }
 }
