@@ -17,7 +17,10 @@ pub fn both_ways<T: Element>(test: impl Fn(&Stream) -> Result<Vec<T>>) -> Vec<T>
     assert_eq!(rust.len(), ascend_c.len());
     for (index, (a, b)) in rust.iter().zip(&ascend_c).enumerate() {
         let same = bytemuck::bytes_of(a) == bytemuck::bytes_of(b);
-        assert!(same, "element {index} is {a} from Rust, but {b} from Ascend C");
+        assert!(
+            same,
+            "element {index} is {a} from Rust, but {b} from Ascend C"
+        );
     }
     rust
 }

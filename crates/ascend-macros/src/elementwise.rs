@@ -4,7 +4,9 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, FnArg, ItemFn, Pat, Result, ReturnType, Stmt, Type, UnOp, parse_quote_spanned};
+use syn::{
+    BinOp, Expr, FnArg, ItemFn, Pat, Result, ReturnType, Stmt, Type, UnOp, parse_quote_spanned,
+};
 
 use crate::{Root, refuse};
 
@@ -42,11 +44,17 @@ struct Lowering<'a> {
 pub fn lower(root: &Root, mut item: ItemFn) -> Result<ItemFn> {
     let span = item.sig.ident.span();
     let private = root.at(span);
-    let ReturnType::Type(_, result) = std::mem::replace(&mut item.sig.output, ReturnType::Default) else {
+    let ReturnType::Type(_, result) = std::mem::replace(&mut item.sig.output, ReturnType::Default)
+    else {
         return refuse(&item.sig.ident, "an elementwise kernel returns its element");
     };
     let wide = quote_spanned!(result.span()=> <#result as #private::Lane>::Wide);
-    let mut lowering = Lowering { root, wide: wide.clone(), names: Vec::new(), steps: Vec::new() };
+    let mut lowering = Lowering {
+        root,
+        wide: wide.clone(),
+        names: Vec::new(),
+        steps: Vec::new(),
+    };
 
     let (mut parameters, mut widen_scalars) = (Vec::new(), Vec::new());
     let (mut inputs, mut types) = (Vec::<Ident>::new(), Vec::<Type>::new());
@@ -57,17 +65,29 @@ pub fn lower(root: &Root, mut item: ItemFn) -> Result<ItemFn> {
         let Pat::Ident(syn::PatIdent { ident: name, .. }) = &**pat else {
             return refuse(pat, "a kernel's parameter is a plain name");
         };
-        if attrs.iter().any(|attribute| attribute.path().is_ident("scalar")) {
+        if attrs
+            .iter()
+            .any(|attribute| attribute.path().is_ident("scalar"))
+        {
             parameters.push(quote!(#name: #ty));
             if ty.to_token_stream().to_string() == result.to_token_stream().to_string() {
                 widen_scalars.push(quote_spanned!(span=> let #name = #private::widen(#name);));
             }
-            lowering.names.push((name.clone(), Operand::Scalar(quote!(#name))));
+            lowering
+                .names
+                .push((name.clone(), Operand::Scalar(quote!(#name))));
         } else if inputs.len() == QUEUE_BUFFERS {
-            return refuse(input, format!("an elementwise kernel has at most {QUEUE_BUFFERS} inputs, one for each queue of a core"));
+            return refuse(
+                input,
+                format!(
+                    "an elementwise kernel has at most {QUEUE_BUFFERS} inputs, one for each queue of a core"
+                ),
+            );
         } else {
             parameters.push(quote!(#name: &#private::Global<#ty>));
-            lowering.names.push((name.clone(), Operand::Input(format_ident!("__{name}_wide"))));
+            lowering
+                .names
+                .push((name.clone(), Operand::Input(format_ident!("__{name}_wide"))));
             inputs.push(name.clone());
             types.push((**ty).clone());
         }
@@ -75,12 +95,30 @@ pub fn lower(root: &Root, mut item: ItemFn) -> Result<ItemFn> {
     lowering.body(&item.block)?;
     let (instructions, temporaries) = lowering.instructions(span);
 
-    let buffers = if inputs.len() * 2 <= QUEUE_BUFFERS { 2_usize } else { 1 };
+    let buffers = if inputs.len() * 2 <= QUEUE_BUFFERS {
+        2_usize
+    } else {
+        1
+    };
     let all_buffers = inputs.len() * (buffers + 1) + 3 + temporaries.len();
     let tile = MAX_TILE.min(CAPACITY / all_buffers / 64 * 64);
-    let named = |suffix: &str| -> Vec<_> { inputs.iter().map(|name| format_ident!("__{name}_{suffix}")).collect() };
-    let (queues, stages, locals, wides) = (named("queue"), named("stage"), named("local"), named("wide"));
-    let out = if lowering.names.iter().any(|(name, _)| name == "out") { "__out" } else { "out" };
+    let named = |suffix: &str| -> Vec<_> {
+        inputs
+            .iter()
+            .map(|name| format_ident!("__{name}_{suffix}"))
+            .collect()
+    };
+    let (queues, stages, locals, wides) = (
+        named("queue"),
+        named("stage"),
+        named("local"),
+        named("wide"),
+    );
+    let out = if lowering.names.iter().any(|(name, _)| name == "out") {
+        "__out"
+    } else {
+        "out"
+    };
     let out = Ident::new(out, span);
 
     item.sig.inputs = parse_quote_spanned!(span=> __core: #private::VectorCore<'_>, #(#parameters,)* #out: &mut #private::Global<#result>);
@@ -116,7 +154,12 @@ impl Lowering<'_> {
             return refuse(block, "an elementwise kernel ends with its result");
         };
         for statement in declarations {
-            let Stmt::Local(syn::Local { pat: Pat::Ident(name), init: Some(init), .. }) = statement else {
+            let Stmt::Local(syn::Local {
+                pat: Pat::Ident(name),
+                init: Some(init),
+                ..
+            }) = statement
+            else {
                 return refuse(statement, LANGUAGE);
             };
             let value = self.operand(&init.expr)?;
@@ -134,24 +177,43 @@ impl Lowering<'_> {
     fn operand(&mut self, expr: &Expr) -> Result<Operand> {
         let span = expr.span();
         Ok(match expr {
-            Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => self.operand(expr)?,
+            Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
+                self.operand(expr)?
+            }
             Expr::Lit(_) | Expr::Const(_) => Operand::Scalar(quote!(#expr)),
-            Expr::Path(path) => match self.names.iter().rfind(|(name, _)| path.path.is_ident(name)) {
+            Expr::Path(path) => match self
+                .names
+                .iter()
+                .rfind(|(name, _)| path.path.is_ident(name))
+            {
                 Some((_, operand)) => operand.clone(),
                 None => Operand::Scalar(quote!(#expr)),
             },
-            Expr::Cast(syn::ExprCast { expr: value, ty, .. }) => match self.operand(value)? {
+            Expr::Cast(syn::ExprCast {
+                expr: value, ty, ..
+            }) => match self.operand(value)? {
                 Operand::Scalar(value) => Operand::Scalar(quote_spanned!(span=> (#value as #ty))),
-                _ => return refuse(expr, "elements need no cast: `f16` and `bf16` are computed as `f32`"),
+                _ => {
+                    return refuse(
+                        expr,
+                        "elements need no cast: `f16` and `bf16` are computed as `f32`",
+                    );
+                }
             },
-            Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => match self.operand(expr)? {
+            Expr::Unary(syn::ExprUnary {
+                op: UnOp::Neg(_),
+                expr,
+                ..
+            }) => match self.operand(expr)? {
                 Operand::Scalar(value) => Operand::Scalar(quote_spanned!(span=> (-#value))),
                 tensor => self.scaled(tensor, "MINUS_ONE", span),
             },
             Expr::Binary(binary) => self.binary(binary)?,
             Expr::MethodCall(call) => {
                 let all = std::iter::once(&*call.receiver).chain(&call.args);
-                let mut operands = all.map(|expr| self.operand(expr)).collect::<Result<Vec<_>>>()?;
+                let mut operands = all
+                    .map(|expr| self.operand(expr))
+                    .collect::<Result<Vec<_>>>()?;
                 operands[0] = self.tensor(operands[0].clone(), span);
                 self.step(&call.method.to_string(), call.method.span(), operands)
             }
@@ -169,20 +231,33 @@ impl Lowering<'_> {
             BinOp::Div(_) => "div",
             _ => return refuse(op, LANGUAGE),
         };
-        Ok(match (name, self.operand(&binary.left)?, self.operand(&binary.right)?) {
-            (_, Scalar(left), Scalar(right)) => Scalar(quote_spanned!(span=> (#left #op #right))),
-            ("add" | "mul", scalar @ Scalar(_), tensor) | ("add" | "mul", tensor, scalar @ Scalar(_)) => {
-                self.step(name, span, vec![tensor, scalar])
-            }
-            (_, left, right) => {
-                let operands = vec![self.tensor(left, span), self.tensor(right, span)];
-                self.step(name, span, operands)
-            }
-        })
+        Ok(
+            match (
+                name,
+                self.operand(&binary.left)?,
+                self.operand(&binary.right)?,
+            ) {
+                (_, Scalar(left), Scalar(right)) => {
+                    Scalar(quote_spanned!(span=> (#left #op #right)))
+                }
+                ("add" | "mul", scalar @ Scalar(_), tensor)
+                | ("add" | "mul", tensor, scalar @ Scalar(_)) => {
+                    self.step(name, span, vec![tensor, scalar])
+                }
+                (_, left, right) => {
+                    let operands = vec![self.tensor(left, span), self.tensor(right, span)];
+                    self.step(name, span, operands)
+                }
+            },
+        )
     }
 
     fn step(&mut self, name: &str, span: Span, operands: Vec<Operand>) -> Operand {
-        let suffix = if matches!(operands[..], [_, Operand::Scalar(_)]) { "_scalar" } else { "" };
+        let suffix = if matches!(operands[..], [_, Operand::Scalar(_)]) {
+            "_scalar"
+        } else {
+            ""
+        };
         let method = format_ident!("{name}{suffix}", span = span);
         self.steps.push(Step { method, operands });
         Operand::Step(self.steps.len() - 1)
@@ -205,7 +280,11 @@ impl Lowering<'_> {
     /// last step that reads it.
     fn instructions(&self, span: Span) -> (Vec<TokenStream>, Vec<Ident>) {
         let last_reader = |result: usize| {
-            let reads = |step: &Step| step.operands.iter().any(|o| matches!(o, Operand::Step(s) if *s == result));
+            let reads = |step: &Step| {
+                step.operands
+                    .iter()
+                    .any(|o| matches!(o, Operand::Step(s) if *s == result))
+            };
             self.steps.iter().rposition(reads).unwrap_or(result)
         };
         let mut buffers: Vec<(Ident, usize)> = Vec::new();
@@ -230,9 +309,14 @@ impl Lowering<'_> {
                     quote!(&#name)
                 }
             });
-            statements.push(quote_spanned!(method.span()=> #destination.#method(#(#operands,)* __count);));
+            statements.push(
+                quote_spanned!(method.span()=> #destination.#method(#(#operands,)* __count);),
+            );
             results.push(destination);
         }
-        (statements, buffers.into_iter().map(|(name, _)| name).collect())
+        (
+            statements,
+            buffers.into_iter().map(|(name, _)| name).collect(),
+        )
     }
 }

@@ -23,7 +23,8 @@ struct Parameter {
 
 pub fn expand(root: &Root, mut item: ItemFn, elementwise: bool) -> Result<TokenStream> {
     if let ReturnType::Type(_, ty) = &item.sig.output {
-        let advice = "write to a `&mut Global<T>`, or use `#[kernel(elementwise)]` or `#[kernel(helper)]`";
+        let advice =
+            "write to a `&mut Global<T>`, or use `#[kernel(elementwise)]` or `#[kernel(helper)]`";
         return refuse(ty, format!("a kernel returns nothing: {advice}"));
     }
     if !item.sig.inputs.first().is_some_and(is_core) {
@@ -32,7 +33,10 @@ pub fn expand(root: &Root, mut item: ItemFn, elementwise: bool) -> Result<TokenS
     }
     if let Some(extra) = item.sig.inputs.iter().nth(MAX_PARAMETERS + 1) {
         let advice = "put the scalars in a `#[kernel]` struct";
-        return refuse(extra, format!("a kernel takes at most {MAX_PARAMETERS} arguments: {advice}"));
+        return refuse(
+            extra,
+            format!("a kernel takes at most {MAX_PARAMETERS} arguments: {advice}"),
+        );
     }
     let parameters = item.sig.inputs.iter().skip(1);
     let parameters = parameters.map(|input| parameter(root, input, elementwise));
@@ -45,14 +49,23 @@ pub fn expand(root: &Root, mut item: ItemFn, elementwise: bool) -> Result<TokenS
     let (attributes, block) = (&mut item.attrs, &mut item.block);
     let describe = translate(root, quote!(#label), attributes, &item.sig, block)?;
 
-    let ItemFn { attrs, vis, sig, block } = item;
+    let ItemFn {
+        attrs,
+        vis,
+        sig,
+        block,
+    } = item;
     let (private, name, inputs) = (root.here(), &sig.ident, &sig.inputs);
     let (generics, _, bounds) = sig.generics.split_for_impl();
-    let arguments = sig.generics.params.iter().filter_map(|parameter| match parameter {
-        GenericParam::Type(parameter) => Some(&parameter.ident),
-        GenericParam::Const(parameter) => Some(&parameter.ident),
-        GenericParam::Lifetime(_) => None,
-    });
+    let arguments = sig
+        .generics
+        .params
+        .iter()
+        .filter_map(|parameter| match parameter {
+            GenericParam::Type(parameter) => Some(&parameter.ident),
+            GenericParam::Const(parameter) => Some(&parameter.ident),
+            GenericParam::Lifetime(_) => None,
+        });
     let arguments = quote!(::<#(#arguments),*>);
     Ok(quote! {
         #(#attrs)*
@@ -104,12 +117,19 @@ fn parameter(root: &Root, input: &FnArg, elementwise: bool) -> Result<Parameter>
     let packed = quote!(__packed);
     let Type::Reference(reference) = ungrouped(ty) else {
         let unpack = quote_spanned!(ty.span()=> <#ty as #private::Plain>::read(#packed.values()));
-        return Ok(Parameter { name, marker: quote!(#ty), unpack });
+        return Ok(Parameter {
+            name,
+            marker: quote!(#ty),
+            unpack,
+        });
     };
     let global = last_segment(&reference.elem).filter(|last| last.ident == "Global");
     let Some(syn::PathArguments::AngleBracketed(element)) = global.map(|last| &last.arguments)
     else {
-        return refuse(ty, "a kernel takes `&Global<T>`, `&mut Global<T>`, or plain data by value");
+        return refuse(
+            ty,
+            "a kernel takes `&Global<T>`, `&mut Global<T>`, or plain data by value",
+        );
     };
     let (mutability, element) = (reference.mutability, &element.args);
     let marker = match (mutability, elementwise) {
@@ -118,7 +138,11 @@ fn parameter(root: &Root, input: &FnArg, elementwise: bool) -> Result<Parameter>
         (Some(_), true) => quote!(#private::Out<#element>),
     };
     let unpack = quote!(&#mutability #packed.global::<#element>(#name));
-    Ok(Parameter { name, marker, unpack })
+    Ok(Parameter {
+        name,
+        marker,
+        unpack,
+    })
 }
 
 fn last_segment(ty: &Type) -> Option<&syn::PathSegment> {

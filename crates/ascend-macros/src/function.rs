@@ -33,7 +33,9 @@ pub fn translate(
     }
     let (native, describe) = Walker::function(root, name, signature, block)?;
     // Operators become calls, which leaves the user's parentheses with nothing to do.
-    attributes.push(parse_quote!(#[allow(unused_parens, unused_braces, clippy::style, clippy::complexity)]));
+    attributes.push(
+        parse_quote!(#[allow(unused_parens, unused_braces, clippy::style, clippy::complexity)]),
+    );
     block.stmts = vec![syn::Stmt::Expr(Expr::Verbatim(native), None)];
     Ok(describe)
 }
@@ -82,7 +84,10 @@ fn check(signature: &Signature) -> Result<()> {
         if let FnArg::Typed(input) = input
             && let syn::Type::ImplTrait(ty) = &*input.ty
         {
-            return refuse(ty, "kernel code has no `impl Trait`: name the type parameter");
+            return refuse(
+                ty,
+                "kernel code has no `impl Trait`: name the type parameter",
+            );
         }
     }
     Ok(())

@@ -28,7 +28,10 @@ pub fn helper(root: &Root, mut item: ItemFn) -> Result<TokenStream> {
 
 pub fn methods(root: &Root, mut item: ItemImpl) -> Result<TokenStream> {
     if let Some((_, name, _)) = &item.trait_ {
-        return refuse(name, "kernel code has no traits of its own: use an inherent `impl`");
+        return refuse(
+            name,
+            "kernel code has no traits of its own: use an inherent `impl`",
+        );
     }
     let owner = match &*item.self_ty {
         Type::Path(ty) => ty.path.segments.last().map(|last| last.ident.unraw()),

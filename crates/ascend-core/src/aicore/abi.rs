@@ -37,7 +37,10 @@ pub struct Text {
 impl From<&'static str> for Text {
     #[inline]
     fn from(text: &'static str) -> Self {
-        Self { bytes: text.as_ptr(), len: text.len() }
+        Self {
+            bytes: text.as_ptr(),
+            len: text.len(),
+        }
     }
 }
 
@@ -60,20 +63,31 @@ pub struct Site {
 
 impl Site {
     /// For a fault whose line is not known.
-    pub const UNKNOWN: Self = Self { file: "".as_ptr(), file_len: 0, line: 0 };
+    pub const UNKNOWN: Self = Self {
+        file: "".as_ptr(),
+        file_len: 0,
+        line: 0,
+    };
 }
 
 impl From<&'static Location<'static>> for Site {
     #[inline]
     fn from(location: &'static Location<'static>) -> Self {
         let file = location.file();
-        Self { file: file.as_ptr(), file_len: file.len() as u32, line: location.line() }
+        Self {
+            file: file.as_ptr(),
+            file_len: file.len() as u32,
+            line: location.line(),
+        }
     }
 }
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let file = Text { bytes: self.file, len: self.file_len as usize };
+        let file = Text {
+            bytes: self.file,
+            len: self.file_len as usize,
+        };
         write!(f, "{file}:{}", self.line)
     }
 }

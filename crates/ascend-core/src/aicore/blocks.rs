@@ -51,7 +51,12 @@ impl NativeKernel {
 
 impl Kernel for NativeKernel {
     fn run(&self, chip: &'static Chip, blocks: u32, args: &[u8]) -> Result<(), Fault> {
-        let launch = Launch { kernel: self, chip, blocks, args };
+        let launch = Launch {
+            kernel: self,
+            chip,
+            blocks,
+            args,
+        };
         if blocks == 1 {
             return launch.in_turn(0..1);
         }

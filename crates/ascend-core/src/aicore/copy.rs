@@ -19,7 +19,10 @@ impl Global {
             name if name.is_empty() => "a global tensor".to_owned(),
             name => format!("`{name}`"),
         };
-        format!("elements {start}..{end} are out of bounds of {name}, which has {} {dtype}", self.len)
+        format!(
+            "elements {start}..{end} are out of bounds of {name}, which has {} {dtype}",
+            self.len
+        )
     }
 
     /// # Safety
@@ -35,9 +38,18 @@ impl Global {
 impl Core {
     /// # Safety
     /// `src` must be valid for its length.
-    pub(super) unsafe fn copy_in(&mut self, dtype: DType, dst: Local, src: &Global, start: u64, end: u64) -> Checked {
+    pub(super) unsafe fn copy_in(
+        &mut self,
+        dtype: DType,
+        dst: Local,
+        src: &Global,
+        start: u64,
+        end: u64,
+    ) -> Checked {
         let from = src.range(dtype, start, end)?;
-        let to = self.memory.operand("destination", dtype, dst, end - start)?;
+        let to = self
+            .memory
+            .operand("destination", dtype, dst, end - start)?;
         let (size, bytes) = (dtype.size(), (end - start) as usize * dtype.size());
         // SAFETY: both runs were checked. The unified buffer is whole data blocks, and the
         // destination starts on one, so the padding is inside it too.
@@ -53,7 +65,14 @@ impl Core {
 
     /// # Safety
     /// `dst` must be valid for its length.
-    pub(super) unsafe fn copy_out(&mut self, dtype: DType, dst: &Global, src: Local, start: u64, end: u64) -> Checked {
+    pub(super) unsafe fn copy_out(
+        &mut self,
+        dtype: DType,
+        dst: &Global,
+        src: Local,
+        start: u64,
+        end: u64,
+    ) -> Checked {
         let to = dst.range(dtype, start, end)?;
         let from = self.memory.operand("source", dtype, src, end - start)?;
         // SAFETY: both runs were checked.

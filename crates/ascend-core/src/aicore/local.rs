@@ -19,13 +19,22 @@ impl UnifiedBuffer {
     pub(super) fn new(bytes: usize) -> Self {
         let storage = vec![0; bytes + CACHE_LINE];
         let start = storage.as_ptr().addr().wrapping_neg() % CACHE_LINE;
-        Self { storage, usable: start..start + bytes }
+        Self {
+            storage,
+            usable: start..start + bytes,
+        }
     }
 
     /// The address of the first `count` elements of `tensor`, which a fault calls `role`. It is good
     /// for all of the tensor, and addresses from earlier calls stay good.
     #[inline]
-    pub(super) fn operand(&mut self, role: &str, dtype: DType, tensor: Local, count: u64) -> Checked<*mut u8> {
+    pub(super) fn operand(
+        &mut self,
+        role: &str,
+        dtype: DType,
+        tensor: Local,
+        count: u64,
+    ) -> Checked<*mut u8> {
         if !(tensor.offset as usize).is_multiple_of(DATA_BLOCK) {
             return Err(misaligned(role, dtype, tensor));
         }
@@ -34,14 +43,23 @@ impl UnifiedBuffer {
 
     /// As [`Self::operand`], for an access that needs no alignment.
     #[inline]
-    pub(super) fn elements(&mut self, role: &str, dtype: DType, tensor: Local, count: u64) -> Checked<*mut u8> {
+    pub(super) fn elements(
+        &mut self,
+        role: &str,
+        dtype: DType,
+        tensor: Local,
+        count: u64,
+    ) -> Checked<*mut u8> {
         if count.saturating_mul(dtype.size() as u64) > tensor.bytes.into() {
             return Err(too_short(role, dtype, tensor, count));
         }
         if tensor.offset as usize + tensor.bytes as usize > self.usable.len() {
             return Err(format!("the {role} lies outside the unified buffer"));
         }
-        Ok(self.storage.as_mut_ptr().wrapping_add(self.usable.start + tensor.offset as usize))
+        Ok(self
+            .storage
+            .as_mut_ptr()
+            .wrapping_add(self.usable.start + tensor.offset as usize))
     }
 
     fn element(&mut self, dtype: DType, tensor: Local, index: u64) -> Checked<&mut [u8]> {
@@ -50,13 +68,26 @@ impl UnifiedBuffer {
         Ok(&mut self.storage[self.usable.start + element.offset as usize..][..dtype.size()])
     }
 
-    pub(super) fn read(&mut self, dtype: DType, tensor: Local, index: u64, value: &mut [u8; 8]) -> Checked {
+    pub(super) fn read(
+        &mut self,
+        dtype: DType,
+        tensor: Local,
+        index: u64,
+        value: &mut [u8; 8],
+    ) -> Checked {
         value[..dtype.size()].copy_from_slice(self.element(dtype, tensor, index)?);
         Ok(())
     }
 
-    pub(super) fn write(&mut self, dtype: DType, tensor: Local, index: u64, value: &[u8; 8]) -> Checked {
-        self.element(dtype, tensor, index)?.copy_from_slice(&value[..dtype.size()]);
+    pub(super) fn write(
+        &mut self,
+        dtype: DType,
+        tensor: Local,
+        index: u64,
+        value: &[u8; 8],
+    ) -> Checked {
+        self.element(dtype, tensor, index)?
+            .copy_from_slice(&value[..dtype.size()]);
         Ok(())
     }
 }
@@ -70,9 +101,14 @@ impl Local {
         let size = dtype.size() as u32;
         if start > end || end.saturating_mul(size.into()) > self.bytes.into() {
             let len = self.len(dtype);
-            return Err(format!("elements {start}..{end} are out of bounds of a local tensor of {len} {dtype}"));
+            return Err(format!(
+                "elements {start}..{end} are out of bounds of a local tensor of {len} {dtype}"
+            ));
         }
-        Ok(Self { offset: self.offset.saturating_add(start as u32 * size), bytes: (end - start) as u32 * size })
+        Ok(Self {
+            offset: self.offset.saturating_add(start as u32 * size),
+            bytes: (end - start) as u32 * size,
+        })
     }
 }
 

@@ -47,8 +47,19 @@ enum State {
 }
 
 impl Pipe {
-    pub(super) fn init_queue(&mut self, chip: &Chip, site: Site, position: Position, depth: u32, buffers: u64, bytes: u64) -> Checked<u32> {
-        let neighbours = self.queues.iter().filter(|queue| queue.position == position);
+    pub(super) fn init_queue(
+        &mut self,
+        chip: &Chip,
+        site: Site,
+        position: Position,
+        depth: u32,
+        buffers: u64,
+        bytes: u64,
+    ) -> Checked<u32> {
+        let neighbours = self
+            .queues
+            .iter()
+            .filter(|queue| queue.position == position);
         let taken: usize = neighbours.map(|queue| queue.count).sum();
         let limit = chip.pipe_events;
         if buffers == 0 {
@@ -62,7 +73,14 @@ impl Pipe {
         }
         let (first, count) = (self.buffers.len(), buffers as usize);
         self.reserve(chip, site, count, bytes)?;
-        self.queues.push(Queue { position, depth, first, count, cursor: 0, waiting: 0 });
+        self.queues.push(Queue {
+            position,
+            depth,
+            first,
+            count,
+            cursor: 0,
+            waiting: 0,
+        });
         Ok(self.queues.len() as u32 - 1)
     }
 
@@ -76,15 +94,25 @@ impl Pipe {
             return Err("a buffer needs at least one element".into());
         }
         if self.buffers.len() + count > MAX_BUFFERS {
-            return Err(format!("a kernel has at most {MAX_BUFFERS} buffers; slice a larger one"));
+            return Err(format!(
+                "a kernel has at most {MAX_BUFFERS} buffers; slice a larger one"
+            ));
         }
         let bytes = u128::from(bytes).next_multiple_of(DATA_BLOCK as u128);
         if self.used as u128 + bytes * count as u128 > chip.usable_ub as u128 {
             return Err(self.overflow(chip, site, count, bytes));
         }
         for _ in 0..count {
-            let local = Local { offset: self.used as u32, bytes: bytes as u32 };
-            self.buffers.push(Buffer { local, state: State::Free, made_at: site, used_at: site });
+            let local = Local {
+                offset: self.used as u32,
+                bytes: bytes as u32,
+            };
+            self.buffers.push(Buffer {
+                local,
+                state: State::Free,
+                made_at: site,
+                used_at: site,
+            });
             self.used += bytes as usize;
         }
         Ok(())
@@ -97,7 +125,9 @@ impl Pipe {
             "the buffers need {total} bytes, but a kernel may use {usable} of the unified buffer; \
              use smaller tiles or fewer buffers"
         );
-        let alike = |a: &Buffer, b: &Buffer| (a.made_at.line, a.local.bytes) == (b.made_at.line, b.local.bytes);
+        let alike = |a: &Buffer, b: &Buffer| {
+            (a.made_at.line, a.local.bytes) == (b.made_at.line, b.local.bytes)
+        };
         let rows = self.buffers.chunk_by(alike);
         let rows = rows.map(|row| (row.len(), row[0].local.bytes.into(), row[0].made_at));
         for (count, bytes, site) in rows.chain([(count, bytes, site)]) {
@@ -107,7 +137,10 @@ impl Pipe {
     }
 
     fn queue(&mut self, id: u32) -> Checked<(&mut Queue, &mut [Buffer])> {
-        let queue = self.queues.get_mut(id as usize).ok_or("the queue has no buffers: initialise it first")?;
+        let queue = self
+            .queues
+            .get_mut(id as usize)
+            .ok_or("the queue has no buffers: initialise it first")?;
         let buffers = &mut self.buffers[queue.first..][..queue.count];
         Ok((queue, buffers))
     }
@@ -129,7 +162,9 @@ impl Pipe {
         let (queue, buffers) = self.queue(id)?;
         if queue.waiting >= queue.depth {
             let depth = queue.depth;
-            return Err(format!("the queue is full: its depth is {depth}; dequeue before the next enqueue"));
+            return Err(format!(
+                "the queue is full: its depth is {depth}; dequeue before the next enqueue"
+            ));
         }
         held(buffers, tensor)?.set(state, site);
         queue.waiting += 1;
@@ -139,7 +174,9 @@ impl Pipe {
     pub(super) fn deque(&mut self, site: Site, id: u32) -> Checked<Local> {
         let (queue, buffers) = self.queue(id)?;
         let oldest = buffers.iter_mut().min_by_key(|buffer| buffer.state);
-        let oldest = oldest.filter(|_| queue.waiting > 0).ok_or("the queue is empty; enqueue a tensor before this dequeue")?;
+        let oldest = oldest
+            .filter(|_| queue.waiting > 0)
+            .ok_or("the queue is empty; enqueue a tensor before this dequeue")?;
         queue.waiting -= 1;
         Ok(oldest.set(State::Held, site))
     }
@@ -151,7 +188,10 @@ impl Pipe {
 
     /// Ends a block, and leaves the pipe as new.
     pub(super) fn close(&mut self) -> Result<(), (Site, String)> {
-        let left = self.buffers.iter().find(|buffer| matches!(buffer.state, State::Enqueued(_)));
+        let left = self
+            .buffers
+            .iter()
+            .find(|buffer| matches!(buffer.state, State::Enqueued(_)));
         let left = left.map(|buffer| buffer.used_at);
         self.queues.clear();
         self.buffers.clear();
@@ -169,8 +209,10 @@ impl Buffer {
 }
 
 fn held(buffers: &mut [Buffer], tensor: Local) -> Checked<&mut Buffer> {
-    let is_it = |buffer: &&mut Buffer| buffer.local.offset == tensor.offset && buffer.state == State::Held;
-    let problem = "the tensor is not held from this queue: it is another's, or already enqueued or freed";
+    let is_it =
+        |buffer: &&mut Buffer| buffer.local.offset == tensor.offset && buffer.state == State::Held;
+    let problem =
+        "the tensor is not held from this queue: it is another's, or already enqueued or freed";
     Ok(buffers.iter_mut().find(is_it).ok_or(problem)?)
 }
 
@@ -182,7 +224,11 @@ fn exhausted(buffers: &[Buffer]) -> String {
         buffers.len()
     );
     for buffer in buffers {
-        let state = if buffer.state == State::Held { "held" } else { "enqueued" };
+        let state = if buffer.state == State::Held {
+            "held"
+        } else {
+            "enqueued"
+        };
         let _ = write!(problem, "\n  one is {state} since {}", buffer.used_at);
     }
     problem

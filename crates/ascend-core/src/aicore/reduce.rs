@@ -12,7 +12,13 @@ const REPEAT: usize = 256;
 /// The elements that are summed together: whole repeats, in the first-level cache.
 const CHUNK: usize = 1024;
 
-pub(super) fn run(memory: &mut UnifiedBuffer, op: ReduceOp, dtype: DType, [dst, src, work]: [Local; 3], count: u64) -> Checked {
+pub(super) fn run(
+    memory: &mut UnifiedBuffer,
+    op: ReduceOp,
+    dtype: DType,
+    [dst, src, work]: [Local; 3],
+    count: u64,
+) -> Checked {
     if count == 0 {
         return Ok(());
     }

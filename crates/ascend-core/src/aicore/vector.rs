@@ -8,10 +8,19 @@ use crate::simd::{self, Rounding};
 const LISTED: &str = "each listed element type has a routine";
 
 impl Core {
-    pub(super) fn vector(&mut self, instruction: Instruction, dtype: DType, &[dst, a, b]: &[Local; 3], scalar: &[u8; 8], count: u64) -> Checked {
+    pub(super) fn vector(
+        &mut self,
+        instruction: Instruction,
+        dtype: DType,
+        &[dst, a, b]: &[Local; 3],
+        scalar: &[u8; 8],
+        count: u64,
+    ) -> Checked {
         let (form, set) = instruction.row();
         if !set.dtypes().contains(&dtype) {
-            return Err(format!("{instruction:?} does not take {dtype}; cast to f32 first"));
+            return Err(format!(
+                "{instruction:?} does not take {dtype}; cast to f32 first"
+            ));
         }
         if let Form::Reduce(op) = form {
             return reduce::run(&mut self.memory, op, dtype, [dst, a, b], count);
@@ -34,7 +43,11 @@ impl Core {
                     let routine = simd::binary(op, dtype).expect(LISTED);
                     routine.run_scalar(to, source("source", a)?, scalar.as_ptr(), count);
                 }
-                Form::Unary(op) => simd::unary(op, dtype).expect(LISTED).run(to, source("source", a)?, count),
+                Form::Unary(op) => {
+                    simd::unary(op, dtype)
+                        .expect(LISTED)
+                        .run(to, source("source", a)?, count)
+                }
                 Form::Fill(()) => simd::fill(to, &scalar[..size], count),
                 Form::Reduce(_) => unreachable!("handled above"),
             }
@@ -42,9 +55,18 @@ impl Core {
         Ok(())
     }
 
-    pub(super) fn cast(&mut self, to: DType, from: DType, dst: Local, src: Local, count: u64) -> Checked {
+    pub(super) fn cast(
+        &mut self,
+        to: DType,
+        from: DType,
+        dst: Local,
+        src: Local,
+        count: u64,
+    ) -> Checked {
         if !can_cast(to, from) {
-            return Err(format!("Cast does not convert {from} to {to}; go by way of f32"));
+            return Err(format!(
+                "Cast does not convert {from} to {to}; go by way of f32"
+            ));
         }
         let dst = self.memory.operand("destination", to, dst, count)?;
         let src = self.memory.operand("source", from, src, count)?;
@@ -62,5 +84,8 @@ fn equal_or_disjoint(dst: (*mut u8, usize), src: (*mut u8, usize), count: usize)
     if dst == src || end(dst) <= src.0 || end(src) <= dst.0 {
         return Ok(());
     }
-    Err("the destination partly overlaps a source; they must be the same elements, or share none".into())
+    Err(
+        "the destination partly overlaps a source; they must be the same elements, or share none"
+            .into(),
+    )
 }

@@ -13,12 +13,22 @@ impl Walker<'_> {
     pub(super) fn statements(&mut self, statements: &[&Stmt]) -> Result<Piece> {
         let outer = self.locals.len();
         let (tail, statements) = match statements {
-            [rest @ .., Stmt::Expr(tail, None)] if !matches!(tail, Expr::Verbatim(_)) => (Some(tail), rest),
+            [rest @ .., Stmt::Expr(tail, None)] if !matches!(tail, Expr::Verbatim(_)) => {
+                (Some(tail), rest)
+            }
             all => (None, all),
         };
         let statements = statements.iter().map(|statement| self.statement(statement));
-        let Pieces { native, probe, tree } = statements.collect::<Result<_>>()?;
-        let Piece { native: native_tail, probe: probe_tail, tree: tail } = self.optional(tail)?;
+        let Pieces {
+            native,
+            probe,
+            tree,
+        } = statements.collect::<Result<_>>()?;
+        let Piece {
+            native: native_tail,
+            probe: probe_tail,
+            tree: tail,
+        } = self.optional(tail)?;
         self.locals.truncate(outer);
         Ok(Piece {
             native: quote!(#(#native)* #native_tail),
@@ -36,7 +46,11 @@ impl Walker<'_> {
     fn optional(&mut self, expr: Option<&Expr>) -> Result<Piece> {
         Ok(match expr {
             Some(expr) => self.expr(expr)?.wrap(|e| e, |e| quote!(Some(&#e))),
-            None => Piece { native: quote!(), probe: quote!(), tree: quote!(None) },
+            None => Piece {
+                native: quote!(),
+                probe: quote!(),
+                tree: quote!(None),
+            },
         })
     }
 
@@ -45,8 +59,16 @@ impl Walker<'_> {
         let expr = match statement {
             Stmt::Local(local) => return self.declaration(local),
             Stmt::Expr(expr, _) => expr,
-            Stmt::Macro(call) => &Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: call.mac.clone() }),
-            Stmt::Item(item) => return refuse(item, "the only items inside a kernel function are `const` and `use`, at its top level"),
+            Stmt::Macro(call) => &Expr::Macro(syn::ExprMacro {
+                attrs: Vec::new(),
+                mac: call.mac.clone(),
+            }),
+            Stmt::Item(item) => {
+                return refuse(
+                    item,
+                    "the only items inside a kernel function are `const` and `use`, at its top level",
+                );
+            }
         };
         Ok(self.expr(expr)?.wrap(|e| quote!(#e;), |e| e))
     }
@@ -61,7 +83,10 @@ impl Walker<'_> {
         };
         let value = self.optional(local.init.as_ref().map(|init| &*init.expr))?;
         let (pattern, bindings) = self.bind(pattern)?;
-        let (word, equals) = (local.let_token, local.init.as_ref().map(|init| init.eq_token));
+        let (word, equals) = (
+            local.let_token,
+            local.init.as_ref().map(|init| init.eq_token),
+        );
         let (attributes, end) = (&local.attrs, local.semi_token);
         let mut piece = pattern.join(
             value,
@@ -75,20 +100,35 @@ impl Walker<'_> {
     pub(super) fn control(&mut self, expr: &Expr) -> Result<Piece> {
         let span = expr.span();
         Ok(match expr {
-            Expr::Block(syn::ExprBlock { label: None, block, .. }) => self.block(block)?,
+            Expr::Block(syn::ExprBlock {
+                label: None, block, ..
+            }) => self.block(block)?,
             Expr::If(branch) => {
-                let (condition, then) = (self.expr(&branch.cond)?, self.block(&branch.then_branch)?);
+                let (condition, then) =
+                    (self.expr(&branch.cond)?, self.block(&branch.then_branch)?);
                 let word = branch.else_branch.as_ref().map(|(word, _)| word);
                 let otherwise = self.optional(branch.else_branch.as_ref().map(|(_, e)| &**e))?;
                 condition
-                    .join(then, |c, t| quote_spanned!(span=> if #c #t), |c, t| quote!(&#c, &#t))
-                    .join(otherwise, |i, o| quote!(#i #word #o), |i, o| quote!(Node::If(#i, #o)))
+                    .join(
+                        then,
+                        |c, t| quote_spanned!(span=> if #c #t),
+                        |c, t| quote!(&#c, &#t),
+                    )
+                    .join(
+                        otherwise,
+                        |i, o| quote!(#i #word #o),
+                        |i, o| quote!(Node::If(#i, #o)),
+                    )
             }
             Expr::Loop(syn::ExprLoop { label, body, .. }) => self.in_loop(label, |walker| {
                 let rust = |body| quote_spanned!(span=> #label loop #body);
-                Ok(walker.block(body)?.wrap(rust, |body| quote!(Node::While(None, &#body))))
+                Ok(walker
+                    .block(body)?
+                    .wrap(rust, |body| quote!(Node::While(None, &#body))))
             })?,
-            Expr::While(syn::ExprWhile { label, cond, body, .. }) => self.in_loop(label, |walker| {
+            Expr::While(syn::ExprWhile {
+                label, cond, body, ..
+            }) => self.in_loop(label, |walker| {
                 Ok(walker.expr(cond)?.join(
                     walker.block(body)?,
                     |condition, body| quote_spanned!(span=> #label while #condition #body),
@@ -96,17 +136,28 @@ impl Walker<'_> {
                 ))
             })?,
             Expr::ForLoop(each) => self.counted_loop(each)?,
-            Expr::Break(syn::ExprBreak { label, expr: value, .. }) => {
+            Expr::Break(syn::ExprBreak {
+                label, expr: value, ..
+            }) => {
                 let target = self.target(expr, label)?;
                 let rust = |value| quote_spanned!(span=> break #label #value);
-                self.optional(value.as_deref())?.wrap(rust, |value| quote!(Node::Break(#target, #value)))
+                self.optional(value.as_deref())?
+                    .wrap(rust, |value| quote!(Node::Break(#target, #value)))
             }
             Expr::Continue(syn::ExprContinue { label, .. }) => {
                 let target = self.target(expr, label)?;
-                Piece { native: quote!(#expr), probe: quote!(#expr), tree: quote!(Node::Continue(#target)) }
+                Piece {
+                    native: quote!(#expr),
+                    probe: quote!(#expr),
+                    tree: quote!(Node::Continue(#target)),
+                }
             }
             Expr::Return(exit) => {
-                let Piece { native, probe, tree } = self.optional(exit.expr.as_deref())?;
+                let Piece {
+                    native,
+                    probe,
+                    tree,
+                } = self.optional(exit.expr.as_deref())?;
                 let (result, private) = (&self.facts[0].0, self.root.here());
                 let probe = exit.expr.as_ref().map_or(quote!(()), |_| probe);
                 Piece {
@@ -117,7 +168,11 @@ impl Walker<'_> {
             }
             Expr::Macro(call) if call.mac.path.is_ident("panic") => {
                 let (message, private) = (&call.mac.tokens, self.root.at(span));
-                let message = if message.is_empty() { &quote!("explicit panic") } else { message };
+                let message = if message.is_empty() {
+                    &quote!("explicit panic")
+                } else {
+                    message
+                };
                 Piece {
                     native: quote_spanned!(span=> #private::fail(::core::format_args!(#message))),
                     probe: quote!(#private::leave(())),
@@ -125,17 +180,27 @@ impl Walker<'_> {
                 }
             }
             // A check that only rustc needs to see, from the expansion of a `match`.
-            Expr::Verbatim(check) if sugar::is_native_check(check) => {
-                Piece { native: check.clone(), probe: quote!(()), tree: quote!(Node::Block(&[], None)) }
+            Expr::Verbatim(check) if sugar::is_native_check(check) => Piece {
+                native: check.clone(),
+                probe: quote!(()),
+                tree: quote!(Node::Block(&[], None)),
+            },
+            _ => {
+                return refuse(
+                    expr,
+                    format!("{} not part of the kernel language", kind(expr)),
+                );
             }
-            _ => return refuse(expr, format!("{} not part of the kernel language", kind(expr))),
         })
     }
 
     /// `for pattern in start..end`; every other `for` has been rewritten by now.
     fn counted_loop(&mut self, each: &syn::ExprForLoop) -> Result<Piece> {
         let Some((start, end)) = sugar::half_open(&each.expr) else {
-            return refuse(&each.expr, "a loop in a kernel needs both ends of its range");
+            return refuse(
+                &each.expr,
+                "a loop in a kernel needs both ends of its range",
+            );
         };
         let (label, span) = (&each.label, each.expr.span());
         let private = self.root.at(span);
@@ -151,12 +216,25 @@ impl Walker<'_> {
         let probe = body.probe;
         body.probe = quote!({ #bindings #probe });
         Ok(pattern
-            .join(range, |p, r| quote_spanned!(span=> #label for #p in #r), |p, r| quote!(#p, #r))
-            .join(body, |head, body| quote!(#head #body), |head, body| quote!(Node::For(#head, &#body))))
+            .join(
+                range,
+                |p, r| quote_spanned!(span=> #label for #p in #r),
+                |p, r| quote!(#p, #r),
+            )
+            .join(
+                body,
+                |head, body| quote!(#head #body),
+                |head, body| quote!(Node::For(#head, &#body)),
+            ))
     }
 
-    fn in_loop(&mut self, label: &Option<Label>, walk: impl FnOnce(&mut Self) -> Result<Piece>) -> Result<Piece> {
-        self.loops.push(label.as_ref().map(|label| label.name.ident.clone()));
+    fn in_loop(
+        &mut self,
+        label: &Option<Label>,
+        walk: impl FnOnce(&mut Self) -> Result<Piece>,
+    ) -> Result<Piece> {
+        self.loops
+            .push(label.as_ref().map(|label| label.name.ident.clone()));
         let piece = walk(self);
         self.loops.pop();
         piece
@@ -164,7 +242,11 @@ impl Walker<'_> {
 
     /// The depth of the loop that a `break` or `continue` means.
     fn target(&self, exit: &Expr, label: &Option<Lifetime>) -> Result<usize> {
-        let meant = |name: &Option<_>| label.as_ref().is_none_or(|label| name.as_ref() == Some(&label.ident));
+        let meant = |name: &Option<_>| {
+            label
+                .as_ref()
+                .is_none_or(|label| name.as_ref() == Some(&label.ident))
+        };
         match self.loops.iter().rposition(meant) {
             Some(depth) => Ok(depth),
             None => refuse(exit, "there is no such loop around this"),
@@ -179,8 +261,14 @@ fn refuse_conditions(statement: &Stmt) -> Result<()> {
         input.parse::<TokenStream>().map(|_| attributes)
     };
     let attributes = syn::parse::Parser::parse2(attributes, quote!(#statement))?;
-    match attributes.iter().find(|attribute| attribute.path().is_ident("cfg")) {
-        Some(condition) => refuse(condition, "`cfg` goes on a whole kernel: inside one, write `if const { cfg!(..) }`"),
+    match attributes
+        .iter()
+        .find(|attribute| attribute.path().is_ident("cfg"))
+    {
+        Some(condition) => refuse(
+            condition,
+            "`cfg` goes on a whole kernel: inside one, write `if const { cfg!(..) }`",
+        ),
         None => Ok(()),
     }
 }
@@ -188,7 +276,9 @@ fn refuse_conditions(statement: &Stmt) -> Result<()> {
 fn kind(expr: &Expr) -> &'static str {
     match expr {
         Expr::Closure(_) => "closures are",
-        Expr::Macro(_) => "macros other than `assert!`, `assert_eq!`, `assert_ne!`, `panic!` and `unreachable!` are",
+        Expr::Macro(_) => {
+            "macros other than `assert!`, `assert_eq!`, `assert_ne!`, `panic!` and `unreachable!` are"
+        }
         Expr::Lit(_) => "text is",
         Expr::Let(_) => "`if let` and `while let` are",
         Expr::Try(_) => "`?` is",

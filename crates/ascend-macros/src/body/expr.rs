@@ -15,15 +15,36 @@ use crate::refuse;
 
 /// Each binary operator, with the function that stands for it.
 const OPERATORS: [(&str, &str); 16] = [
-    ("+", "add"), ("-", "sub"), ("*", "mul"), ("/", "div"), ("%", "rem"), ("&", "and"),
-    ("|", "or"), ("^", "xor"), ("<<", "shl"), (">>", "shr"), ("==", "eq"), ("!=", "ne"),
-    ("<", "lt"), ("<=", "le"), (">", "gt"), (">=", "ge"),
+    ("+", "add"),
+    ("-", "sub"),
+    ("*", "mul"),
+    ("/", "div"),
+    ("%", "rem"),
+    ("&", "and"),
+    ("|", "or"),
+    ("^", "xor"),
+    ("<<", "shl"),
+    (">>", "shr"),
+    ("==", "eq"),
+    ("!=", "ne"),
+    ("<", "lt"),
+    ("<=", "le"),
+    (">", "gt"),
+    (">=", "ge"),
 ];
 
 impl Piece {
     /// Puts the same Rust around the native form and the probe.
-    pub(super) fn wrap(self, rust: impl Fn(TokenStream) -> TokenStream, tree: impl Fn(TokenStream) -> TokenStream) -> Self {
-        Self { native: rust(self.native), probe: rust(self.probe), tree: tree(self.tree) }
+    pub(super) fn wrap(
+        self,
+        rust: impl Fn(TokenStream) -> TokenStream,
+        tree: impl Fn(TokenStream) -> TokenStream,
+    ) -> Self {
+        Self {
+            native: rust(self.native),
+            probe: rust(self.probe),
+            tree: tree(self.tree),
+        }
     }
 
     /// As [`Self::wrap`], for two operands.
@@ -43,7 +64,10 @@ impl Piece {
     /// Has the probe fix the slot's type to this expression's.
     fn probed(self, Slot(_, slot): &Slot) -> Self {
         let probe = self.probe;
-        Self { probe: quote!(#slot.is(#probe)), ..self }
+        Self {
+            probe: quote!(#slot.is(#probe)),
+            ..self
+        }
     }
 }
 
@@ -56,7 +80,8 @@ impl Walker<'_> {
         let private = self.root.at(span);
         Ok(match expr {
             Expr::Group(syn::ExprGroup { expr, .. }) | Expr::Paren(syn::ExprParen { expr, .. }) => {
-                self.expr(expr)?.wrap(|e| quote_spanned!(span=> (#e)), |e| e)
+                self.expr(expr)?
+                    .wrap(|e| quote_spanned!(span=> (#e)), |e| e)
             }
             _ if is_literal(expr) => self.constant(expr, quote!(#expr)),
             Expr::Const(_) => self.constant(expr, quote!(#expr)),
@@ -79,34 +104,72 @@ impl Walker<'_> {
             Expr::Binary(binary) => self.binary(binary)?,
             Expr::Assign(assign) if self.is_place(&assign.left) => {
                 let (place, value) = (self.expr(&assign.left)?, self.expr(&assign.right)?);
-                place.join(value, |p, v| quote_spanned!(span=> #p = #v), |p, v| quote!(Node::Assign(None, &#p, &#v)))
+                place.join(
+                    value,
+                    |p, v| quote_spanned!(span=> #p = #v),
+                    |p, v| quote!(Node::Assign(None, &#p, &#v)),
+                )
             }
-            Expr::Assign(assign) => return refuse(&assign.left, "a kernel assigns to one variable, field or element at a time"),
+            Expr::Assign(assign) => {
+                return refuse(
+                    &assign.left,
+                    "a kernel assigns to one variable, field or element at a time",
+                );
+            }
             Expr::Cast(syn::ExprCast { expr, ty, .. }) => {
                 let slot @ Slot(index, _) = &self.type_slot(ty.span());
                 let rust = |e| quote_spanned!(span=> #private::castable(#e) as #ty);
-                self.expr(expr)?.wrap(rust, |e| quote!(Node::Cast(#index, &#e))).probed(slot)
+                self.expr(expr)?
+                    .wrap(rust, |e| quote!(Node::Cast(#index, &#e)))
+                    .probed(slot)
             }
             Expr::Reference(borrow) if self.is_place(&borrow.expr) => self.borrow(borrow)?,
-            Expr::Reference(_) => return refuse(expr, "a kernel borrows a temporary only as an argument: give it a name with `let`"),
+            Expr::Reference(_) => {
+                return refuse(
+                    expr,
+                    "a kernel borrows a temporary only as an argument: give it a name with `let`",
+                );
+            }
             Expr::Field(syn::ExprField { base, member, .. }) => {
                 let name = member_name(member);
-                self.expr(base)?.wrap(|e| quote!(#e.#member), |e| quote!(Node::Field(&#e, #name)))
+                self.expr(base)?
+                    .wrap(|e| quote!(#e.#member), |e| quote!(Node::Field(&#e, #name)))
             }
             Expr::Index(index) => self.expr(&index.expr)?.join(
                 self.expr(&index.index)?,
                 |array, at| quote_spanned!(span=> #array[#private::At(#at)]),
                 |array, at| quote!(Node::Index(&#array, &#at)),
             ),
-            Expr::Tuple(tuple) => self.aggregate(span, numbered(&tuple.elems), |parts| quote_spanned!(span=> (#(#parts,)*)))?,
-            Expr::Array(array) => self.aggregate(span, numbered(&array.elems), |parts| quote_spanned!(span=> [#(#parts),*]))?,
-            Expr::Struct(syn::ExprStruct { rest: Some(rest), .. }) => return refuse(rest, "a kernel names every field of a struct"),
+            Expr::Tuple(tuple) => self.aggregate(
+                span,
+                numbered(&tuple.elems),
+                |parts| quote_spanned!(span=> (#(#parts,)*)),
+            )?,
+            Expr::Array(array) => self.aggregate(
+                span,
+                numbered(&array.elems),
+                |parts| quote_spanned!(span=> [#(#parts),*]),
+            )?,
+            Expr::Struct(syn::ExprStruct {
+                rest: Some(rest), ..
+            }) => return refuse(rest, "a kernel names every field of a struct"),
             Expr::Struct(syn::ExprStruct { path, fields, .. }) => {
                 let members: Vec<_> = fields.iter().map(|field| &field.member).collect();
-                let parts = fields.iter().map(|field| (member_name(&field.member), &field.expr));
-                self.aggregate(span, parts.collect(), |parts| quote_spanned!(span=> #path { #(#members: #parts),* }))?
+                let parts = fields
+                    .iter()
+                    .map(|field| (member_name(&field.member), &field.expr));
+                self.aggregate(
+                    span,
+                    parts.collect(),
+                    |parts| quote_spanned!(span=> #path { #(#members: #parts),* }),
+                )?
             }
-            Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), limits: RangeLimits::HalfOpen(_), .. }) => {
+            Expr::Range(syn::ExprRange {
+                start: Some(start),
+                end: Some(end),
+                limits: RangeLimits::HalfOpen(_),
+                ..
+            }) => {
                 let parts = vec![("start".to_owned(), &**start), ("end".to_owned(), &**end)];
                 self.aggregate(span, parts, |parts| quote_spanned!(span=> #(#parts)..*))?
             }
@@ -114,7 +177,9 @@ impl Walker<'_> {
             Expr::Repeat(syn::ExprRepeat { expr, len, .. }) => {
                 let slot @ Slot(index, _) = &self.type_slot(span);
                 let rust = |e| quote_spanned!(span=> [#e; #len]);
-                self.expr(expr)?.wrap(rust, |e| quote!(Node::Repeat(#index, &#e))).probed(slot)
+                self.expr(expr)?
+                    .wrap(rust, |e| quote!(Node::Repeat(#index, &#e)))
+                    .probed(slot)
             }
             Expr::Call(call) => self.call(call)?,
             Expr::MethodCall(call) => self.method_call(call)?,
@@ -155,13 +220,20 @@ impl Walker<'_> {
     fn constant(&mut self, expr: &Expr, value: TokenStream) -> Piece {
         let span = expr.span();
         let Slot(index, slot) = self.slot(span, quote_spanned!(span=> constant(#value)));
-        Piece { native: quote!(#expr), probe: quote!(#slot.get()), tree: quote!(Node::Constant(#index)) }
+        Piece {
+            native: quote!(#expr),
+            probe: quote!(#slot.get()),
+            tree: quote!(Node::Constant(#index)),
+        }
     }
 
     fn borrow(&mut self, borrow: &syn::ExprReference) -> Result<Piece> {
         let (and, mutability) = (borrow.and_token, borrow.mutability);
         let place = self.expr(&borrow.expr)?;
-        Ok(place.wrap(|e| quote!(#and #mutability #e), |e| quote!(Node::Borrow(&#e))))
+        Ok(place.wrap(
+            |e| quote!(#and #mutability #e),
+            |e| quote!(Node::Borrow(&#e)),
+        ))
     }
 
     fn binary(&mut self, binary: &syn::ExprBinary) -> Result<Piece> {
@@ -177,18 +249,27 @@ impl Walker<'_> {
             return Ok(left.join(right, |l, r| quote!(#l #op #r), tree));
         }
         if let Some(function) = function(&symbol) {
-            return Ok(left.join(right, |l, r| quote_spanned!(span=> #private::#function(#l, #r)), tree));
+            return Ok(left.join(
+                right,
+                |l, r| quote_spanned!(span=> #private::#function(#l, #r)),
+                tree,
+            ));
         }
         let symbol = symbol.trim_end_matches('=');
         let Some(function) = function(symbol).filter(|_| self.is_place(&binary.left)) else {
-            return refuse(&binary.left, "a kernel assigns to a variable, field or element");
+            return refuse(
+                &binary.left,
+                "a kernel assigns to a variable, field or element",
+            );
         };
         Ok(left.join(
             right,
-            |place, value| quote_spanned!(span=> {
-                let (__value, __place) = (#value, &mut #place);
-                *__place = #private::#function(*__place, __value);
-            }),
+            |place, value| {
+                quote_spanned!(span=> {
+                    let (__value, __place) = (#value, &mut #place);
+                    *__place = #private::#function(*__place, __value);
+                })
+            },
             |place, value| quote!(Node::Assign(Some(#symbol), &#place, &#value)),
         ))
     }
@@ -201,10 +282,19 @@ impl Walker<'_> {
     ) -> Result<Piece> {
         let slot @ Slot(index, _) = &self.type_slot(span);
         let pieces = parts.iter().map(|(_, part)| self.expr(part));
-        let Pieces { native, probe, tree } = pieces.collect::<Result<_>>()?;
+        let Pieces {
+            native,
+            probe,
+            tree,
+        } = pieces.collect::<Result<_>>()?;
         let names = parts.iter().map(|(name, _)| name);
         let tree = quote!(Node::Aggregate(#index, &[#((#names, #tree)),*]));
-        Ok(Piece { native: rust(&native), probe: rust(&probe), tree }.probed(slot))
+        Ok(Piece {
+            native: rust(&native),
+            probe: rust(&probe),
+            tree,
+        }
+        .probed(slot))
     }
 
     fn arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e Expr>) -> Result<Pieces> {
@@ -220,21 +310,35 @@ impl Walker<'_> {
             return refuse(&call.func, "a kernel calls functions by name");
         };
         if callee.path.is_ident(self.name) {
-            return refuse(callee, "a kernel cannot recurse, since an AI core has no room for it: use a loop");
+            return refuse(
+                callee,
+                "a kernel cannot recurse, since an AI core has no room for it: use a loop",
+            );
         }
         let mut companion = callee.clone();
         let segments = &mut companion.path.segments;
-        let on_type = callee.qself.is_some() || segments.iter().nth_back(1).is_some_and(|owner| names_a_type(&owner.ident));
+        let on_type = callee.qself.is_some()
+            || segments
+                .iter()
+                .nth_back(1)
+                .is_some_and(|owner| names_a_type(&owner.ident));
         let last = segments.last_mut().expect("a path has a segment");
         let span = last.ident.span();
         if on_type {
             last.ident = companion_name(&last.ident);
         } else {
             let arguments = std::mem::take(&mut last.arguments);
-            segments.push(syn::PathSegment { ident: Ident::new("in_kernel", span), arguments });
+            segments.push(syn::PathSegment {
+                ident: Ident::new("in_kernel", span),
+                arguments,
+            });
         }
         let Slot(index, slot) = self.slot(span, quote_spanned!(span=> callee()));
-        let Pieces { native, probe, tree } = self.arguments(&call.args)?;
+        let Pieces {
+            native,
+            probe,
+            tree,
+        } = self.arguments(&call.args)?;
         let span = call.paren_token.span.join();
         let probe = quote_spanned!(span=> #companion(#(#probe),*));
         Ok(Piece {
@@ -247,8 +351,16 @@ impl Walker<'_> {
     fn method_call(&mut self, call: &syn::ExprMethodCall) -> Result<Piece> {
         let (method, generics) = (&call.method, &call.turbofish);
         let Slot(index, slot) = self.slot(method.span(), quote_spanned!(method.span()=> callee()));
-        let Piece { native: on_native, probe: on_probe, tree: on_tree } = self.expr(&call.receiver)?;
-        let Pieces { native, probe, tree } = self.arguments(&call.args)?;
+        let Piece {
+            native: on_native,
+            probe: on_probe,
+            tree: on_tree,
+        } = self.expr(&call.receiver)?;
+        let Pieces {
+            native,
+            probe,
+            tree,
+        } = self.arguments(&call.args)?;
         let (span, companion) = (call.paren_token.span.join(), companion_name(method));
         let probe = quote_spanned!(span=> #on_probe.#companion #generics(#(#probe),*));
         Ok(Piece {
@@ -260,14 +372,21 @@ impl Walker<'_> {
 }
 
 fn numbered<'e>(parts: impl IntoIterator<Item = &'e Expr>) -> Vec<(String, &'e Expr)> {
-    (0..).map(|index: usize| index.to_string()).zip(parts).collect()
+    (0..)
+        .map(|index: usize| index.to_string())
+        .zip(parts)
+        .collect()
 }
 
 /// A minus sign belongs to its literal, or `-128i8` would overflow.
 fn is_literal(expr: &Expr) -> bool {
     match expr {
         Expr::Lit(literal) => matches!(literal.lit, Lit::Int(_) | Lit::Float(_) | Lit::Bool(_)),
-        Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => matches!(**expr, Expr::Lit(_)) && is_literal(expr),
+        Expr::Unary(syn::ExprUnary {
+            op: UnOp::Neg(_),
+            expr,
+            ..
+        }) => matches!(**expr, Expr::Lit(_)) && is_literal(expr),
         _ => false,
     }
 }
@@ -275,6 +394,9 @@ fn is_literal(expr: &Expr) -> bool {
 /// Tells `Type::function` from `module::function`. A wrong guess is a compile error.
 fn names_a_type(name: &Ident) -> bool {
     let name = name.to_string();
-    let width = name.strip_prefix(['i', 'u', 'f']).or(name.strip_prefix("bf"));
-    name.starts_with(char::is_uppercase) || width.is_some_and(|width| matches!(width, "8" | "16" | "32" | "64" | "size"))
+    let width = name
+        .strip_prefix(['i', 'u', 'f'])
+        .or(name.strip_prefix("bf"));
+    name.starts_with(char::is_uppercase)
+        || width.is_some_and(|width| matches!(width, "8" | "16" | "32" | "64" | "size"))
 }

@@ -80,9 +80,14 @@ impl<'a> Walker<'a> {
         let Slot(_, result_slot) = walker.type_slot(signature.output.span());
         let parameters = signature.inputs.iter().map(|input| walker.parameter(input));
         let parameters = parameters.collect::<Result<Pieces>>()?;
-        let is_item = |statement: &&Stmt| matches!(statement, Stmt::Item(Item::Const(_) | Item::Use(_)));
+        let is_item =
+            |statement: &&Stmt| matches!(statement, Stmt::Item(Item::Const(_) | Item::Use(_)));
         let (items, statements): (Vec<_>, Vec<_>) = block.stmts.iter().partition(is_item);
-        let Piece { native, probe, tree } = walker.statements(&statements)?;
+        let Piece {
+            native,
+            probe,
+            tree,
+        } = walker.statements(&statements)?;
 
         let (private, result) = (root.here(), result_type(signature));
         let (declare, patterns) = (parameters.probe, parameters.tree);
@@ -187,9 +192,18 @@ impl<'a> Walker<'a> {
                     quote!(Pattern::Parts(&[#((#labels, #tree)),*])),
                 )
             }
-            _ => return refuse(pattern, "a kernel binds names, `_`, tuples, arrays and structs"),
+            _ => {
+                return refuse(
+                    pattern,
+                    "a kernel binds names, `_`, tuples, arrays and structs",
+                );
+            }
         };
-        Ok(Piece { native: quote!(#pattern), probe, tree })
+        Ok(Piece {
+            native: quote!(#pattern),
+            probe,
+            tree,
+        })
     }
 }
 

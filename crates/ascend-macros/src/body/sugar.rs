@@ -20,9 +20,12 @@ pub fn expand(root: &Root, expr: &Expr) -> Result<Option<Expr>> {
             Some(parse_quote_spanned!(span=> { let __dropped = #value; }))
         }
         // The standard library's versions panic without a line, and only in some builds.
-        Expr::MethodCall(syn::ExprMethodCall { receiver, method, args, .. })
-            if method == "div_ceil" || method == "next_multiple_of" =>
-        {
+        Expr::MethodCall(syn::ExprMethodCall {
+            receiver,
+            method,
+            args,
+            ..
+        }) if method == "div_ceil" || method == "next_multiple_of" => {
             let private = root.at(method.span());
             Some(parse_quote_spanned!(method.span()=> #private::#method(#receiver, #args)))
         }
@@ -32,7 +35,9 @@ pub fn expand(root: &Root, expr: &Expr) -> Result<Option<Expr>> {
 
 fn bare(expr: &Expr) -> &Expr {
     match expr {
-        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => bare(expr),
+        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
+            bare(expr)
+        }
         other => other,
     }
 }
@@ -48,7 +53,13 @@ pub fn half_open(expr: &Expr) -> Option<(&Expr, &Expr)> {
 }
 
 fn for_loop(root: &Root, each: &syn::ExprForLoop) -> Option<Expr> {
-    let syn::ExprForLoop { label, pat, body, expr: source, .. } = each;
+    let syn::ExprForLoop {
+        label,
+        pat,
+        body,
+        expr: source,
+        ..
+    } = each;
     let span = source.span();
     let private = root.at(span);
     let adapted = match bare(source) {
@@ -120,7 +131,8 @@ fn branches(root: &Root, choice: &syn::ExprMatch) -> Result<Expr> {
             return refuse(attribute, "an arm in a kernel has no attributes");
         }
         let (test, body) = (test(&subject, &arm.pat)?, &arm.body);
-        let bind = binding(&arm.pat).map(|name| quote_spanned!(span=> let #name = #subject; let _ = #name;));
+        let bind = binding(&arm.pat)
+            .map(|name| quote_spanned!(span=> let #name = #subject; let _ = #name;));
         chain = match &arm.guard {
             None if from_last == 0 => quote!({ #bind #body }),
             None => quote!(if #test { #bind #body } else #chain),
@@ -134,7 +146,10 @@ fn branches(root: &Root, choice: &syn::ExprMatch) -> Result<Expr> {
     });
     let check = quote_spanned!(span=> #[allow(unused_variables)] match #private::matchable(#subject) { #(#arms)* });
     let mut block: syn::ExprBlock = parse_quote_spanned!(span=> { let #subject = #value; #chain });
-    block.block.stmts.insert(1, Stmt::Expr(Expr::Verbatim(check), None));
+    block
+        .block
+        .stmts
+        .insert(1, Stmt::Expr(Expr::Verbatim(check), None));
     Ok(block.into())
 }
 
@@ -146,7 +161,9 @@ pub fn is_native_check(tokens: &TokenStream) -> bool {
 /// The variable that an arm binds. A name in capitals is a constant.
 fn binding(pattern: &Pat) -> Option<&syn::Ident> {
     match pattern {
-        Pat::Ident(name) if !name.ident.to_string().starts_with(char::is_uppercase) => Some(&name.ident),
+        Pat::Ident(name) if !name.ident.to_string().starts_with(char::is_uppercase) => {
+            Some(&name.ident)
+        }
         _ => None,
     }
 }
@@ -156,7 +173,10 @@ fn test(subject: &TokenStream, pattern: &Pat) -> Result<TokenStream> {
     Ok(match pattern {
         Pat::Wild(_) => quote!(true),
         Pat::Paren(inner) => test(subject, &inner.pat)?,
-        Pat::Ident(syn::PatIdent { subpat: Some((_, inner)), .. }) => test(subject, inner)?,
+        Pat::Ident(syn::PatIdent {
+            subpat: Some((_, inner)),
+            ..
+        }) => test(subject, inner)?,
         Pat::Ident(_) if binding(pattern).is_some() => quote!(true),
         Pat::Ident(_) | Pat::Path(_) | Pat::Lit(_) => quote_spanned!(span=> #subject == #pattern),
         Pat::Or(cases) => {
@@ -169,8 +189,16 @@ fn test(subject: &TokenStream, pattern: &Pat) -> Result<TokenStream> {
                 RangeLimits::HalfOpen(_) => quote!(<),
                 RangeLimits::Closed(_) => quote!(<=),
             };
-            let start = range.start.iter().map(|start| quote_spanned!(span=> #subject >= #start));
-            let tests = start.chain(range.end.iter().map(|end| quote_spanned!(span=> #subject #below #end)));
+            let start = range
+                .start
+                .iter()
+                .map(|start| quote_spanned!(span=> #subject >= #start));
+            let tests = start.chain(
+                range
+                    .end
+                    .iter()
+                    .map(|end| quote_spanned!(span=> #subject #below #end)),
+            );
             quote!(#(#tests)&&*)
         }
         _ => return refuse(pattern, "a kernel matches on integers and `bool`"),
@@ -186,7 +214,9 @@ fn assertion(call: &syn::Macro) -> Result<Option<Expr>> {
         input.parse::<Option<Token![,]>>().map(|_| operand)
     };
     let message = |input: ParseStream, default: TokenStream| {
-        input.parse().map(|given: TokenStream| if given.is_empty() { default } else { given })
+        input
+            .parse()
+            .map(|given: TokenStream| if given.is_empty() { default } else { given })
     };
     call.parse_body_with(|input: ParseStream| {
         Ok(Some(match name.as_str() {
@@ -198,9 +228,14 @@ fn assertion(call: &syn::Macro) -> Result<Option<Expr>> {
             }
             "assert_eq" | "assert_ne" => {
                 let (left, right) = (operand(input)?, operand(input)?);
-                let op = if name == "assert_eq" { quote!(==) } else { quote!(!=) };
+                let op = if name == "assert_eq" {
+                    quote!(==)
+                } else {
+                    quote!(!=)
+                };
                 let text = format!("assertion failed: {}", quote!(#left #op #right));
-                let default = quote_spanned!(span=> "{} (left: {:?}, right: {:?})", #text, __left, __right);
+                let default =
+                    quote_spanned!(span=> "{} (left: {:?}, right: {:?})", #text, __left, __right);
                 let message = message(input, default)?;
                 parse_quote_spanned!(span=> {
                     let (__left, __right) = (#left, #right);

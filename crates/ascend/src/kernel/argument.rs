@@ -5,7 +5,9 @@ use std::marker::PhantomData;
 use super::packing::{Packer, Plain};
 use crate::hazard::Access;
 use crate::memory::Span;
-use crate::{AsDeviceSlice, AsDeviceSliceMut, DeviceBuffer, DeviceSlice, DeviceSliceMut, Element, Result};
+use crate::{
+    AsDeviceSlice, AsDeviceSliceMut, DeviceBuffer, DeviceSlice, DeviceSliceMut, Element, Result,
+};
 
 /// One entry of a [`Kernel`](super::Kernel)'s signature: [`In`], [`InOut`], [`Out`], or [`Plain`] data.
 pub trait Parameter {
@@ -27,14 +29,18 @@ pub struct InOut<T>(PhantomData<T>);
 pub struct Out<T>(PhantomData<T>);
 
 /// What a launch can pass as a `&Global<T>`.
-#[diagnostic::on_unimplemented(message = "the kernel takes a device buffer of `{T}` here, not `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "the kernel takes a device buffer of `{T}` here, not `{Self}`"
+)]
 pub trait KernelInput<T: Element> {
     /// Its elements, if they lie in one run.
     fn input(&self) -> Result<DeviceSlice<'_, T>>;
 }
 
 /// What a launch can pass as a `&mut Global<T>`.
-#[diagnostic::on_unimplemented(message = "the kernel takes a writable device buffer of `{T}` here, not `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "the kernel takes a writable device buffer of `{T}` here, not `{Self}`"
+)]
 pub trait KernelOutput<T: Element> {
     /// Its elements, if they lie in one run.
     fn output(&mut self) -> Result<DeviceSliceMut<'_, T>>;

@@ -83,7 +83,10 @@ impl<S> Kernel<S> {
     #[doc(hidden)]
     #[inline]
     pub unsafe fn define(definition: &'static Definition, loaded: &'static Loaded) -> Self {
-        Self { code: Code { definition, loaded }, signature: PhantomData }
+        Self {
+            code: Code { definition, loaded },
+            signature: PhantomData,
+        }
     }
 
     /// The name of its function.
@@ -104,7 +107,10 @@ impl Code {
         let (mut list, as_ascend_c) = (self.loaded, device.0.runs_ascend_c);
         loop {
             match list.0.get() {
-                Some(form) if std::ptr::eq(form.definition, self.definition) && form.as_ascend_c == as_ascend_c => {
+                Some(form)
+                    if std::ptr::eq(form.definition, self.definition)
+                        && form.as_ascend_c == as_ascend_c =>
+                {
                     return Ok(form.function.0);
                 }
                 Some(form) => list = &form.next,
@@ -117,12 +123,25 @@ impl Code {
     #[cold]
     fn load(self, mut end: &Loaded, as_ascend_c: bool) -> Result<()> {
         let definition @ Definition { name, entry, .. } = self.definition;
-        let entry = if as_ascend_c { host::compile(name, &translate(definition))? } else { *entry };
+        let entry = if as_ascend_c {
+            host::compile(name, &translate(definition))?
+        } else {
+            *entry
+        };
         // SAFETY: the entry is the kernel's Rust or its translation, which both keep to the table.
-        let function = Function(unsafe { ascendMockRegisterKernel(name.as_ptr(), name.len(), entry) });
-        let mut form = Some(Box::new(Form { definition, as_ascend_c, function, next: Loaded::new() }));
+        let function =
+            Function(unsafe { ascendMockRegisterKernel(name.as_ptr(), name.len(), entry) });
+        let mut form = Some(Box::new(Form {
+            definition,
+            as_ascend_c,
+            function,
+            next: Loaded::new(),
+        }));
         while form.is_some() {
-            end = &end.0.get_or_init(|| form.take().expect("checked above")).next;
+            end = &end
+                .0
+                .get_or_init(|| form.take().expect("checked above"))
+                .next;
         }
         Ok(())
     }
@@ -130,19 +149,27 @@ impl Code {
 
 impl<S> Clone for Kernel<S> {
     fn clone(&self) -> Self {
-        Self { code: self.code, signature: PhantomData }
+        Self {
+            code: self.code,
+            signature: PhantomData,
+        }
     }
 }
 
 impl<S> fmt::Debug for Kernel<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Definition { name, parameters, .. } = self.code.definition;
+        let Definition {
+            name, parameters, ..
+        } = self.code.definition;
         write!(f, "kernel {name}({})", parameters.join(", "))
     }
 }
 
 /// What [`launch!`](crate::launch) takes as its kernel: a `#[kernel]` function, or a [`Kernel`].
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a kernel", note = "mark the function with `#[kernel]`")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kernel",
+    note = "mark the function with `#[kernel]`"
+)]
 pub trait AsKernel<S> {
     /// The handle.
     fn as_kernel(&self) -> Kernel<S>;

@@ -29,7 +29,10 @@ macro_rules! launch {
 }
 
 /// Where [`launch!`](crate::launch) can send a kernel, such as a `&Stream`.
-#[diagnostic::on_unimplemented(message = "a kernel cannot be launched on `{Self}`", note = "pass `&stream`")]
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot be launched on `{Self}`",
+    note = "pass `&stream`"
+)]
 pub trait LaunchTarget {
     /// Takes the launch.
     #[track_caller]
@@ -57,17 +60,37 @@ block_counts!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
 impl LaunchTarget for &Stream {
     #[inline]
     fn accept(self, launch: Launch<'_>) -> Result<()> {
-        let Launch { code, blocks, packed, buffers } = launch;
+        let Launch {
+            code,
+            blocks,
+            packed,
+            buffers,
+        } = launch;
         let function = code.function(self.device())?;
         let (arguments, size) = (packed.as_ptr().cast_mut().cast(), packed.len());
-        self.submit(buffers.iter().flatten().map(|buffer| buffer.access), |raw| {
-            let (options, placeholders) = (ptr::null_mut(), ptr::null_mut());
-            // SAFETY: the arguments fit the kernel's signature, and are copied during the call. The
-            // kernel stays within its buffers, which are kept and ordered for this work.
-            unsafe {
-                call!(raw.context, aclrtLaunchKernelWithHostArgs(function, blocks, raw.handle, options, arguments, size, placeholders, 0))
-            }
-        })
+        self.submit(
+            buffers.iter().flatten().map(|buffer| buffer.access),
+            |raw| {
+                let (options, placeholders) = (ptr::null_mut(), ptr::null_mut());
+                // SAFETY: the arguments fit the kernel's signature, and are copied during the call. The
+                // kernel stays within its buffers, which are kept and ordered for this work.
+                unsafe {
+                    call!(
+                        raw.context,
+                        aclrtLaunchKernelWithHostArgs(
+                            function,
+                            blocks,
+                            raw.handle,
+                            options,
+                            arguments,
+                            size,
+                            placeholders,
+                            0
+                        )
+                    )
+                }
+            },
+        )
     }
 }
 
@@ -87,8 +110,16 @@ pub struct Configured<S, B, T> {
 
 /// What `launch!` makes of `kernel<<<blocks, target>>>`.
 #[inline]
-pub fn configure<S, B: BlockCount, T: LaunchTarget>(kernel: &impl AsKernel<S>, blocks: B, target: T) -> Configured<S, B, T> {
-    Configured { kernel: kernel.as_kernel(), blocks, target }
+pub fn configure<S, B: BlockCount, T: LaunchTarget>(
+    kernel: &impl AsKernel<S>,
+    blocks: B,
+    target: T,
+) -> Configured<S, B, T> {
+    Configured {
+        kernel: kernel.as_kernel(),
+        blocks,
+        target,
+    }
 }
 
 impl<S, B: BlockCount, T: LaunchTarget> Configured<S, B, T> {
@@ -97,30 +128,60 @@ impl<S, B: BlockCount, T: LaunchTarget> Configured<S, B, T> {
     fn finish(self, packed: &Packer, buffers: &[Option<Buffer<'_>>]) -> Result<()> {
         let code = self.kernel.code;
         let Ok(blocks @ 1..) = self.blocks.try_into() else {
-            return Err(refusal(code, format!("the number of blocks is {}, but must be from 1 to {}", self.blocks, u16::MAX)));
+            return Err(refusal(
+                code,
+                format!(
+                    "the number of blocks is {}, but must be from 1 to {}",
+                    self.blocks,
+                    u16::MAX
+                ),
+            ));
         };
         let Some(packed) = packed.bytes() else {
-            return Err(refusal(code, format!("its arguments take more than {MAX_BYTES} bytes; pass the large ones in a buffer")));
+            return Err(refusal(
+                code,
+                format!(
+                    "its arguments take more than {MAX_BYTES} bytes; pass the large ones in a buffer"
+                ),
+            ));
         };
         let mut lengths = buffers.iter().flatten().map(|buffer| buffer.len);
-        if code.definition.elementwise && lengths.next().is_some_and(|first| lengths.any(|len| len != first)) {
+        if code.definition.elementwise
+            && lengths
+                .next()
+                .is_some_and(|first| lengths.any(|len| len != first))
+        {
             return Err(unequal_lengths(code, buffers));
         }
-        self.target.accept(Launch { code, blocks: blocks.into(), packed, buffers })
+        self.target.accept(Launch {
+            code,
+            blocks: blocks.into(),
+            packed,
+            buffers,
+        })
     }
 }
 
 #[cold]
 fn unequal_lengths(code: Code, buffers: &[Option<Buffer<'_>>]) -> Error {
     let named = code.definition.parameters.iter().zip(buffers);
-    let lengths = named.filter_map(|(name, buffer)| Some(format!("`{name}` has {}", buffer.as_ref()?.len)));
+    let lengths =
+        named.filter_map(|(name, buffer)| Some(format!("`{name}` has {}", buffer.as_ref()?.len)));
     let lengths = lengths.collect::<Vec<_>>().join(", ");
-    refusal(code, format!("an elementwise kernel needs buffers of one length, but {lengths}; take slices of the longer ones"))
+    refusal(
+        code,
+        format!(
+            "an elementwise kernel needs buffers of one length, but {lengths}; take slices of the longer ones"
+        ),
+    )
 }
 
 #[cold]
 fn refusal(code: Code, problem: String) -> Error {
-    Error::Launch { kernel: code.definition.name.into(), problem }
+    Error::Launch {
+        kernel: code.definition.name.into(),
+        problem,
+    }
 }
 
 /// A method for each number of parameters, so that rustc checks a launch as it does a call.

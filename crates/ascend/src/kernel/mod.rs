@@ -50,7 +50,9 @@ mod translate;
 
 pub use argument::{In, InOut, KernelInput, KernelOutput, Out, Parameter};
 pub use handle::{AsKernel, Kernel};
-pub use lang::element::{AnyFloat, CastTo, KernelElement, Lane, VectorElement, VectorFloat, VectorNumber, VectorRelu};
+pub use lang::element::{
+    AnyFloat, CastTo, KernelElement, Lane, VectorElement, VectorFloat, VectorNumber, VectorRelu,
+};
 pub use lang::memory::{Global, LocalTensor, View, ViewMut};
 pub use lang::operators::{Bits, Integer, Number, Scalar, Unsigned};
 pub use lang::pipe::{Pipe, VectorCore};
@@ -74,7 +76,11 @@ pub mod __private {
     pub use super::lang::tile::Sequence;
     pub use super::launch::configure;
     pub use super::packing::{Sink, Unpacker};
-    pub use super::translate::syntax::{Call, Describe, Function, Node, Pattern, Slot, Syntax, leave};
+    pub use super::translate::syntax::{
+        Call, Describe, Function, Node, Pattern, Slot, Syntax, leave,
+    };
     pub use super::translate::ty::Ty;
-    pub use super::{Global, In, InOut, Kernel, Lane, Out, Plain, Value, VecIn, VecOut, VectorCore};
+    pub use super::{
+        Global, In, InOut, Kernel, Lane, Out, Plain, Value, VecIn, VecOut, VectorCore,
+    };
 }

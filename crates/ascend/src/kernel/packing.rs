@@ -49,7 +49,10 @@ pub struct Packer {
 impl Packer {
     #[inline]
     pub(super) fn new() -> Self {
-        Self { bytes: [0; MAX_BYTES], len: 0 }
+        Self {
+            bytes: [0; MAX_BYTES],
+            len: 0,
+        }
     }
 
     /// Whole words, and at least one. `None` past the limit.
@@ -92,7 +95,10 @@ impl<'a> Unpacker<'a> {
     }
 }
 
-const _: () = assert!(size_of::<usize>() == 8 && cfg!(target_endian = "little"), "kernels need a host like the card: 64-bit and little-endian");
+const _: () = assert!(
+    size_of::<usize>() == 8 && cfg!(target_endian = "little"),
+    "kernels need a host like the card: 64-bit and little-endian"
+);
 
 macro_rules! scalars {
     ($($ty:ty: $dtype:ident in $bytes:literal $(, $to:expr, $from:expr)?;)*) => {$(

@@ -34,7 +34,8 @@ pub fn swiglu<T: AnyFloat>(gate: T, up: T) -> T {
 }
 
 fn check_swiglu<T: AnyFloat>(tolerance: f64) {
-    let [gate, up] = [1, 9].map(|seed| Vec::from_iter(noise(5003, seed).into_iter().map(T::from_f32)));
+    let [gate, up] =
+        [1, 9].map(|seed| Vec::from_iter(noise(5003, seed).into_iter().map(T::from_f32)));
     let result = both_ways(|stream| {
         let mut out = stream.zeros(gate.len())?;
         launch!(swiglu<<<2, stream>>>(&stream.upload(&gate)?, &stream.upload(&up)?, &mut out))?;
@@ -43,7 +44,10 @@ fn check_swiglu<T: AnyFloat>(tolerance: f64) {
     for (index, &result) in result.iter().enumerate() {
         let [gate, up, result] = [gate[index], up[index], result].map(|x: T| f64::from(x.to_f32()));
         let exact = gate / (1.0 + (-gate).exp()) * up;
-        assert!((result - exact).abs() <= tolerance * exact.abs().max(1e-4), "{result} for {exact}");
+        assert!(
+            (result - exact).abs() <= tolerance * exact.abs().max(1e-4),
+            "{result} for {exact}"
+        );
     }
 }
 
@@ -66,7 +70,10 @@ fn mixed(x: bf16, #[scalar] n: usize, y: f32, #[scalar] top: f16) -> f16 {
 
 #[test]
 fn an_expression_may_mix_types_scalars_and_names() {
-    let (x, y) = (Vec::from_iter(noise(999, 1).into_iter().map(bf16::from_f32)), noise(999, 5));
+    let (x, y) = (
+        Vec::from_iter(noise(999, 1).into_iter().map(bf16::from_f32)),
+        noise(999, 5),
+    );
     let result = both_ways(|stream| {
         let mut out = stream.zeros(999)?;
         launch!(mixed<<<3, stream>>>(&stream.upload(&x)?, 7, &stream.upload(&y)?, f16::from_f32(0.875), &mut out))?;
@@ -106,7 +113,10 @@ fn a_kernel_may_have_no_inputs_or_eight() {
         stream.download(&z)
     });
     let (x, y) = (i64::from(i32::MAX), 3);
-    assert_eq!(result, [((x + y) * (y + y) - (y + y) * (y - x)) as i32; 3000]);
+    assert_eq!(
+        result,
+        [((x + y) * (y + y) - (y + y) * (y - x)) as i32; 3000]
+    );
 }
 
 #[test]

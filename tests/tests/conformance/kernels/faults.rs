@@ -15,13 +15,13 @@ fn mistaken(core: VectorCore, mistake: u32, x: &Global<f32>, out: &mut Global<f3
     let mut work = pipe.buffer::<f32>(64);
     match mistake {
         0 => xs.alloc().load(x, 90..110).enque(), // past the input
-        1 => xs.alloc().load(x, 0..65).enque(), // past the buffer
+        1 => xs.alloc().load(x, 0..65).enque(),   // past the buffer
         2 => work.slice_mut(1..9).duplicate(1.0, 8), // misaligned
-        3 => work.exp_in_place(65), // too many elements
+        3 => work.exp_in_place(65),               // too many elements
         4 => drop(pipe.queue::<VecOut, f32>(2, 48_000)), // far too large
         5 => drop(pipe.buffer::<u8>(189 * 1024 - 768)), // in the scratch
         6 => drop(pipe.queue::<VecIn, f32>(7, 8)), // ninth buffer
-        7 => drop(xs.deque()), // empty queue
+        7 => drop(xs.deque()),                    // empty queue
         8 => {
             xs.alloc().enque();
             xs.alloc().enque(); // past the depth
@@ -36,7 +36,7 @@ fn mistaken(core: VectorCore, mistake: u32, x: &Global<f32>, out: &mut Global<f3
         12 => work.set(1 / zero, 0.0), // division
         13 => work.set(0, [1.0, 2.0][zero + 2]), // array index
         14 => work.set(0, x.get(100)), // global index
-        15 => work.set(64, 0.0), // local index
+        15 => work.set(64, 0.0),  // local index
         16 => xs.alloc().load(x, Tile::new(zero - 1, 2)).enque(), // wrapped offset
         17 => drop(work.slice(60..70)), // slice
         18 => work.set(7_usize.div_ceil(zero), 0.0), // rounding up
@@ -61,14 +61,28 @@ fn each_mistake_is_reported_with_its_line() {
     let cases: [(&str, &[&str]); 19] = [
         ("past the input", &["90..110", "`x`", "100 f32"]),
         ("past the buffer", &["65 elements", "64 f32"]),
-        ("misaligned", &["byte 516", "multiple of 32", "multiple of 8 elements"]),
+        (
+            "misaligned",
+            &["byte 516", "multiple of 32", "multiple of 8 elements"],
+        ),
         ("too many elements", &["65 elements", "64 f32"]),
-        ("far too large", &["384768", "188160", "2 x  192000 bytes", &line("first queue")]),
+        (
+            "far too large",
+            &[
+                "384768",
+                "188160",
+                "2 x  192000 bytes",
+                &line("first queue"),
+            ],
+        ),
         ("in the scratch", &["193536", "188160"]),
         ("ninth buffer", &["7 buffers", "VecIn", "limit of 8"]),
         ("empty queue", &["queue is empty"]),
         ("past the depth", &["depth is 1"]),
-        ("third tensor", &["2 buffers are all in use", &line("first held")]),
+        (
+            "third tensor",
+            &["2 buffers are all in use", &line("first held")],
+        ),
         ("left in the queue", &["never dequeued"]),
         ("assertion", &["100 is too long"]),
         ("division", &["divide 1 by zero"]),
@@ -82,7 +96,9 @@ fn each_mistake_is_reported_with_its_line() {
     for (mistake, (comment, details)) in (0..).zip(cases) {
         let place = format!("kernel `mistaken`, block 0 of 1, at {}: ", line(comment));
         let queued = line("queued");
-        faults_both_ways(&[&[&*place, &queued], details].concat(), |stream| make(mistake, stream));
+        faults_both_ways(&[&[&*place, &queued], details].concat(), |stream| {
+            make(mistake, stream)
+        });
     }
 }
 
@@ -111,12 +127,19 @@ fn the_lowest_failing_block_is_the_one_reported() {
 #[test]
 fn only_an_elementwise_output_cures_what_a_fault_has_poisoned() -> ascend::Result<()> {
     let stream = device().stream()?;
-    let (x, short, mut z) = (stream.upload(&[1.0; 2])?, stream.zeros(1)?, stream.zeros(2)?);
+    let (x, short, mut z) = (
+        stream.upload(&[1.0; 2])?,
+        stream.zeros(1)?,
+        stream.zeros(2)?,
+    );
     stream.synchronize()?;
     launch!(add<<<1, &stream>>>(&x, &short, &mut z))?;
     assert_error(stream.download(&z), &["out of bounds"]);
 
-    assert!(matches!(launch!(add<<<1, &stream>>>(&x, &x, &mut z)), Err(Error::Poisoned { .. })));
+    assert!(matches!(
+        launch!(add<<<1, &stream>>>(&x, &x, &mut z)),
+        Err(Error::Poisoned { .. })
+    ));
     launch!(axpy<<<1, &stream>>>(2.0, &x, &x, &mut z))?;
     assert_eq!(stream.download(&z)?, [3.0; 2]);
     Ok(())

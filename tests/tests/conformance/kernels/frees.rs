@@ -57,7 +57,10 @@ fn one_turn(xs: &Inputs, x: &Global<i32>, at: usize) -> i32 {
         }
     }
     {
-        let pair = Pair { right: fetch(xs, x, 1), left: fetch(xs, x, 2) };
+        let pair = Pair {
+            right: fetch(xs, x, 1),
+            left: fetch(xs, x, 2),
+        };
         let chosen = if odd { pair.left } else { pair.right };
         sum += 10 * chosen.get(0);
     }
@@ -95,7 +98,10 @@ fn one_turn(xs: &Inputs, x: &Global<i32>, at: usize) -> i32 {
         sum += 1;
     }
     let last = fetch(xs, x, at);
-    sum + consume(fetch(xs, x, 6), if at == 7 { return last.get(0) } else { odd })
+    sum + consume(
+        fetch(xs, x, 6),
+        if at == 7 { return last.get(0) } else { odd },
+    )
 }
 
 #[kernel]

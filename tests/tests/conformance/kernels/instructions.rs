@@ -10,10 +10,23 @@ use super::{emit, noise};
 const LEN: usize = 203;
 
 #[kernel]
-fn apply<T: VectorFloat>(core: VectorCore, which: usize, x: &Global<T>, y: &Global<T>, out: &mut Global<T>) {
+fn apply<T: VectorFloat>(
+    core: VectorCore,
+    which: usize,
+    x: &Global<T>,
+    y: &Global<T>,
+    out: &mut Global<T>,
+) {
     let pipe = core.pipe();
-    let (inputs, outputs) = (pipe.queue::<VecIn, T>(1, 512), pipe.queue::<VecOut, T>(1, 512));
-    inputs.alloc().load(x, 0..LEN).load_at(256, y, 0..LEN).enque();
+    let (inputs, outputs) = (
+        pipe.queue::<VecIn, T>(1, 512),
+        pipe.queue::<VecOut, T>(1, 512),
+    );
+    inputs
+        .alloc()
+        .load(x, 0..LEN)
+        .load_at(256, y, 0..LEN)
+        .enque();
     let (mut both, mut results) = (inputs.deque(), outputs.alloc());
     let (mut a, b) = both.split_at_mut(256);
     let (mut c, mut d) = results.split_at_mut(256);
@@ -45,9 +58,22 @@ fn apply<T: VectorFloat>(core: VectorCore, which: usize, x: &Global<T>, y: &Glob
 
 fn check_instructions<T: VectorFloat>(tolerance: f32) {
     let references: [fn(f32, f32, f32) -> f32; 16] = [
-        |a, b, _| a + b, |a, b, _| a - b, |a, b, _| a * b, |a, b, _| a / b, |a, b, _| a.max(b), |a, b, _| a.min(b),
-        |a, _, s| a + s, |a, _, s| a * s, |a, _, s| a.max(s), |a, _, s| a.min(s),
-        |a, _, _| a.exp(), |a, _, _| a.ln(), |a, _, _| a.sqrt(), |a, _, _| a.abs(), |a, _, _| a.max(0.0), |_, _, s| s,
+        |a, b, _| a + b,
+        |a, b, _| a - b,
+        |a, b, _| a * b,
+        |a, b, _| a / b,
+        |a, b, _| a.max(b),
+        |a, b, _| a.min(b),
+        |a, _, s| a + s,
+        |a, _, s| a * s,
+        |a, _, s| a.max(s),
+        |a, _, s| a.min(s),
+        |a, _, _| a.exp(),
+        |a, _, _| a.ln(),
+        |a, _, _| a.sqrt(),
+        |a, _, _| a.abs(),
+        |a, _, _| a.max(0.0),
+        |_, _, s| s,
     ];
     let [x, y] = [1, 500].map(|seed| Vec::from_iter(noise(LEN, seed).into_iter().map(T::from_f32)));
     for (which, reference) in references.into_iter().enumerate() {
@@ -59,8 +85,13 @@ fn check_instructions<T: VectorFloat>(tolerance: f32) {
         for (index, result) in results.into_iter().map(T::to_f32).enumerate() {
             let [a, b, s] = [x[index % LEN], y[index % LEN], y[1]].map(T::to_f32);
             let expected = T::from_f32(reference(a, b, s)).to_f32();
-            let allowed = if matches!(which, 10 | 11) { tolerance * expected.abs() } else { 0.0 };
-            let close = (result - expected).abs() <= allowed || result.is_nan() && expected.is_nan();
+            let allowed = if matches!(which, 10 | 11) {
+                tolerance * expected.abs()
+            } else {
+                0.0
+            };
+            let close =
+                (result - expected).abs() <= allowed || result.is_nan() && expected.is_nan();
             assert!(close, "instruction {which} gave {result} for {expected}");
         }
     }
@@ -103,10 +134,16 @@ fn check_reductions<T: VectorFloat>() {
             launch!(reduce<<<1, stream>>>(&stream.upload(&x)?, &mut out))?;
             stream.download(&out)
         });
-        let (x, repeat) = (Vec::from_iter(x.into_iter().map(T::to_f32)), 256 / size_of::<T>());
+        let (x, repeat) = (
+            Vec::from_iter(x.into_iter().map(T::to_f32)),
+            256 / size_of::<T>(),
+        );
         let add = |sum: f32, values| T::from_f32(sum + tree::<T>(values, repeat)).to_f32();
         let [max, min] = [f32::max, f32::min].map(|pick| x.iter().copied().reduce(pick).unwrap());
-        assert_eq!(results, [x.chunks(repeat).fold(0.0, add), max, min].map(T::from_f32));
+        assert_eq!(
+            results,
+            [x.chunks(repeat).fold(0.0, add), max, min].map(T::from_f32)
+        );
     }
 }
 
@@ -119,7 +156,10 @@ fn a_sum_is_a_tree_within_a_repeat_and_in_order_across_them() {
 #[kernel]
 fn convert<T: CastTo<U>, U: KernelElement>(core: VectorCore, x: &Global<T>, out: &mut Global<U>) {
     let (pipe, len) = (core.pipe(), x.len());
-    let (inputs, outputs) = (pipe.queue::<VecIn, T>(1, len), pipe.queue::<VecOut, U>(1, len));
+    let (inputs, outputs) = (
+        pipe.queue::<VecIn, T>(1, len),
+        pipe.queue::<VecOut, U>(1, len),
+    );
     inputs.alloc().load(x, 0..len).enque();
     let mut result = outputs.alloc();
     result.cast(&inputs.deque(), len);
@@ -137,15 +177,24 @@ fn converted<T: CastTo<U>, U: KernelElement>(x: &[T]) -> Vec<U> {
 
 #[test]
 fn a_cast_rounds_to_nearest_even_and_saturates() {
-    assert_eq!(converted::<f32, i16>(&[0.5, 1.5, -2.5, 1e9]), [0, 2, -2, i16::MAX]);
-    assert_eq!(converted::<f32, bf16>(&[257.0, 259.0]), [256.0, 260.0].map(bf16::from_f32));
+    assert_eq!(
+        converted::<f32, i16>(&[0.5, 1.5, -2.5, 1e9]),
+        [0, 2, -2, i16::MAX]
+    );
+    assert_eq!(
+        converted::<f32, bf16>(&[257.0, 259.0]),
+        [256.0, 260.0].map(bf16::from_f32)
+    );
     assert_eq!(converted::<i8, f16>(&[-128]), [f16::from_f32(-128.0)]);
 }
 
 #[kernel]
 fn cube<T: AnyFloat>(core: VectorCore, x: &Global<T>, out: &mut Global<T>) {
     let (pipe, len) = (core.pipe(), x.len());
-    let (inputs, outputs) = (pipe.queue::<VecIn, T>(1, len), pipe.queue::<VecOut, T>(1, len));
+    let (inputs, outputs) = (
+        pipe.queue::<VecIn, T>(1, len),
+        pipe.queue::<VecOut, T>(1, len),
+    );
     let (mut wide, mut power) = (pipe.buffer::<f32>(len), pipe.buffer::<f32>(len));
     inputs.alloc().load(x, 0..len).enque();
     wide.widen(&inputs.deque(), len);

@@ -17,7 +17,10 @@ impl<T: ascend::kernel::Integer, const STEP: usize> Counter<T, STEP> {
     const TWICE: usize = 2 * STEP;
 
     fn new(total: T) -> Self {
-        Self { class: [0; 2], total }
+        Self {
+            class: [0; 2],
+            total,
+        }
     }
 
     fn bump(&mut self, by: T) -> T {
@@ -100,7 +103,10 @@ fn order(n: u32) -> i64 {
     let mut counter = Counter::<i64, 3>::new(n as i64);
     let mut result = counter.total * 1000 + counter.bump(1) * 100 - counter.bump(2) * counter.total;
     let mut x = 1;
-    result += x + { x = 5; x } * x;
+    result += x + {
+        x = 5;
+        x
+    } * x;
     if n > 3 && counter.bump(7) > 15 || counter.bump(100) < 105 {
         result += counter.total;
     }
@@ -115,7 +121,12 @@ fn order(n: u32) -> i64 {
 #[kernel(helper)]
 fn names(new: u32) -> i64 {
     let (template, r#struct, __x, x, half, int8_t) = (new, 2, 3, 4, 5, 6);
-    let x = x * __x + { let x = 10; x } + x;
+    let x = x * __x
+        + {
+            let x = 10;
+            x
+        }
+        + x;
     let pair = elsewhere::斐波那契(template + r#struct + half + int8_t);
     let (left, right) = &pair;
     let mut pointer = left;
@@ -128,7 +139,13 @@ fn names(new: u32) -> i64 {
 #[kernel(helper)]
 fn all(n: u32) -> [i64; 5] {
     let narrow = Counter::<u8, 1>::new(200).doubled();
-    [classify(n), loops(n), order(n), names(n), narrow.total as i64]
+    [
+        classify(n),
+        loops(n),
+        order(n),
+        names(n),
+        narrow.total as i64,
+    ]
 }
 
 #[kernel]
@@ -151,10 +168,15 @@ fn each_form_of_the_language_means_what_it_does_in_rust() {
 /// The macro rewrites `match` and these loops for both outputs, so only plain Rust can check that.
 #[test]
 fn rewritten_forms_keep_their_meaning() {
-    assert_eq!([0, 1, 2, 3, 4, 5, 6, 8, 9].map(classify), [10, 1, 10, 3, -1, 99, -6, -8, 99]);
+    assert_eq!(
+        [0, 1, 2, 3, 4, 5, 6, 8, 9].map(classify),
+        [10, 1, 10, 3, -1, 99, -6, -8, 99]
+    );
     for n in 0..10_u32 {
         let digits = (253..=255).fold(0, |digits, i| digits * 3 + i);
-        let digits = (0..i64::from(n)).rev().fold(digits, |digits, i| digits * 2 + i);
+        let digits = (0..i64::from(n))
+            .rev()
+            .fold(digits, |digits, i| digits * 2 + i);
         let halves: i64 = (-100..127).step_by(n as usize + 90).map(|i| i / 2).sum();
         let digits = digits + halves + 17 * PRIMES[n as usize % 4] + i64::from(n);
         assert_eq!(loops(n), digits * 100 + i64::from((n * 7).isqrt() + 1));

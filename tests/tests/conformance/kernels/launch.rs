@@ -9,14 +9,26 @@ use super::{add, emit, noise};
 
 #[test]
 fn the_blocks_cover_a_ragged_length_however_many_they_are() {
-    for (len, blocks) in [(0, 8), (1, 1), (7, 48), (2049, 1), (100_003, 7), (100_003, 65535)] {
+    for (len, blocks) in [
+        (0, 8),
+        (1, 1),
+        (7, 48),
+        (2049, 1),
+        (100_003, 7),
+        (100_003, 65535),
+    ] {
         let (x, y) = (noise(len, 1), noise(len, 77));
         let sums = both_ways(|stream| {
             let mut z = stream.zeros::<f32>(len)?;
             launch!(add<<<blocks, stream>>>(&stream.upload(&x)?, &stream.upload(&y)?, &mut z))?;
             stream.download(&z)
         });
-        assert!(sums.iter().copied().eq(x.iter().zip(&y).map(|(x, y)| x + y)), "{len} by {blocks}");
+        assert!(
+            sums.iter()
+                .copied()
+                .eq(x.iter().zip(&y).map(|(x, y)| x + y)),
+            "{len} by {blocks}"
+        );
     }
 }
 
@@ -60,7 +72,10 @@ fn a_number_of_blocks_out_of_range_is_refused() -> ascend::Result<()> {
     let (x, mut z) = (stream.upload(&[1.0f32])?, stream.zeros(1)?);
     for blocks in [0_i64, -1, 65536, 1 << 32 | 1] {
         let refused = launch!(add<<<blocks, &stream>>>(&x, &x, &mut z));
-        assert_error(refused, &["`add`", &format!("blocks is {blocks},"), "1 to 65535"]);
+        assert_error(
+            refused,
+            &["`add`", &format!("blocks is {blocks},"), "1 to 65535"],
+        );
     }
     assert_eq!(stream.download(&z)?, [0.0]);
     Ok(())
@@ -86,14 +101,36 @@ struct Tiling {
 
 #[kernel]
 fn unpack(core: VectorCore, small: i16, out: &mut Global<i64>, tiling: Tiling, scale: bf16) {
-    let Tiling { tag, rows, steps: [a, b], last: (flag, half) } = tiling;
+    let Tiling {
+        tag,
+        rows,
+        steps: [a, b],
+        last: (flag, half),
+    } = tiling;
     let floats = (half.to_f32() * scale.to_f32()) as i64;
-    emit(&core.pipe(), [small as i64, tag as i64, rows as i64, a as i64, b as i64, flag as i64, floats], out);
+    emit(
+        &core.pipe(),
+        [
+            small as i64,
+            tag as i64,
+            rows as i64,
+            a as i64,
+            b as i64,
+            flag as i64,
+            floats,
+        ],
+        out,
+    );
 }
 
 #[test]
 fn scalars_and_structs_of_every_width_arrive_by_value() {
-    let tiling = Tiling { tag: -3, rows: 1 << 40, steps: [65535, 2], last: (true, f16::from_f32(-2.5)) };
+    let tiling = Tiling {
+        tag: -3,
+        rows: 1 << 40,
+        steps: [65535, 2],
+        last: (true, f16::from_f32(-2.5)),
+    };
     let arrived = both_ways(|stream| {
         let mut out = stream.zeros(7)?;
         launch!(unpack<<<1, stream>>>(-300, &mut out, tiling, bf16::from_f32(4.0)))?;
@@ -107,7 +144,10 @@ fn greedy(_core: VectorCore, _table: [u64; 65]) {}
 
 #[test]
 fn too_many_bytes_of_arguments_are_refused() -> ascend::Result<()> {
-    assert_error(launch!(greedy<<<1, &device().stream()?>>>([0; 65])), &["512 bytes"]);
+    assert_error(
+        launch!(greedy<<<1, &device().stream()?>>>([0; 65])),
+        &["512 bytes"],
+    );
     Ok(())
 }
 
@@ -122,7 +162,12 @@ fn blocks_that_overlap_leave_values_that_one_of_them_wrote() -> ascend::Result<(
     let stream = Device::mock()?.stream()?;
     let mut out = stream.zeros(64)?;
     launch!(collide<<<200, &stream>>>(&mut out))?;
-    assert!(stream.download(&out)?.iter().all(|byte| (1..=200).contains(byte)));
+    assert!(
+        stream
+            .download(&out)?
+            .iter()
+            .all(|byte| (1..=200).contains(byte))
+    );
     Ok(())
 }
 

@@ -45,6 +45,7 @@ fn emit<T: KernelElement, const N: usize>(pipe: &Pipe, values: [T; N], out: &mut
 
 /// Values between -4 and 4 that use all of an `f32`'s digits.
 fn noise(len: usize, seed: u32) -> Vec<f32> {
-    let value = |index: u32| (index + seed).wrapping_mul(2_654_435_761) as i32 as f32 / (1 << 29) as f32;
+    let value =
+        |index: u32| (index + seed).wrapping_mul(2_654_435_761) as i32 as f32 / (1 << 29) as f32;
     (0..len as u32).map(value).collect()
 }

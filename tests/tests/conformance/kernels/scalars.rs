@@ -59,23 +59,61 @@ integers! {
 fn casts(core: VectorCore, x: f32, out: &mut Global<u64>) {
     let (half, brain) = (f16::from_f32(x).to_f32(), bf16::from_f32(x).to_f32());
     let values = [
-        x as i8 as u64, x as u8 as u64, x as i32 as u64, x as u32 as u64, x as i64 as u64, x as u64,
-        half.to_bits() as u64, brain.to_bits() as u64, (-x).abs().max(1e-40).to_bits() as u64,
-        (x * x + -1.1).min(f32::INFINITY).to_bits() as u64, x.is_nan() as u64,
+        x as i8 as u64,
+        x as u8 as u64,
+        x as i32 as u64,
+        x as u32 as u64,
+        x as i64 as u64,
+        x as u64,
+        half.to_bits() as u64,
+        brain.to_bits() as u64,
+        (-x).abs().max(1e-40).to_bits() as u64,
+        (x * x + -1.1).min(f32::INFINITY).to_bits() as u64,
+        x.is_nan() as u64,
     ];
     emit(&core.pipe(), values, out);
 }
 
 #[test]
 fn floats_saturate_and_round_as_in_rust() {
-    let edges = [0.0, 0.99, 1.00390625, 127.5, 128.0, 256.0, 65520.0, 3e-8, 1e-41, f32::MAX, f32::INFINITY, f32::NAN];
+    let edges = [
+        0.0,
+        0.99,
+        1.00390625,
+        127.5,
+        128.0,
+        256.0,
+        65520.0,
+        3e-8,
+        1e-41,
+        f32::MAX,
+        f32::INFINITY,
+        f32::NAN,
+    ];
     let powers = [31, 32, 63, 64].into_iter().map(|power| 2f32.powi(power));
-    let edges = edges.into_iter().chain(powers.flat_map(|x| [x, x.next_down()]));
+    let edges = edges
+        .into_iter()
+        .chain(powers.flat_map(|x| [x, x.next_down()]));
     let cases = Vec::from_iter(edges.flat_map(|x| [(x,), (-x,)]));
     let expected = cases.iter().flat_map(|&(x,)| {
-        let floats = [f16::from_f32(x).to_f32(), bf16::from_f32(x).to_f32(), x.abs().max(1e-40), (x * x - 1.1).min(f32::INFINITY)];
-        let integers = [x as i8 as u64, (x as u8).into(), x as i32 as u64, (x as u32).into(), x as i64 as u64, x as u64];
-        integers.into_iter().chain(floats.map(|x| x.to_bits().into())).chain([x.is_nan().into()])
+        let floats = [
+            f16::from_f32(x).to_f32(),
+            bf16::from_f32(x).to_f32(),
+            x.abs().max(1e-40),
+            (x * x - 1.1).min(f32::INFINITY),
+        ];
+        let integers = [
+            x as i8 as u64,
+            (x as u8).into(),
+            x as i32 as u64,
+            (x as u32).into(),
+            x as i64 as u64,
+            x as u64,
+        ];
+        integers
+            .into_iter()
+            .chain(floats.map(|x| x.to_bits().into()))
+            .chain([x.is_nan().into()])
     });
     assert_eq!(run!(casts(x) for cases, 11), Vec::from_iter(expected));
 }
@@ -83,13 +121,27 @@ fn floats_saturate_and_round_as_in_rust() {
 #[kernel]
 fn rounding(core: VectorCore, a: u64, b: u64, out: &mut Global<u64>) {
     let negated = -(a as i64) as u64;
-    emit(&core.pipe(), [a.div_ceil(b), a.next_multiple_of(b), a.saturating_sub(b), negated], out);
+    emit(
+        &core.pipe(),
+        [
+            a.div_ceil(b),
+            a.next_multiple_of(b),
+            a.saturating_sub(b),
+            negated,
+        ],
+        out,
+    );
 }
 
 #[test]
 fn rounding_up_does_not_overflow_on_the_way() {
     let cases = [(0, 8), (17, 8), (u64::MAX, 2), (1 << 63, 1)];
     let top = 1 << 63;
-    let expected = [[0, 0, 0, 0], [3, 24, 9, !16], [top, 0, u64::MAX - 2, 1], [top, top, top - 1, top]];
+    let expected = [
+        [0, 0, 0, 0],
+        [3, 24, 9, !16],
+        [top, 0, u64::MAX - 2, 1],
+        [top, top, top - 1, top],
+    ];
     assert_eq!(run!(rounding(a, b) for cases, 4), expected.concat());
 }

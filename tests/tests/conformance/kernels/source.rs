@@ -20,7 +20,12 @@ fn the_source_avoids_what_the_vendors_compiler_refuses() {
     let source = to_float().source();
     let casts = source.matches("static_cast<float>(").count();
     assert!(casts >= 3);
-    assert_eq!(casts, source.matches("static_cast<float>(static_cast<int64_t>(").count());
+    assert_eq!(
+        casts,
+        source
+            .matches("static_cast<float>(static_cast<int64_t>(")
+            .count()
+    );
     assert!(source.contains("0.1f") && !source.contains("double") && !source.contains("std::"));
     assert_eq!(source.matches("#include").count(), 1);
 }

@@ -14,11 +14,21 @@ use crate::{Error, Result};
 const HEADER: &str = include_str!("kernel_operator.h");
 const SYMBOL: &str = "ascend_mock_entry";
 /// Rust never fuses a multiply and an add, so neither may C++.
-const FLAGS: [&str; 6] = ["-std=c++17", "-O1", "-ffp-contract=off", "-shared", "-fPIC", "-fvisibility=hidden"];
+const FLAGS: [&str; 6] = [
+    "-std=c++17",
+    "-O1",
+    "-ffp-contract=off",
+    "-shared",
+    "-fPIC",
+    "-fvisibility=hidden",
+];
 
 /// Compiles and loads a kernel, which then stays loaded.
 pub(super) fn compile(name: &str, source: &Source) -> Result<Entry> {
-    build(source).map_err(|problem| Error::Compile { kernel: name.into(), log: problem.to_string() })
+    build(source).map_err(|problem| Error::Compile {
+        kernel: name.into(),
+        log: problem.to_string(),
+    })
 }
 
 fn build(Source { text, entry }: &Source) -> Result<Entry, Box<dyn StdError>> {
@@ -35,8 +45,15 @@ fn build(Source { text, entry }: &Source) -> Result<Entry, Box<dyn StdError>> {
 
     let compiler = std::env::var_os("CXX").unwrap_or_else(|| "c++".into());
     let mut command = Command::new(&compiler);
-    command.current_dir(&folder).args(FLAGS).arg(&source).arg("-o").arg(&library);
-    let missing = |error| format!("cannot run {compiler:?}: {error}; install a C++ compiler, or name one in CXX");
+    command
+        .current_dir(&folder)
+        .args(FLAGS)
+        .arg(&source)
+        .arg("-o")
+        .arg(&library);
+    let missing = |error| {
+        format!("cannot run {compiler:?}: {error}; install a C++ compiler, or name one in CXX")
+    };
     let output = command.output().map_err(missing)?;
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into());
@@ -58,7 +75,11 @@ fn lists() -> String {
     }
     text += "}\nnamespace AscendC {\n";
     for &(instruction, form) in Instruction::ALL {
-        let _ = writeln!(text, "ASCEND_{form}({instruction:?}, {})", instruction as u8);
+        let _ = writeln!(
+            text,
+            "ASCEND_{form}({instruction:?}, {})",
+            instruction as u8
+        );
     }
     text + "}\n"
 }

@@ -23,7 +23,11 @@ pub struct Global<T> {
 impl<T> Global<T> {
     #[inline]
     pub(super) fn new(handle: Handle, raw: aicore::Global) -> Self {
-        Self { handle, raw, element: PhantomData }
+        Self {
+            handle,
+            raw,
+            element: PhantomData,
+        }
     }
 }
 
@@ -56,7 +60,8 @@ impl<T: KernelElement> Global<T> {
     #[track_caller]
     pub fn get(&self, index: usize) -> T {
         let mut value = [0; 8];
-        self.handle.read_global(T::DTYPE, &self.raw, index as u64, &mut value);
+        self.handle
+            .read_global(T::DTYPE, &self.raw, index as u64, &mut value);
         from_bytes(value)
     }
 }
@@ -74,7 +79,11 @@ pub struct LocalTensor<T> {
 impl<T: KernelElement> LocalTensor<T> {
     #[inline]
     pub(super) fn new(handle: Handle, local: Local) -> Self {
-        Self { handle, local, element: PhantomData }
+        Self {
+            handle,
+            local,
+            element: PhantomData,
+        }
     }
 
     #[inline]
@@ -89,7 +98,10 @@ impl<T: KernelElement> LocalTensor<T> {
     #[inline]
     #[track_caller]
     pub(super) fn rest(&self, start: usize) -> Self {
-        self.part((start as u64, u64::from(self.local.bytes) / size_of::<T>() as u64))
+        self.part((
+            start as u64,
+            u64::from(self.local.bytes) / size_of::<T>() as u64,
+        ))
     }
 }
 
@@ -112,11 +124,16 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 
     /// The elements before `middle`, and the rest.
-    #[intrinsic("{Result} {result}; {result}.item_0 = Slice({self}, 0, {middle}); {result}.item_1 = Slice({self}, {middle}, {self}.GetSize());")]
+    #[intrinsic(
+        "{Result} {result}; {result}.item_0 = Slice({self}, 0, {middle}); {result}.item_1 = Slice({self}, {middle}, {self}.GetSize());"
+    )]
     #[inline]
     #[track_caller]
     pub fn split_at_mut(&mut self, middle: usize) -> (ViewMut<'_, T>, ViewMut<'_, T>) {
-        (ViewMut::new(self.part((0, middle as u64))), ViewMut::new(self.rest(middle)))
+        (
+            ViewMut::new(self.part((0, middle as u64))),
+            ViewMut::new(self.rest(middle)),
+        )
     }
 
     /// Reads one element with the scalar unit.
@@ -126,7 +143,8 @@ impl<T: KernelElement> LocalTensor<T> {
     #[track_caller]
     pub fn get(&self, index: usize) -> T {
         let mut value = [0; 8];
-        self.handle.read_local(T::DTYPE, self.local, index as u64, &mut value);
+        self.handle
+            .read_local(T::DTYPE, self.local, index as u64, &mut value);
         from_bytes(value)
     }
 
@@ -136,7 +154,8 @@ impl<T: KernelElement> LocalTensor<T> {
     #[inline]
     #[track_caller]
     pub fn set(&mut self, index: usize, value: T) {
-        self.handle.write_local(T::DTYPE, self.local, index as u64, &to_bytes(value));
+        self.handle
+            .write_local(T::DTYPE, self.local, index as u64, &to_bytes(value));
     }
 }
 

@@ -67,7 +67,9 @@ pub trait ArrayMethods {
 
 impl<T: Value, const N: usize> ArrayMethods for [T; N] {
     fn len_in_kernel(&self) -> Call<usize, impl Describe + Send> {
-        Call::new(|| Function::intrinsic(format!("{N}UL"), vec![("self", <&Self>::ty())], usize::ty()))
+        Call::new(|| {
+            Function::intrinsic(format!("{N}UL"), vec![("self", <&Self>::ty())], usize::ty())
+        })
     }
 }
 

@@ -42,7 +42,14 @@ impl<'k> Arguments<'k> {
     pub fn global<T: KernelElement>(&mut self, name: &'static str) -> Global<T> {
         let (address, len) = <(usize, u64)>::read(&mut self.packed);
         let address = std::ptr::with_exposed_provenance_mut(address);
-        Global::new(self.handle, aicore::Global { address, len, name: name.into() })
+        Global::new(
+            self.handle,
+            aicore::Global {
+                address,
+                len,
+                name: name.into(),
+            },
+        )
     }
 }
 

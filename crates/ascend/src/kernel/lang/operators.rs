@@ -30,7 +30,10 @@ pub trait Integer: Number + Bits + Ord + sealed::Integer {}
 pub trait Unsigned: Integer {}
 
 /// An [`Integer`] or `bool`.
-pub trait Bits: Scalar + Not<Output = Self> + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> {}
+pub trait Bits:
+    Scalar + Not<Output = Self> + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self>
+{
+}
 
 mod sealed {
     pub trait Scalar {}
@@ -172,7 +175,10 @@ impl At {
     #[track_caller]
     fn within(self, len: usize) -> usize {
         if self.0 >= len {
-            fail(format_args!("index {} is out of bounds of an array of {len}", self.0));
+            fail(format_args!(
+                "index {} is out of bounds of an array of {len}",
+                self.0
+            ));
         }
         self.0
     }

@@ -21,7 +21,10 @@ pub struct VectorCore<'k> {
 impl VectorCore<'_> {
     #[inline]
     pub(super) fn new(handle: Handle) -> Self {
-        Self { handle, block: PhantomData }
+        Self {
+            handle,
+            block: PhantomData,
+        }
     }
 }
 
@@ -62,7 +65,10 @@ impl<'k> VectorCore<'k> {
     #[intrinsic("GetTPipePtr()")]
     #[inline]
     pub fn pipe(self) -> Pipe<'k> {
-        Pipe { handle: self.handle, block: PhantomData }
+        Pipe {
+            handle: self.handle,
+            block: PhantomData,
+        }
     }
 }
 
@@ -87,9 +93,14 @@ impl<'k> Pipe<'k> {
     #[intrinsic("{Result} {result}; {self}->InitBuffer({result}, {buffers}, {len} * sizeof({T}));")]
     #[inline]
     #[track_caller]
-    pub fn queue<P: Position, T: KernelElement>(&self, buffers: usize, len: usize) -> Queue<'k, P, T> {
+    pub fn queue<P: Position, T: KernelElement>(
+        &self,
+        buffers: usize,
+        len: usize,
+    ) -> Queue<'k, P, T> {
         let mut id = 0;
-        self.handle.init_queue(P::POSITION, 1, buffers as u64, bytes::<T>(len), &mut id);
+        self.handle
+            .init_queue(P::POSITION, 1, buffers as u64, bytes::<T>(len), &mut id);
         Queue::new(self.handle, id)
     }
 

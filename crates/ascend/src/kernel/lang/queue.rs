@@ -86,12 +86,20 @@ pub struct Queue<'k, P, T> {
 impl<P, T: KernelElement> Queue<'_, P, T> {
     #[inline]
     pub(super) fn new(handle: Handle, id: u32) -> Self {
-        Self { handle, id, types: PhantomData }
+        Self {
+            handle,
+            id,
+            types: PhantomData,
+        }
     }
 
     #[inline]
     fn tensor<S>(&self, local: Local) -> QueueTensor<'_, P, T, S> {
-        QueueTensor { tensor: LocalTensor::new(self.handle, local), queue: self.id, types: PhantomData }
+        QueueTensor {
+            tensor: LocalTensor::new(self.handle, local),
+            queue: self.id,
+            types: PhantomData,
+        }
     }
 }
 
@@ -171,7 +179,9 @@ impl<T: KernelElement> QueueTensor<'_, VecIn, T, Allocated> {
     #[track_caller]
     pub fn load<S: Span>(self, src: &Global<T>, range: S) -> Self {
         let (start, end) = range.ends();
-        self.tensor.handle.copy_in(T::DTYPE, self.tensor.local, &src.raw, start, end);
+        self.tensor
+            .handle
+            .copy_in(T::DTYPE, self.tensor.local, &src.raw, start, end);
         self
     }
 
@@ -181,7 +191,9 @@ impl<T: KernelElement> QueueTensor<'_, VecIn, T, Allocated> {
     #[track_caller]
     pub fn load_at<S: Span>(self, at: usize, src: &Global<T>, range: S) -> Self {
         let (start, end) = range.ends();
-        self.tensor.handle.copy_in(T::DTYPE, self.tensor.rest(at).local, &src.raw, start, end);
+        self.tensor
+            .handle
+            .copy_in(T::DTYPE, self.tensor.rest(at).local, &src.raw, start, end);
         self
     }
 }
@@ -195,7 +207,9 @@ impl<T: KernelElement> QueueTensor<'_, VecOut, T, Dequeued> {
     #[track_caller]
     pub fn store<S: Span>(&self, dst: &mut Global<T>, range: S) {
         let (start, end) = range.ends();
-        self.tensor.handle.copy_out(T::DTYPE, &dst.raw, self.tensor.local, start, end);
+        self.tensor
+            .handle
+            .copy_out(T::DTYPE, &dst.raw, self.tensor.local, start, end);
     }
 
     /// As [`store`](Self::store), from its elements from `at` on, which is a multiple of 32 bytes.
@@ -204,6 +218,8 @@ impl<T: KernelElement> QueueTensor<'_, VecOut, T, Dequeued> {
     #[track_caller]
     pub fn store_from<S: Span>(&self, at: usize, dst: &mut Global<T>, range: S) {
         let (start, end) = range.ends();
-        self.tensor.handle.copy_out(T::DTYPE, &dst.raw, self.tensor.rest(at).local, start, end);
+        self.tensor
+            .handle
+            .copy_out(T::DTYPE, &dst.raw, self.tensor.rest(at).local, start, end);
     }
 }

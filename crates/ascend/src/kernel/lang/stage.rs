@@ -5,8 +5,8 @@ use super::element::Lane;
 use super::memory::{LocalTensor, View, ViewMut};
 use super::pipe::Pipe;
 use super::vector::cast;
-use crate::{Element, kernel};
 use crate::kernel::translate::ty::{Ty, Value};
+use crate::{Element, kernel};
 
 /// Room for one tile of `T` in its wide type, if that is another type.
 pub struct Stage<'k, T: Lane>(Option<ViewMut<'k, T::Wide>>);
@@ -23,7 +23,11 @@ fn is_narrow<T: Lane>() -> bool {
 }
 
 fn either<T: Lane>(narrow: impl Into<String>, wide: &str) -> String {
-    if is_narrow::<T>() { narrow.into() } else { wide.into() }
+    if is_narrow::<T>() {
+        narrow.into()
+    } else {
+        wide.into()
+    }
 }
 
 #[kernel]
@@ -33,7 +37,11 @@ impl<'k> Pipe<'k> {
     #[inline]
     #[track_caller]
     pub fn stage<T: Lane>(&self, len: usize) -> Stage<'k, T> {
-        Stage(if is_narrow::<T>() { Some(self.buffer(len)) } else { None })
+        Stage(if is_narrow::<T>() {
+            Some(self.buffer(len))
+        } else {
+            None
+        })
     }
 }
 
@@ -71,6 +79,9 @@ impl<T: Lane> Stage<'_, T> {
 impl<T: Lane> Stage<'_, T> {
     #[inline]
     fn wide(&self, tile: &LocalTensor<T>) -> LocalTensor<T::Wide> {
-        LocalTensor::new(tile.handle, self.0.as_ref().map_or(tile.local, |room| room.local))
+        LocalTensor::new(
+            tile.handle,
+            self.0.as_ref().map_or(tile.local, |room| room.local),
+        )
     }
 }

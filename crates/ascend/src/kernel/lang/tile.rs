@@ -19,7 +19,10 @@ impl Tile {
     /// The `len` elements from `start` on.
     #[inline]
     pub fn new(start: usize, len: usize) -> Self {
-        Self { start, end: start + len }
+        Self {
+            start,
+            end: start + len,
+        }
     }
 
     /// The index of its first element.
@@ -74,7 +77,12 @@ impl Tiles {
         let tiles = total_len.div_ceil(tile_len);
         let (each, extra) = (tiles / blocks, tiles % blocks);
         let first = block * each + block.min(extra);
-        Self { first, count: each + (block < extra) as usize, tile_len, total_len }
+        Self {
+            first,
+            count: each + (block < extra) as usize,
+            tile_len,
+            total_len,
+        }
     }
 
     /// The number of tiles in the share.
@@ -87,7 +95,11 @@ impl Tiles {
     #[inline]
     #[track_caller]
     pub fn get(self, index: usize) -> Tile {
-        assert!(index < self.count, "tile {index} is not one of this block's {}", self.count);
+        assert!(
+            index < self.count,
+            "tile {index} is not one of this block's {}",
+            self.count
+        );
         let start = (self.first + index) * self.tile_len;
         Tile::new(start, self.tile_len.min(self.total_len - start))
     }
@@ -182,6 +194,12 @@ impl<T: Value + Copy, const N: usize> Sequence for [T; N] {
     }
 
     fn turn_in_kernel(self, _: usize) -> Call<T, impl Describe + Send> {
-        Call::new(|| Function::intrinsic("{self}[{index}]", vec![("self", Self::ty()), ("index", usize::ty())], T::ty()))
+        Call::new(|| {
+            Function::intrinsic(
+                "{self}[{index}]",
+                vec![("self", Self::ty()), ("index", usize::ty())],
+                T::ty(),
+            )
+        })
     }
 }

@@ -3,7 +3,9 @@
 
 use ascend_core::aicore::Instruction;
 
-use super::element::{AnyFloat, CastTo, KernelElement, VectorElement, VectorFloat, VectorNumber, VectorRelu, to_bytes};
+use super::element::{
+    AnyFloat, CastTo, KernelElement, VectorElement, VectorFloat, VectorNumber, VectorRelu, to_bytes,
+};
 use super::memory::LocalTensor;
 use crate::kernel;
 
@@ -12,21 +14,36 @@ impl<T: KernelElement> LocalTensor<T> {
     #[track_caller]
     fn run(&self, instruction: Instruction, [a, b]: [&Self; 2], scalar: T, count: usize) {
         let tensors = [self.local, a.local, b.local];
-        self.handle.vector(instruction, T::DTYPE, &tensors, &to_bytes(scalar), count as u64);
+        self.handle.vector(
+            instruction,
+            T::DTYPE,
+            &tensors,
+            &to_bytes(scalar),
+            count as u64,
+        );
     }
 
     #[inline]
     #[track_caller]
     pub(super) fn convert<U: KernelElement>(&self, src: &LocalTensor<U>, count: usize) {
-        self.handle.cast(T::DTYPE, U::DTYPE, self.local, src.local, count as u64);
+        self.handle
+            .cast(T::DTYPE, U::DTYPE, self.local, src.local, count as u64);
     }
 
     /// Between floats that may be of one type, which `Cast` would round to an integer.
     #[inline]
     #[track_caller]
-    fn convert_float<U: AnyFloat>(&self, src: &LocalTensor<U>, count: usize) where T: AnyFloat {
+    fn convert_float<U: AnyFloat>(&self, src: &LocalTensor<U>, count: usize)
+    where
+        T: AnyFloat,
+    {
         match T::DTYPE == U::DTYPE {
-            true => self.run(Instruction::Muls, [&Self::new(src.handle, src.local); 2], T::from_f32(1.0), count),
+            true => self.run(
+                Instruction::Muls,
+                [&Self::new(src.handle, src.local); 2],
+                T::from_f32(1.0),
+                count,
+            ),
             false => self.convert(src, count),
         }
     }

@@ -18,7 +18,8 @@ pub(super) fn insert(function: &mut Function) {
         (place, Expr::new(Ty::Scalar(DType::Bool), name))
     };
     let flags: Vec<_> = flow.uncertain.into_iter().map(flag).collect();
-    let declare = |(_, flag): &(Expr, Expr)| Stmt::Declare(flag.clone(), Some(Expr::boolean(false)));
+    let declare =
+        |(_, flag): &(Expr, Expr)| Stmt::Declare(flag.clone(), Some(Expr::boolean(false)));
     let body = rewrite(std::mem::take(&mut function.body), &flags);
     function.body = flags.iter().map(declare).chain(body).collect();
 }
@@ -37,7 +38,9 @@ struct Flow {
 
 impl Flow {
     fn block(&mut self, block: &mut [Stmt], state: State) -> State {
-        block.iter_mut().fold(state, |state, statement| self.statement(statement, state?))
+        block
+            .iter_mut()
+            .fold(state, |state, statement| self.statement(statement, state?))
     }
 
     fn statement(&mut self, statement: &mut Stmt, mut full: Vec<(Expr, bool)>) -> State {
@@ -48,7 +51,10 @@ impl Flow {
                 match mark {
                     Mark::Filled => full.push((place.clone(), true)),
                     Mark::Moved => {}
-                    Mark::Dropped { maybe_full, maybe_empty } => {
+                    Mark::Dropped {
+                        maybe_full,
+                        maybe_empty,
+                    } => {
                         *maybe_full |= surely.is_some();
                         *maybe_empty |= surely != Some(true);
                         if *maybe_full && *maybe_empty && !self.uncertain.contains(place) {
@@ -78,7 +84,10 @@ impl Flow {
             let (at_breaks, at_continues) = self.loops.pop().expect("pushed above");
             let next = join(at_head.clone(), join(at_end, at_continues));
             if next == at_head {
-                return join(at_breaks, at_head.filter(|_| !matches!(head, Head::Forever)));
+                return join(
+                    at_breaks,
+                    at_head.filter(|_| !matches!(head, Head::Forever)),
+                );
             }
             at_head = next;
         }
@@ -108,7 +117,11 @@ fn join_into(target: &mut State, full: Vec<(Expr, bool)>) -> State {
 
 fn rewrite(block: Vec<Stmt>, flags: &[(Expr, Expr)]) -> Vec<Stmt> {
     let statement = |statement| match statement {
-        Stmt::If(test, then, otherwise) => vec![Stmt::If(test, rewrite(then, flags), rewrite(otherwise, flags))],
+        Stmt::If(test, then, otherwise) => vec![Stmt::If(
+            test,
+            rewrite(then, flags),
+            rewrite(otherwise, flags),
+        )],
         Stmt::Loop(head, body) => vec![Stmt::Loop(head, rewrite(body, flags))],
         Stmt::Mark(mark, place) => {
             let flag = flags.iter().find(|row| row.0 == place).map(|row| &row.1);
@@ -116,7 +129,12 @@ fn rewrite(block: Vec<Stmt>, flags: &[(Expr, Expr)]) -> Vec<Stmt> {
             match (mark, flag) {
                 (Mark::Filled, _) => Vec::from_iter(set(true)),
                 (Mark::Moved, _) => Vec::from_iter(set(false)),
-                (Mark::Dropped { maybe_full: false, .. }, _) => Vec::new(),
+                (
+                    Mark::Dropped {
+                        maybe_full: false, ..
+                    },
+                    _,
+                ) => Vec::new(),
                 (Mark::Dropped { maybe_empty, .. }, _) => {
                     let free = [Stmt::Free(place)].into_iter().chain(set(false)).collect();
                     match flag.filter(|_| maybe_empty) {

@@ -96,7 +96,10 @@ pub(super) enum Mark {
 
 impl Expr {
     pub(super) fn new(ty: Ty, kind: Kind) -> Self {
-        Self { ty, kind: kind.into() }
+        Self {
+            ty,
+            kind: kind.into(),
+        }
     }
 
     pub(super) fn unit() -> Self {
@@ -188,7 +191,9 @@ impl Expr {
             (ty, _) if !ty.frees() => Vec::new(),
             (Ty::Builtin(_), _) => vec![self.clone()],
             (_, Kind::Aggregate(parts)) => parts.iter().flat_map(Self::tensors).collect(),
-            (ty, _) => (0..ty.parts().len()).flat_map(|at| self.part(at).tensors()).collect(),
+            (ty, _) => (0..ty.parts().len())
+                .flat_map(|at| self.part(at).tensors())
+                .collect(),
         }
     }
 }

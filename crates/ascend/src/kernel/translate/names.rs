@@ -54,8 +54,13 @@ fn words(rust: &str) -> Vec<String> {
         false => format!("u{:x}", u32::from(c)),
     };
     let words = rust.split('_').filter(|word| !word.is_empty());
-    let mut words: Vec<String> = words.map(|word| word.chars().map(ascii).collect()).collect();
-    if words.first().is_none_or(|word| word.starts_with(|c: char| c.is_ascii_digit())) {
+    let mut words: Vec<String> = words
+        .map(|word| word.chars().map(ascii).collect())
+        .collect();
+    if words
+        .first()
+        .is_none_or(|word| word.starts_with(|c: char| c.is_ascii_digit()))
+    {
         words.insert(0, "item".into());
     }
     words

@@ -50,7 +50,11 @@ pub enum Node {
 #[allow(missing_docs)]
 pub enum Pattern {
     Ignore,
-    Bind { slot: usize, name: &'static str, mutable: bool },
+    Bind {
+        slot: usize,
+        name: &'static str,
+        mutable: bool,
+    },
     Parts(&'static [(&'static str, Pattern)]),
 }
 
@@ -68,7 +72,11 @@ pub enum Fact {
 pub struct Function(pub(super) Description);
 
 pub(super) enum Description {
-    Written { name: &'static str, syntax: &'static Syntax, facts: Vec<Fact> },
+    Written {
+        name: &'static str,
+        syntax: &'static Syntax,
+        facts: Vec<Fact>,
+    },
     Intrinsic(Intrinsic),
 }
 
@@ -88,12 +96,24 @@ pub(super) struct Intrinsic {
 impl Function {
     /// A function that is written in the kernel language.
     pub fn new(name: &'static str, syntax: &'static Syntax, facts: Vec<Fact>) -> Self {
-        Self(Description::Written { name, syntax, facts })
+        Self(Description::Written {
+            name,
+            syntax,
+            facts,
+        })
     }
 
-    pub(in crate::kernel) fn intrinsic(template: impl Into<String>, parameters: Vec<(&'static str, Ty)>, result: Ty) -> Self {
+    pub(in crate::kernel) fn intrinsic(
+        template: impl Into<String>,
+        parameters: Vec<(&'static str, Ty)>,
+        result: Ty,
+    ) -> Self {
         let template = template.into();
-        Self(Description::Intrinsic(Intrinsic { template, parameters, result }))
+        Self(Description::Intrinsic(Intrinsic {
+            template,
+            parameters,
+            result,
+        }))
     }
 }
 
@@ -125,12 +145,18 @@ impl<T> Slot<T> {
     }
 
     /// Reads the slot as a type.
-    pub fn ty(&self) -> Fact where T: Value {
+    pub fn ty(&self) -> Fact
+    where
+        T: Value,
+    {
         Fact::Type(T::ty())
     }
 
     /// Reads the slot as the type of `value`.
-    pub fn constant(&self, value: T) -> Fact where T: Plain {
+    pub fn constant(&self, value: T) -> Fact
+    where
+        T: Plain,
+    {
         let mut scalars = Vec::new();
         value.write(&mut scalars);
         Fact::Constant(T::ty(), scalars)
@@ -138,7 +164,10 @@ impl<T> Slot<T> {
 
     /// Reads the slot as a callee. To prove `Send`, rustc must check the callee's body before the
     /// caller's, so it refuses any recursion.
-    pub fn callee(&self) -> Fact where T: Describe + Send {
+    pub fn callee(&self) -> Fact
+    where
+        T: Describe + Send,
+    {
         const { assert!(size_of::<T>() == 0) };
         // SAFETY: the closure has no size and is `Copy`, so it holds nothing.
         Fact::Callee(|| unsafe { std::mem::zeroed::<T>() }())

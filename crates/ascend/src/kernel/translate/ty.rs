@@ -39,11 +39,18 @@ impl Ty {
 
     fn tuple(parts: Vec<Ty>) -> Self {
         let fields = parts.into_iter().enumerate();
-        Self::Struct("Tuple", fields.map(|(at, ty)| (at.to_string(), ty)).collect())
+        Self::Struct(
+            "Tuple",
+            fields.map(|(at, ty)| (at.to_string(), ty)).collect(),
+        )
     }
 
     pub(in crate::kernel) fn builtin(spelling: &str, element: Option<DType>) -> Self {
-        Self::Builtin(Builtin { spelling: spelling.into(), element, frees: false })
+        Self::Builtin(Builtin {
+            spelling: spelling.into(),
+            element,
+            frees: false,
+        })
     }
 
     pub(in crate::kernel) fn local_tensor(element: DType) -> Self {
@@ -53,7 +60,11 @@ impl Ty {
     /// A tensor from a queue at this position.
     pub(in crate::kernel) fn queue_tensor(position: &str, element: DType) -> Self {
         let spelling = format!("QueueTensor<{position}, {{T}}>").into();
-        Self::Builtin(Builtin { spelling, element: Some(element), frees: true })
+        Self::Builtin(Builtin {
+            spelling,
+            element: Some(element),
+            frees: true,
+        })
     }
 
     pub(super) fn is_unit(&self) -> bool {

@@ -17,8 +17,12 @@ pub(super) struct Target {
 impl Callee {
     pub(super) fn is_pure(&self) -> bool {
         match self {
-            Self::Written { parameters, result, .. } => !result.is_unit() && parameters.iter().all(Ty::is_plain),
-            Self::Intrinsic(intrinsic) => !intrinsic.template.contains(';') && !intrinsic.result.is_unit(),
+            Self::Written {
+                parameters, result, ..
+            } => !result.is_unit() && parameters.iter().all(Ty::is_plain),
+            Self::Intrinsic(intrinsic) => {
+                !intrinsic.template.contains(';') && !intrinsic.result.is_unit()
+            }
         }
     }
 
@@ -32,8 +36,13 @@ impl Callee {
 
     pub(super) fn signature(&self) -> (Vec<&Ty>, &Ty) {
         match self {
-            Self::Written { parameters, result, .. } => (parameters.iter().collect(), result),
-            Self::Intrinsic(intrinsic) => (intrinsic.parameters.iter().map(|row| &row.1).collect(), &intrinsic.result),
+            Self::Written {
+                parameters, result, ..
+            } => (parameters.iter().collect(), result),
+            Self::Intrinsic(intrinsic) => (
+                intrinsic.parameters.iter().map(|row| &row.1).collect(),
+                &intrinsic.result,
+            ),
         }
     }
 }
@@ -46,7 +55,12 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn call(&mut self, slot: usize, nodes: &[Node], target: Option<Target>) -> Option<Expr> {
+    pub(super) fn call(
+        &mut self,
+        slot: usize,
+        nodes: &[Node],
+        target: Option<Target>,
+    ) -> Option<Expr> {
         let callee = self.callee(slot);
         let (parameters, result) = callee.signature();
         let (mut arguments, mut moved) = (Vec::new(), Vec::new());
@@ -58,9 +72,15 @@ impl Lowering<'_> {
             arguments.push(if ty.depth() > 0 { value.deref() } else { value });
         }
 
-        let temporary = Target { name: "tmp", class: Class::Temporary, scope: self.innermost() };
+        let temporary = Target {
+            name: "tmp",
+            class: Class::Temporary,
+            scope: self.innermost(),
+        };
         let Target { name, class, scope } = target.unwrap_or(temporary);
-        let variable = callee.declares().then(|| self.variable(name, result.clone(), class));
+        let variable = callee
+            .declares()
+            .then(|| self.variable(name, result.clone(), class));
         let mut handed_back = None;
         let kind = match &*callee {
             Callee::Written { name, .. } => Kind::Call(name.clone(), arguments),
@@ -72,7 +92,9 @@ impl Lowering<'_> {
                     handed_back = Some(arguments[0].clone());
                 }
                 let names = intrinsic.parameters.iter().map(|row| row.0);
-                let named = names.zip(arguments).chain(variable.clone().map(|variable| ("result", variable)));
+                let named = names
+                    .zip(arguments)
+                    .chain(variable.clone().map(|variable| ("result", variable)));
                 Kind::Template(template.to_owned(), named.collect())
             }
         };

@@ -38,12 +38,15 @@ impl Lowering<'_> {
             Node::If(test, then, otherwise) => {
                 let test = self.condition(test)?;
                 let (then, then_ends) = self.nested(|this| this.lower_into(then, destination));
-                let (otherwise, otherwise_ends) = self.nested(|this| this.lower_optional(otherwise, destination));
+                let (otherwise, otherwise_ends) =
+                    self.nested(|this| this.lower_optional(otherwise, destination));
                 self.out.push(Stmt::If(test, then, otherwise));
                 then_ends.or(otherwise_ends)
             }
             Node::While(test, body) => self.repeat(destination, test.is_some(), |this| {
-                let Some(test) = test.map_or(Some(Expr::boolean(true)), |test| this.condition(test)) else {
+                let Some(test) =
+                    test.map_or(Some(Expr::boolean(true)), |test| this.condition(test))
+                else {
                     return Head::Forever;
                 };
                 let head = match this.out.is_empty() {
@@ -60,7 +63,9 @@ impl Lowering<'_> {
             }),
             Node::For(ref pattern, start, end, body) => self.count(pattern, start, end, body),
             Node::Break(depth, value) => {
-                let Loop { scope, destination, .. } = self.loops[depth];
+                let Loop {
+                    scope, destination, ..
+                } = self.loops[depth];
                 self.lower_optional(value, destination)?;
                 self.loops[depth].ends = true;
                 self.jump(scope, Stmt::Break(depth))
@@ -106,9 +111,12 @@ impl Lowering<'_> {
         match destination {
             Destination::Result(result) if !value.ty.is_unit() => {
                 let (name, known) = &mut self.results[result];
-                let ty = known.take().map_or(value.ty.clone(), |known| common(known, &value.ty));
+                let ty = known
+                    .take()
+                    .map_or(value.ty.clone(), |known| common(known, &value.ty));
                 let value = value.deref_to(ty.depth());
-                let variable = Expr::new(ty.clone(), Kind::Variable(name.clone(), Class::Temporary));
+                let variable =
+                    Expr::new(ty.clone(), Kind::Variable(name.clone(), Class::Temporary));
                 *known = Some(ty);
                 self.out.push(Stmt::Assign(variable, value.clone()));
                 self.mark(Mark::Moved, &value);
@@ -135,14 +143,21 @@ impl Lowering<'_> {
             (&Pattern::Bind { slot, name, .. }, Some(&Node::Call(callee, arguments)))
                 if self.callee(callee).declares() && self.ty(slot).depth() == 0 =>
             {
-                let target = Target { name, class: class_of(pattern), scope };
+                let target = Target {
+                    name,
+                    class: class_of(pattern),
+                    scope,
+                };
                 let variable = self.call(callee, arguments, Some(target))?;
                 self.locals.insert(slot, variable);
             }
             // `let (a, b) = (x, y)` needs no tuple, unless `_` leaves a part in it to be dropped.
             (Pattern::Parts(patterns), Some(Node::Aggregate(_, parts)))
                 if patterns.len() == parts.len()
-                    && patterns.iter().zip(*parts).all(|(a, b)| a.0 == b.0 && matches!(a.1, Pattern::Bind { .. })) =>
+                    && patterns
+                        .iter()
+                        .zip(*parts)
+                        .all(|(a, b)| a.0 == b.0 && matches!(a.1, Pattern::Bind { .. })) =>
             {
                 for ((_, pattern), (_, part)) in patterns.iter().zip(*parts) {
                     self.declaration(pattern, Some(part), scope)?;
@@ -185,10 +200,16 @@ impl Lowering<'_> {
         }
         // The body may change its own copy of the counter, but not the counter.
         let direct = matches!(pattern, Pattern::Bind { mutable: false, .. });
-        let counter = self.variable(if direct { name_of(pattern) } else { "turn" }, start.ty.clone(), Class::Immutable);
+        let counter = self.variable(
+            if direct { name_of(pattern) } else { "turn" },
+            start.ty.clone(),
+            Class::Immutable,
+        );
         self.repeat(Destination::Nowhere, true, |this| {
             match *pattern {
-                Pattern::Bind { slot, .. } if direct => drop(this.locals.insert(slot, counter.clone())),
+                Pattern::Bind { slot, .. } if direct => {
+                    drop(this.locals.insert(slot, counter.clone()))
+                }
                 _ => this.bind(pattern, Some(counter.clone()), this.innermost()),
             }
             this.lower_into(body, Destination::Nowhere);
@@ -196,8 +217,17 @@ impl Lowering<'_> {
         })
     }
 
-    fn repeat(&mut self, destination: Destination, ends: bool, lower: impl FnOnce(&mut Self) -> Head) -> Option<()> {
-        self.loops.push(Loop { scope: self.scopes.len(), destination, ends });
+    fn repeat(
+        &mut self,
+        destination: Destination,
+        ends: bool,
+        lower: impl FnOnce(&mut Self) -> Head,
+    ) -> Option<()> {
+        self.loops.push(Loop {
+            scope: self.scopes.len(),
+            destination,
+            ends,
+        });
         let (body, head) = self.nested(|this| Some(lower(this)));
         self.out.push(Stmt::Loop(head?, body));
         self.loops.pop()?.ends.then_some(())
@@ -207,10 +237,18 @@ impl Lowering<'_> {
 /// The expression, if all that `block` does is to give `variable` a scalar.
 fn sole_value(block: &[Stmt], variable: &Expr) -> Option<Expr> {
     match block {
-        [Stmt::Assign(place, value)] if place == variable && matches!(value.ty, Ty::Scalar(_)) => Some(value.clone()),
+        [Stmt::Assign(place, value)] if place == variable && matches!(value.ty, Ty::Scalar(_)) => {
+            Some(value.clone())
+        }
         [Stmt::If(test, then, otherwise)] => {
-            let (then, otherwise) = (sole_value(then, variable)?, sole_value(otherwise, variable)?);
-            Some(Expr::new(variable.ty.clone(), Kind::Select(test.clone(), then, otherwise)))
+            let (then, otherwise) = (
+                sole_value(then, variable)?,
+                sole_value(otherwise, variable)?,
+            );
+            Some(Expr::new(
+                variable.ty.clone(),
+                Kind::Select(test.clone(), then, otherwise),
+            ))
         }
         _ => None,
     }
@@ -219,7 +257,9 @@ fn sole_value(block: &[Stmt], variable: &Expr) -> Option<Expr> {
 /// The type of two branches. They differ only as references to two kinds of local tensor.
 fn common(a: Ty, b: &Ty) -> Ty {
     match a.element() {
-        Some(element) if a != *b && a.depth() == b.depth() => Ty::Ref(Ty::local_tensor(element).into()),
+        Some(element) if a != *b && a.depth() == b.depth() => {
+            Ty::Ref(Ty::local_tensor(element).into())
+        }
         _ => a,
     }
 }

@@ -20,7 +20,10 @@ use control::{Destination, Loop};
 /// Lowers a kernel's body, and all that it calls.
 pub(super) fn program(body: fn() -> syntax::Function) -> Program {
     let (functions, names) = (Vec::new(), print::reserved_names());
-    let mut linker = Linker { program: Program { functions, names }, known: HashMap::new() };
+    let mut linker = Linker {
+        program: Program { functions, names },
+        known: HashMap::new(),
+    };
     linker.callee(body);
     linker.program
 }
@@ -33,7 +36,11 @@ struct Linker {
 }
 
 enum Callee {
-    Written { name: String, parameters: Vec<Ty>, result: Ty },
+    Written {
+        name: String,
+        parameters: Vec<Ty>,
+        result: Ty,
+    },
     Intrinsic(Intrinsic),
 }
 
@@ -44,7 +51,11 @@ impl Linker {
         }
         let callee = Rc::new(match describe().0 {
             Description::Intrinsic(intrinsic) => Callee::Intrinsic(intrinsic),
-            Description::Written { name, syntax, facts } => {
+            Description::Written {
+                name,
+                syntax,
+                facts,
+            } => {
                 let lowering = Lowering {
                     linker: self,
                     facts: &facts,
@@ -88,13 +99,34 @@ impl Lowering<'_> {
                 parameters.push(this.parameter(this.ty(*slot), pattern));
             }
             let unit = this.ty(0).is_unit();
-            this.lower_into(&syntax.body, if unit { Destination::Nowhere } else { Destination::Return })
+            this.lower_into(
+                &syntax.body,
+                if unit {
+                    Destination::Nowhere
+                } else {
+                    Destination::Return
+                },
+            )
         });
         let (name, result) = (self.linker.program.names.item(name), self.ty(0));
-        let types = syntax.parameters.iter().map(|(slot, _)| self.ty(*slot)).collect();
-        let callee = Callee::Written { name: name.clone(), parameters: types, result: result.clone() };
+        let types = syntax
+            .parameters
+            .iter()
+            .map(|(slot, _)| self.ty(*slot))
+            .collect();
+        let callee = Callee::Written {
+            name: name.clone(),
+            parameters: types,
+            result: result.clone(),
+        };
         let (body, names) = (self.out, self.names);
-        self.linker.program.functions.push(Function { name, parameters, result, body, names });
+        self.linker.program.functions.push(Function {
+            name,
+            parameters,
+            result,
+            body,
+            names,
+        });
         callee
     }
 
@@ -105,9 +137,15 @@ impl Lowering<'_> {
             _ => self.variable(name_of(pattern), ty.clone(), class_of(pattern)),
         };
         self.own(&variable, 0);
-        let value = if ty.depth() > 0 { variable.clone().borrow() } else { variable.clone() };
+        let value = if ty.depth() > 0 {
+            variable.clone().borrow()
+        } else {
+            variable.clone()
+        };
         match *pattern {
-            Pattern::Bind { slot, mutable, .. } if !mutable || ty.depth() == 0 => drop(self.locals.insert(slot, value)),
+            Pattern::Bind { slot, mutable, .. } if !mutable || ty.depth() == 0 => {
+                drop(self.locals.insert(slot, value))
+            }
             _ => self.bind(pattern, Some(value), 0),
         }
         variable
@@ -127,8 +165,15 @@ impl Lowering<'_> {
     /// Declares a pattern's variables, which the scope at this depth drops.
     fn bind(&mut self, pattern: &Pattern, value: Option<Expr>, scope: usize) {
         match *pattern {
-            Pattern::Ignore => value.into_iter().filter(|value| !value.is_place()).for_each(|value| self.discard(value)),
-            Pattern::Bind { slot, name, mutable } => {
+            Pattern::Ignore => value
+                .into_iter()
+                .filter(|value| !value.is_place())
+                .for_each(|value| self.discard(value)),
+            Pattern::Bind {
+                slot,
+                name,
+                mutable,
+            } => {
                 let ty = self.ty(slot);
                 let local = match value.map(|value| self.coerce(value, &ty)) {
                     Some(value) if ty.depth() > 0 && !mutable => {
@@ -148,7 +193,9 @@ impl Lowering<'_> {
             Pattern::Parts(parts) => {
                 let whole = value.map(|value| self.place(value.deref_to(0)));
                 for (field, part) in parts {
-                    let value = whole.as_ref().map(|whole| whole.part(whole.ty.position(field)));
+                    let value = whole
+                        .as_ref()
+                        .map(|whole| whole.part(whole.ty.position(field)));
                     self.bind(part, value, scope);
                 }
             }
@@ -156,7 +203,8 @@ impl Lowering<'_> {
     }
 
     fn declare(&mut self, variable: &Expr, value: Option<Expr>, scope: usize) {
-        self.out.push(Stmt::Declare(variable.clone(), value.clone()));
+        self.out
+            .push(Stmt::Declare(variable.clone(), value.clone()));
         match value {
             Some(value) => {
                 self.mark(Mark::Moved, &value);
@@ -175,13 +223,22 @@ impl Lowering<'_> {
     }
 
     fn mark(&mut self, mark: Mark, value: &Expr) {
-        let marks = value.tensors().into_iter().map(|tensor| Stmt::Mark(mark, tensor));
+        let marks = value
+            .tensors()
+            .into_iter()
+            .map(|tensor| Stmt::Mark(mark, tensor));
         self.out.extend(marks);
     }
 
     fn drop_place(&mut self, place: &Expr) {
         if place.is_owned() {
-            self.mark(Mark::Dropped { maybe_full: false, maybe_empty: false }, place);
+            self.mark(
+                Mark::Dropped {
+                    maybe_full: false,
+                    maybe_empty: false,
+                },
+                place,
+            );
         } else {
             // Rust moves nothing out of a reference or a computed index, so these are full.
             self.out.extend(place.tensors().into_iter().map(Stmt::Free));

@@ -44,13 +44,17 @@ impl Lowering<'_> {
                 let Ty::Array(element, _) = &array.ty else {
                     unreachable!("only arrays take a kernel's index");
                 };
-                Expr::new((**element).clone(), Kind::Index(array.clone(), self.value(index)?))
+                Expr::new(
+                    (**element).clone(),
+                    Kind::Index(array.clone(), self.value(index)?),
+                )
             }
             Node::Aggregate(slot, written) => {
                 let ty = self.ty(slot);
                 let mut parts = vec![Expr::unit(); written.len()];
                 for (at, (name, node)) in written.iter().enumerate() {
-                    let part = self.operand(node, written[at + 1..].iter().map(|later| &later.1))?;
+                    let part =
+                        self.operand(node, written[at + 1..].iter().map(|later| &later.1))?;
                     let position = ty.position(name);
                     parts[position] = self.coerce(part, ty.parts()[position]);
                 }
@@ -70,14 +74,24 @@ impl Lowering<'_> {
     }
 
     /// A value that is used only after the `later` nodes have run.
-    pub(super) fn operand<'n>(&mut self, node: &Node, later: impl IntoIterator<Item = &'n Node>) -> Option<Expr> {
+    pub(super) fn operand<'n>(
+        &mut self,
+        node: &Node,
+        later: impl IntoIterator<Item = &'n Node>,
+    ) -> Option<Expr> {
         let value = self.value(node)?;
         Some(self.before(value, later))
     }
 
     /// Keeps `value` from changing while the `later` nodes run.
-    pub(super) fn before<'n>(&mut self, value: Expr, later: impl IntoIterator<Item = &'n Node>) -> Expr {
-        if (value.is_stable() && !value.ty.frees()) || later.into_iter().all(|node| self.changes_nothing(node)) {
+    pub(super) fn before<'n>(
+        &mut self,
+        value: Expr,
+        later: impl IntoIterator<Item = &'n Node>,
+    ) -> Expr {
+        if (value.is_stable() && !value.ty.frees())
+            || later.into_iter().all(|node| self.changes_nothing(node))
+        {
             return value;
         }
         self.hold(value)
@@ -86,10 +100,18 @@ impl Lowering<'_> {
     fn changes_nothing(&mut self, node: &Node) -> bool {
         match *node {
             Node::Local(_) | Node::Constant(_) => true,
-            Node::Unary(_, a) | Node::Cast(_, a) | Node::Borrow(a) | Node::Deref(a) | Node::Field(a, _) => self.changes_nothing(a),
-            Node::Binary(_, a, b) | Node::Index(a, b) => self.changes_nothing(a) && self.changes_nothing(b),
+            Node::Unary(_, a)
+            | Node::Cast(_, a)
+            | Node::Borrow(a)
+            | Node::Deref(a)
+            | Node::Field(a, _) => self.changes_nothing(a),
+            Node::Binary(_, a, b) | Node::Index(a, b) => {
+                self.changes_nothing(a) && self.changes_nothing(b)
+            }
             Node::Aggregate(_, parts) => parts.iter().all(|part| self.changes_nothing(&part.1)),
-            Node::Call(slot, arguments) => self.callee(slot).is_pure() && arguments.iter().all(|a| self.changes_nothing(a)),
+            Node::Call(slot, arguments) => {
+                self.callee(slot).is_pure() && arguments.iter().all(|a| self.changes_nothing(a))
+            }
             _ => false,
         }
     }
@@ -106,7 +128,11 @@ impl Lowering<'_> {
 
     /// Gives a value an address.
     pub(super) fn place(&mut self, value: Expr) -> Expr {
-        if value.is_place() { value } else { self.hold(value) }
+        if value.is_place() {
+            value
+        } else {
+            self.hold(value)
+        }
     }
 
     /// Adds or follows references, as Rust does for a receiver, a pattern or a coercion.
@@ -135,7 +161,11 @@ impl Lowering<'_> {
         let result = self.variable("test", left.ty.clone(), Class::Temporary);
         self.out.push(Stmt::Declare(result.clone(), Some(left)));
         statements.extend(right.map(|right| Stmt::Assign(result.clone(), right)));
-        let undecided = if op == "&&" { result.clone() } else { result.clone().not() };
+        let undecided = if op == "&&" {
+            result.clone()
+        } else {
+            result.clone().not()
+        };
         self.out.push(Stmt::If(undecided, statements, Vec::new()));
         Some(result)
     }
@@ -150,14 +180,25 @@ impl Lowering<'_> {
 
     /// Takes a value now, if the scopes from this depth on have tensors that it may read.
     pub(super) fn before_drops(&mut self, value: Expr, depth: usize) -> Expr {
-        let frees = self.scopes[depth..].iter().flatten().any(|variable| variable.ty.frees());
-        if frees && !value.is_stable() { self.hold(value) } else { value }
+        let frees = self.scopes[depth..]
+            .iter()
+            .flatten()
+            .any(|variable| variable.ty.frees());
+        if frees && !value.is_stable() {
+            self.hold(value)
+        } else {
+            value
+        }
     }
 }
 
 pub(super) fn binary(op: &'static str, left: Expr, right: Expr) -> Expr {
     let compares = matches!(op, "==" | "!=" | "<" | "<=" | ">" | ">=");
-    let ty = if compares { Ty::Scalar(DType::Bool) } else { left.ty.clone() };
+    let ty = if compares {
+        Ty::Scalar(DType::Bool)
+    } else {
+        left.ty.clone()
+    };
     Expr::new(ty, Kind::Binary(op, left, right))
 }
 
@@ -167,7 +208,12 @@ fn constant(ty: &Ty, scalars: &mut std::slice::Iter<'_, u64>) -> Expr {
             let bits = scalars.next().expect("a constant has each of its scalars");
             Kind::Constant(bits & (u64::MAX >> (64 - 8 * dtype.size())))
         }
-        _ => Kind::Aggregate(ty.parts().into_iter().map(|part| constant(part, scalars)).collect()),
+        _ => Kind::Aggregate(
+            ty.parts()
+                .into_iter()
+                .map(|part| constant(part, scalars))
+                .collect(),
+        ),
     };
     Expr::new(ty.clone(), kind)
 }

@@ -31,7 +31,9 @@ impl Parameters {
             _ => (0..ty.parts().len()).map(|at| at.to_string()).collect(),
         };
         let parts = ty.parts().into_iter().zip(labels);
-        let parts: Vec<_> = parts.map(|(ty, label)| self.value(ty, &format!("{name}_{label}"))).collect();
+        let parts: Vec<_> = parts
+            .map(|(ty, label)| self.value(ty, &format!("{name}_{label}")))
+            .collect();
         match ty {
             Ty::Array(..) => format!("{{{{{}}}}}", parts.join(", ")),
             _ => format!("{{{}}}", parts.join(", ")),
@@ -45,7 +47,9 @@ impl Parameters {
         }
         let name = self.add("uint32_t", name);
         match dtype {
-            DType::F16 | DType::Bf16 => format!("generated::BitCast<{ty}>(static_cast<uint16_t>({name}))"),
+            DType::F16 | DType::Bf16 => {
+                format!("generated::BitCast<{ty}>(static_cast<uint16_t>({name}))")
+            }
             _ => format!("static_cast<{ty}>({name})"),
         }
     }
@@ -55,7 +59,10 @@ impl Printer {
     pub(super) fn entry(&mut self, symbol: &str, body: &Function) -> String {
         let mut parameters = Parameters::default();
         let pipe = parameters.names.variable("pipe");
-        let mut lines = vec!["KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);".into(), format!("AscendC::TPipe {pipe};")];
+        let mut lines = vec![
+            "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);".into(),
+            format!("AscendC::TPipe {pipe};"),
+        ];
         let mut arguments = vec!["{}".to_owned()];
         for parameter in &body.parameters[1..] {
             let name = self.expr(parameter);
@@ -69,8 +76,14 @@ impl Printer {
                 name
             });
         }
-        lines.push(format!("generated::{}({});", body.name, arguments.join(", ")));
+        lines.push(format!(
+            "generated::{}({});",
+            body.name,
+            arguments.join(", ")
+        ));
         let (parameters, lines) = (parameters.declarations.join(", "), lines.join("\n    "));
-        format!("extern \"C\" __global__ __aicore__ void {symbol}(\n    {parameters})\n{{\n    {lines}\n}}\n")
+        format!(
+            "extern \"C\" __global__ __aicore__ void {symbol}(\n    {parameters})\n{{\n    {lines}\n}}\n"
+        )
     }
 }

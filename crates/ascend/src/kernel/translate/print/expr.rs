@@ -21,7 +21,11 @@ impl Text {
     }
 
     pub(super) fn operand(self) -> String {
-        if self.loose { format!("({})", self.text) } else { self.text }
+        if self.loose {
+            format!("({})", self.text)
+        } else {
+            self.text
+        }
     }
 }
 
@@ -54,23 +58,32 @@ impl Printer {
                 };
                 return scalar::binary(op, dtype(left), self.text(left), self.text(right), known);
             }
-            Kind::Cast(operand) => return scalar::cast(dtype(expr), dtype(operand), self.text(operand)),
+            Kind::Cast(operand) => {
+                return scalar::cast(dtype(expr), dtype(operand), self.text(operand));
+            }
             Kind::Select(test, then, otherwise) => {
-                let [test, then, otherwise] = [test, then, otherwise].map(|part| self.text(part).operand());
+                let [test, then, otherwise] =
+                    [test, then, otherwise].map(|part| self.text(part).operand());
                 return Text::loose(format!("{test} ? {then} : {otherwise}"));
             }
-            Kind::Deref(pointer) => return Text::loose(format!("*{}", self.text(pointer).operand())),
+            Kind::Deref(pointer) => {
+                return Text::loose(format!("*{}", self.text(pointer).operand()));
+            }
             Kind::Borrow(place) => return Text::loose(format!("&{}", self.text(place).operand())),
             Kind::Part(whole, at) => match &whole.ty {
                 Ty::Struct(_, fields) => self.member(whole, &field_names(fields)[*at]),
                 _ => self.member(whole, &format!("items[{at}]")),
             },
-            Kind::Index(array, index) => format!("{}[{}]", self.text(array).operand(), self.expr(index)),
+            Kind::Index(array, index) => {
+                format!("{}[{}]", self.text(array).operand(), self.expr(index))
+            }
             Kind::Aggregate(parts) => match expr.ty {
                 Ty::Array(..) => format!("{}{{{{{}}}}}", self.ty(&expr.ty), self.list(parts)),
                 _ => format!("{}{{{}}}", self.ty(&expr.ty), self.list(parts)),
             },
-            Kind::Repeat(element) => format!("{}::Filled({})", self.ty(&expr.ty), self.expr(element)),
+            Kind::Repeat(element) => {
+                format!("{}::Filled({})", self.ty(&expr.ty), self.expr(element))
+            }
             Kind::Call(name, arguments) => format!("{name}({})", self.list(arguments)),
             Kind::Template(template, arguments) => self.template(template, &expr.ty, arguments),
         })
@@ -85,7 +98,8 @@ impl Printer {
         let (mut text, mut rest) = (String::new(), template);
         while let Some((before, after)) = rest.split_once('{') {
             let (name, after) = after.split_once('}').expect("a template closes its braces");
-            let whole_argument = (before.ends_with('(') || before.ends_with(", ")) && after.starts_with([',', ')']);
+            let whole_argument =
+                (before.ends_with('(') || before.ends_with(", ")) && after.starts_with([',', ')']);
             let argument = arguments.iter().find(|row| row.0 == name);
             text += before;
             text += &match (name, argument) {

@@ -44,7 +44,11 @@ pub(super) fn constant(dtype: DType, bits: u64) -> Text {
         I8 | I16 => format!("{ty}({signed})"),
         _ => format!("{ty}({bits})"),
     };
-    if text.starts_with('-') { Text::loose(text) } else { Text::tight(text) }
+    if text.starts_with('-') {
+        Text::loose(text)
+    } else {
+        Text::tight(text)
+    }
 }
 
 pub(super) fn unary(op: &str, dtype: DType, operand: Text) -> Text {
@@ -77,7 +81,10 @@ pub(super) fn binary(op: &str, dtype: DType, left: Text, right: Text, known: Opt
     };
     match function {
         Some(function) => support(function, dtype, &[left.text, right.text]),
-        None => unpromoted(dtype, format!("{} {op} {}", left.operand(), right.operand())),
+        None => unpromoted(
+            dtype,
+            format!("{} {op} {}", left.operand(), right.operand()),
+        ),
     }
 }
 
@@ -97,9 +104,17 @@ fn convert(to: DType, operand: String) -> Text {
 
 /// Undoes C++'s promotion of narrow types to `int`.
 fn unpromoted(dtype: DType, text: String) -> Text {
-    if dtype.size() < 4 { convert(dtype, text) } else { Text::loose(text) }
+    if dtype.size() < 4 {
+        convert(dtype, text)
+    } else {
+        Text::loose(text)
+    }
 }
 
 fn support(function: &str, dtype: DType, arguments: &[String]) -> Text {
-    Text::tight(format!("{function}<{}>({})", spelling(dtype), arguments.join(", ")))
+    Text::tight(format!(
+        "{function}<{}>({})",
+        spelling(dtype),
+        arguments.join(", ")
+    ))
 }

@@ -26,7 +26,14 @@ struct Loop {
 impl Printer {
     pub(super) fn body(&mut self, function: &Function) -> String {
         let returns_a_value = !function.result.is_unit();
-        let mut body = Body { printer: self, returns_a_value, text: String::new(), indent: 0, labels: 0, loops: Vec::new() };
+        let mut body = Body {
+            printer: self,
+            returns_a_value,
+            text: String::new(),
+            indent: 0,
+            labels: 0,
+            loops: Vec::new(),
+        };
         body.block(&function.body);
         body.text
     }
@@ -47,14 +54,26 @@ impl Body<'_> {
         let printer = &mut *self.printer;
         let text = match statement {
             Stmt::Declare(variable, None) => format!("{};", printer.declarator(variable)),
-            Stmt::Declare(variable, Some(value)) => format!("{} = {};", printer.declarator(variable), printer.expr(value)),
-            Stmt::Assign(place, value) => format!("{} = {};", printer.expr(place), printer.expr(value)),
+            Stmt::Declare(variable, Some(value)) => format!(
+                "{} = {};",
+                printer.declarator(variable),
+                printer.expr(value)
+            ),
+            Stmt::Assign(place, value) => {
+                format!("{} = {};", printer.expr(place), printer.expr(value))
+            }
             Stmt::Evaluate(value) => match &*value.kind {
-                Kind::Template(template, _) if template.ends_with(';') || template.is_empty() => printer.expr(value),
+                Kind::Template(template, _) if template.ends_with(';') || template.is_empty() => {
+                    printer.expr(value)
+                }
                 Kind::Call(..) => format!("{};", printer.expr(value)),
                 _ => format!("(void){};", printer.text(value).operand()),
             },
-            Stmt::Free(tensor) => format!("{}->FreeTensor({});", printer.member(tensor, "queue"), printer.expr(tensor)),
+            Stmt::Free(tensor) => format!(
+                "{}->FreeTensor({});",
+                printer.member(tensor, "queue"),
+                printer.expr(tensor)
+            ),
             Stmt::Return(None) => "return;".into(),
             Stmt::Return(Some(value)) => format!("return {};", printer.expr(value)),
             Stmt::Trap if self.returns_a_value => "AscendC::Trap(); return {};".into(),
@@ -73,7 +92,8 @@ impl Body<'_> {
             Stmt::Loop(head, body) => return self.repeat(head, body),
             Stmt::Mark(..) => unreachable!("the frees have been inserted"),
         };
-        text.split_inclusive("; ").for_each(|line| self.line(line.trim_end()));
+        text.split_inclusive("; ")
+            .for_each(|line| self.line(line.trim_end()));
     }
 
     fn branches(&mut self, opening: &str, statement: &Stmt) {
@@ -107,7 +127,11 @@ impl Body<'_> {
         };
         self.line(&head);
         self.labels += 1;
-        self.loops.push(Loop { label: self.labels, after: false, next: false });
+        self.loops.push(Loop {
+            label: self.labels,
+            after: false,
+            next: false,
+        });
         let start = self.text.len();
         self.block(body);
         let Loop { label, after, next } = self.loops.pop().expect("pushed above");
@@ -115,7 +139,8 @@ impl Body<'_> {
             // A `goto` may leave the scope of a declaration, but not jump over one.
             let body = self.text.split_off(start);
             self.line("    {");
-            body.lines().for_each(|line| self.text += &format!("    {line}\n"));
+            body.lines()
+                .for_each(|line| self.text += &format!("    {line}\n"));
             self.line("    }");
             self.line(&format!("next_turn_{label}:;"));
         }
