@@ -7,6 +7,10 @@ pub(crate) use std::thread;
 
 use std::time::{Duration, Instant};
 
+/// A job that lingers looks at its ring once in this many polls. Looking seldom lets tasks gather in
+/// batches, and leaves the host its cache lines.
+pub(crate) const LOOK_EVERY: u32 = 64;
+
 /// A cell with the interface that the model checker can watch.
 pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
 

@@ -43,3 +43,48 @@ pub fn for_each(count: usize, body: impl Fn(usize) + Sync) {
     }
     global().for_each(count, &body);
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    use super::*;
+
+    #[test]
+    fn a_fork_runs_on_as_many_threads_as_there_are_cores() {
+        let (pool, all_here) = (Pool::new(3), Barrier::new(3));
+        std::thread::scope(|scope| {
+            scope.spawn(|| pool.work());
+            scope.spawn(|| pool.work());
+            pool.for_each(3, &|_| {
+                all_here.wait();
+            });
+            pool.close();
+        });
+    }
+
+    #[test]
+    fn nested_forks_visit_each_index_once() {
+        let visits: Vec<_> = (0..900).map(|_| AtomicUsize::new(0)).collect();
+        for_each(30, |outer| {
+            for_each(30, |inner| {
+                visits[outer * 30 + inner].fetch_add(1, Relaxed);
+            });
+        });
+        assert!(visits.iter().all(|count| count.load(Relaxed) == 1));
+    }
+
+    #[test]
+    fn a_panic_reaches_the_caller_after_the_other_indices() {
+        let ran = AtomicUsize::new(0);
+        let unwound = std::panic::catch_unwind(|| {
+            for_each(100, |index| match index {
+                7 => std::panic::resume_unwind(Box::new(index)),
+                _ => drop(ran.fetch_add(1, Relaxed)),
+            });
+        });
+        assert_eq!(unwound.unwrap_err().downcast_ref(), Some(&7usize));
+        assert_eq!(ran.load(Relaxed), 99);
+    }
+}

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 
 use super::fork::Fork;
-use crate::sync::{AtomicBool, Condvar, Mutex, MutexGuard, Ordering, lock, spin_until};
+use crate::sync::{AtomicBool, Condvar, LOOK_EVERY, Mutex, MutexGuard, Ordering, lock, spin_until};
 
 /// Work for one thread, that nobody joins.
 pub(crate) trait Job: Send + Sync {
@@ -37,7 +37,7 @@ struct State {
     sleeping: usize,
     /// Calls that no sleeper has answered yet.
     called: usize,
-    /// Set by the model checker alone: its threads must end.
+    /// Set by tests alone, whose workers must end.
     closed: bool,
 }
 
@@ -87,9 +87,6 @@ impl Pool {
     /// Lets a job that has run dry wait a moment for more, which spares the host a wake-up.
     /// Returns `false` if `ready` stays false, or if the thread or its core has better use.
     pub(crate) fn linger(&self, mut ready: impl FnMut() -> bool) -> bool {
-        /// Looking seldom lets tasks gather in batches, and leaves the host its cache lines.
-        const LOOK_EVERY: u32 = 64;
-
         let mut state = lock(&self.state);
         if self.has_work() || state.busy + state.spinning >= self.cores {
             return false;
@@ -144,6 +141,13 @@ impl Pool {
                 expects_more = true;
             }
         }
+    }
+
+    /// Lets the workers end once they have nothing to do.
+    #[cfg(test)]
+    pub(crate) fn close(&self) {
+        lock(&self.state).closed = true;
+        self.bell.notify_all();
     }
 
     fn while_busy<'a>(

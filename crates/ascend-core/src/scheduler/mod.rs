@@ -5,3 +5,13 @@ mod ring;
 mod waiters;
 
 pub(crate) use queue::{Point, Queue, Work};
+
+use crate::sync::{AtomicBool, Ordering};
+
+/// Sets a flag, and returns whether this call was the one that did. A flag that is up is only read,
+/// so that its cache line stays shared.
+#[inline]
+fn raise(flag: &AtomicBool) -> bool {
+    let (acquire, relaxed) = (Ordering::Acquire, Ordering::Relaxed);
+    !flag.load(relaxed) && flag.compare_exchange(false, true, acquire, relaxed).is_ok()
+}

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
+use super::raise;
 use super::ring::Ring;
 use super::waiters::{Waiter, Waiters};
 use crate::pool::{Job, Pool};
@@ -149,7 +150,7 @@ impl<W: Work> Queue<W> {
 
     #[inline]
     fn ring_doorbell(self: &Arc<Self>) {
-        if !self.scheduled.load(Ordering::Relaxed) && !self.scheduled.swap(true, Ordering::AcqRel) {
+        if raise(&self.scheduled) {
             self.pool.spawn(self.clone());
         }
     }
@@ -198,7 +199,7 @@ impl<W: Work> Job for Queue<W> {
             }
             self.scheduled.store(false, Ordering::Release);
             fence(Ordering::SeqCst);
-            if !self.is_unattended() || self.scheduled.swap(true, Ordering::AcqRel) {
+            if !self.is_unattended() || !raise(&self.scheduled) {
                 return;
             }
             if pool.has_work() {

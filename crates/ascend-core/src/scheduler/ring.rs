@@ -14,6 +14,7 @@ use std::mem::MaybeUninit;
 
 use crossbeam_utils::CachePadded;
 
+use super::raise;
 use crate::sync::{AtomicBool, AtomicU64, Mutex, Ordering, UnsafeCell, lock};
 
 /// Finished tasks are dropped at least this often.
@@ -107,8 +108,7 @@ impl<T> Ring<T> {
 
     /// Takes the right to run tasks, unless another thread has it.
     pub(crate) fn claim(&self) -> Option<Consumer<'_, T>> {
-        let taken = self.is_claimed() || self.device.claimed.swap(true, Ordering::Acquire);
-        (!taken).then(|| Consumer {
+        raise(&self.device.claimed).then(|| Consumer {
             ring: self,
             head: self.head(),
             tail: self.tail(),

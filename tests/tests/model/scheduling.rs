@@ -1,0 +1,186 @@
+//! The ring, and the sleep-and-wake protocol. A lost wake-up shows as a deadlock, and a task that
+//! runs too early or twice at once as a race on a cell.
+
+use std::sync::Arc;
+
+use loom::sync::mpsc::{Sender, channel};
+use loom::thread::spawn;
+
+use crate::model;
+use crate::pool::Pool;
+use crate::scheduler::{Point, Queue, Work};
+use crate::sync::UnsafeCell;
+
+/// A list that only an order between its writers protects.
+#[derive(Default)]
+struct Log(UnsafeCell<Vec<u32>>);
+
+// SAFETY: `loom` runs one thread at a time, and reports any access that is not ordered.
+unsafe impl Sync for Log {}
+
+impl Log {
+    fn push(&self, number: u32) {
+        // SAFETY: as above.
+        self.0.with_mut(|list| unsafe { (*list).push(number) });
+    }
+
+    fn get(&self) -> Vec<u32> {
+        // SAFETY: as above.
+        self.0.with(|list| unsafe { (*list).clone() })
+    }
+}
+
+enum Task {
+    Write(u32),
+    Wait(Point<Task>),
+    /// Tells a host thread that does not help.
+    Signal(Sender<()>),
+}
+
+impl Work for Task {
+    type Shared = Arc<Log>;
+
+    fn dependency(&self) -> Option<&Point<Self>> {
+        match self {
+            Self::Wait(point) => Some(point),
+            _ => None,
+        }
+    }
+
+    fn execute(&self, log: &Arc<Log>) {
+        match self {
+            Self::Write(number) => log.push(*number),
+            Self::Wait(_) => {}
+            Self::Signal(host) => host.send(()).unwrap(),
+        }
+    }
+}
+
+/// Runs `host` beside `workers` threads, with two queues of this depth that write one log.
+fn with_device(workers: usize, depth: usize, host: impl FnOnce(&[Arc<Queue<Task>>; 2], &Log)) {
+    let (pool, log) = (
+        &*Box::leak(Box::new(Pool::new(2))),
+        Arc::new(Log::default()),
+    );
+    let queues = [0, 1].map(|_| Arc::new(Queue::new(pool, depth, workers == 0, log.clone())));
+    let workers: Vec<_> = (0..workers).map(|_| spawn(|| pool.work())).collect();
+    host(&queues, &log);
+    pool.close();
+    workers
+        .into_iter()
+        .for_each(|worker| worker.join().unwrap());
+    queues.iter().for_each(|queue| queue.reclaim());
+}
+
+/// Blocks until the queue has run all that it holds, without helping it.
+fn watch(queue: &Arc<Queue<Task>>) {
+    let (sender, receiver) = channel();
+    queue.submit(Task::Signal(sender));
+    receiver.recv().unwrap();
+}
+
+fn wait_for(queue: &Arc<Queue<Task>>) -> Task {
+    let (queue, position) = (queue.clone(), queue.end());
+    Task::Wait(Point { queue, position })
+}
+
+#[test]
+fn a_full_ring_wraps_and_keeps_its_order() {
+    model(2, || {
+        with_device(1, 2, |[queue, _], log| {
+            let last = [1, 2, 3].map(|number| queue.submit(Task::Write(number)))[2];
+            queue.wait_for(last);
+            assert_eq!(log.get(), [1, 2, 3]);
+        });
+    });
+}
+
+#[test]
+fn two_hosts_share_a_ring_and_take_turns_to_run_it() {
+    model(3, || {
+        with_device(0, 1, |[queue, _], log| {
+            let shared = queue.clone();
+            let other = spawn(move || shared.wait_for(shared.submit(Task::Write(1))));
+            queue.wait_for(queue.submit(Task::Write(1)));
+            other.join().unwrap();
+            assert_eq!(log.get(), [1, 1]);
+        });
+    });
+}
+
+#[test]
+fn the_doorbell_reaches_a_worker_that_is_retiring_or_asleep() {
+    model(3, || {
+        with_device(1, 4, |[queue, _], log| {
+            queue.submit(Task::Write(1));
+            watch(queue);
+            assert_eq!(log.get(), [1]);
+        });
+    });
+}
+
+#[test]
+fn what_a_helping_host_leaves_is_run_by_a_worker() {
+    model(3, || {
+        with_device(1, 4, |[queue, _], _| {
+            let (sender, receiver) = channel();
+            let first = queue.submit(Task::Write(1));
+            queue.submit(Task::Signal(sender));
+            queue.wait_for(first);
+            receiver.recv().unwrap();
+        });
+    });
+}
+
+#[test]
+fn a_stream_that_waits_is_woken_by_the_other() {
+    for (workers, preemptions) in [(1, 3), (2, 2)] {
+        model(preemptions, move || {
+            with_device(workers, 4, |[first, second], log| {
+                first.submit(Task::Write(1));
+                second.submit(wait_for(first));
+                watch(second);
+                assert_eq!(log.get(), [1]);
+            });
+        });
+    }
+}
+
+#[test]
+fn a_host_runs_or_sleeps_through_a_wait_between_streams() {
+    model(2, || {
+        with_device(1, 4, |[first, second], log| {
+            first.submit(Task::Write(1));
+            second.submit(wait_for(first));
+            second.wait_for(second.submit(Task::Write(2)));
+            assert_eq!(log.get(), [1, 2]);
+        });
+    });
+}
+
+#[test]
+fn polling_moves_a_queue_that_runs_on_demand() {
+    model(1, || {
+        with_device(0, 4, |[first, second], log| {
+            first.submit(Task::Write(1));
+            let position = second.submit(wait_for(first));
+            assert_eq!([0; 3].map(|_| second.poll(position)), [false, false, true]);
+            assert_eq!(log.get(), [1]);
+        });
+    });
+}
+
+#[test]
+fn a_fork_ends_only_after_its_helper() {
+    model(4, || {
+        let pool = &*Box::leak(Box::new(Pool::new(2)));
+        let worker = spawn(|| pool.work());
+        let logs: Vec<_> = (0..pool.cores()).map(|_| Log::default()).collect();
+        for round in 0..2 {
+            pool.for_each(logs.len(), &|index| logs[index].push(round));
+        }
+        assert!(logs.iter().all(|log| log.get() == [0, 1]));
+        pool.close();
+        worker.join().unwrap();
+    });
+}
