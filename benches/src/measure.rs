@@ -94,7 +94,7 @@ pub fn worst(measurements: impl IntoIterator<Item = Result<Measurement>>) -> Res
     worst.ok_or_else(|| anyhow::anyhow!("nothing was measured"))
 }
 
-fn median(values: &mut [f64]) -> f64 {
+pub fn median(values: &mut [f64]) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }

@@ -1,10 +1,31 @@
 //! The runtime rows: what it costs to launch, to wait, to copy and to allocate.
 
+mod launch;
 mod memory;
 
 use crate::Row;
 
 pub const ROWS: &[Row] = &[
+    Row {
+        name: "launch",
+        target: 10.0,
+        measure: launch::queued,
+    },
+    Row {
+        name: "launch_sync",
+        target: 40.0,
+        measure: launch::synchronised,
+    },
+    Row {
+        name: "launch_idle",
+        target: 2.0,
+        measure: launch::after_idling,
+    },
+    Row {
+        name: "event_hop",
+        target: 5.0,
+        measure: launch::event_hop,
+    },
     Row {
         name: "copy_4k",
         target: 3.0,

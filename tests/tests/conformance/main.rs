@@ -3,4 +3,5 @@
 mod copies;
 mod kernels;
 mod memory;
+mod poison;
 mod streams;

@@ -1,0 +1,87 @@
+//! The mock's threads. These tests look at the whole process, so they have it to themselves.
+
+use std::sync::{Arc, Barrier, Mutex};
+
+use ascend_core::{Chip, Context, DeviceConfig, Fault, Kernel, Stream, Task};
+
+static ALONE: Mutex<()> = Mutex::new(());
+
+/// A kernel that ends only once the others at its barrier have come.
+struct Meet(Arc<Barrier>);
+
+impl Kernel for Meet {
+    fn run(&self, _: &'static Chip, _: u32, _: &[u8]) -> Result<(), Fault> {
+        self.0.wait();
+        Ok(())
+    }
+}
+
+fn streams(count: usize) -> Vec<Arc<Stream>> {
+    let context = Context::new(&ascend_core::Device::create_private(DeviceConfig::default()));
+    (0..count)
+        .map(|_| context.create_stream().unwrap())
+        .collect()
+}
+
+fn meet(stream: &Stream, barrier: &Arc<Barrier>) {
+    let task = Task::launch(Arc::new(Meet(barrier.clone())), 1, &[]).unwrap();
+    stream.submit(task).unwrap();
+}
+
+#[test]
+fn two_streams_and_the_host_run_at_the_same_time() {
+    let (_alone, all_three) = (ALONE.lock(), Arc::new(Barrier::new(3)));
+    streams(2)
+        .iter()
+        .for_each(|stream| meet(stream, &all_three));
+    all_three.wait();
+}
+
+#[test]
+fn a_host_gets_its_results_while_every_worker_is_stuck() -> ascend::Result<()> {
+    let (_alone, workers) = (ALONE.lock(), ascend_core::pool::threads().max(2));
+    let [stuck, released] = [0; 2].map(|_| Arc::new(Barrier::new(workers + 1)));
+    for stream in streams(workers) {
+        meet(&stream, &stuck);
+        meet(&stream, &released);
+    }
+    stuck.wait();
+    let device = ascend::Device::mock()?;
+    let (first, second) = (device.stream()?, device.stream()?);
+    let copy = second.upload(&first.zeros::<u8>(4 << 20)?)?;
+    assert_eq!(second.download(&copy.slice(..2)?)?, [0, 0]);
+    released.wait();
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_hundred_devices_share_one_pool_that_sleeps_when_they_are_idle() -> ascend::Result<()> {
+    /// For each of the mock's threads, the lines of its status that change whenever it runs.
+    fn activity() -> Vec<String> {
+        let threads = std::fs::read_dir("/proc/self/task").unwrap();
+        let status =
+            threads.filter_map(|it| std::fs::read_to_string(it.ok()?.path().join("status")).ok());
+        let telling = |line: &&str| line.starts_with("State") || line.contains("ctxt_switches");
+        let ours = status.filter(|text| text.contains("ascend-mock"));
+        ours.map(|text| text.lines().filter(telling).collect())
+            .collect()
+    }
+
+    let _alone = ALONE.lock();
+    let use_one = |number| {
+        let stream = ascend::Device::mock()?.stream()?;
+        assert_eq!(stream.download(&stream.upload(&[number])?)?, [number]);
+        Ok(stream)
+    };
+    let _streams = (0..100).map(use_one).collect::<ascend::Result<Vec<_>>>()?;
+
+    let stays_asleep = |_| {
+        let before = activity();
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        before.iter().all(|thread| thread.contains("sleeping")) && activity() == before
+    };
+    assert!((0..100).any(stays_asleep));
+    assert_eq!(activity().len(), ascend_core::pool::threads().max(2));
+    Ok(())
+}
