@@ -11,6 +11,7 @@
 mod arithmetic;
 mod copy;
 mod dense;
+mod hazards;
 mod matmul;
 mod matrix;
 mod operand;

@@ -1,12 +1,18 @@
 //! Plans: what an operator's first phase leaves for its second.
+//!
+//! The host writes a plan and another core reads it, for each of thousands of queued tasks. So it is
+//! one small allocation, and all that can wait is left to the task.
+
+use std::mem::MaybeUninit;
 
 use smallvec::SmallVec;
 
 use super::dense::Dense;
+use super::hazards::{self, Extent};
 use super::view::View;
 use super::{Operand, Refusal, Tensor};
 use crate::memory::{Place, Region};
-use crate::{Fault, FaultKind, Operator, Task};
+use crate::{DType, Fault, FaultKind, Operator, Task};
 
 /// The result of an operator's first phase.
 pub type Planned = Result<Box<Plan>, Refusal>;
@@ -14,12 +20,22 @@ pub type Planned = Result<Box<Plan>, Refusal>;
 /// A card aligns each part of a workspace to this many bytes.
 const WORKSPACE_ALIGNMENT: usize = 512;
 
+/// The most operands that need no further allocation.
+const OPERANDS: usize = 4;
+
+/// An operand, but for its shape and strides.
 struct Bound {
     name: &'static str,
-    tensor: Tensor,
+    data: *mut u8,
+    bytes: usize,
+    dtype: DType,
+    rank: u8,
     /// Keeps the memory mapped, from the second phase on.
     region: Option<Region>,
 }
+
+// SAFETY: `data` only names memory. `Plan::bind` has the terms on which that is used.
+unsafe impl Send for Bound {}
 
 type Routine = dyn Fn(&[View]) -> Result<(), Fault> + Send;
 
@@ -27,13 +43,14 @@ type Routine = dyn Fn(&[View]) -> Result<(), Fault> + Send;
 pub struct Plan {
     name: &'static str,
     /// The outputs, then the inputs.
-    operands: SmallVec<[Bound; 4]>,
-    outputs: usize,
+    operands: SmallVec<[Bound; OPERANDS]>,
+    /// The length and stride of each dimension of each.
+    axes: SmallVec<[(usize, usize); 3 * OPERANDS]>,
+    outputs: u8,
     in_place: bool,
     workspace_size: usize,
-    workspace: Option<Region>,
-    /// What the second phase found wrong with an address. A card notices only when the task runs.
-    bad_address: Option<String>,
+    /// An error is about any address that the second phase got. A card notices it only in the task.
+    workspace: Result<Option<Region>, Box<str>>,
     routine: Box<Routine>,
 }
 
@@ -44,42 +61,50 @@ impl Plan {
         inputs: [Operand; IN],
         routine: impl Fn(&[View; OUT], &[View; IN]) -> Result<(), Fault> + Send + 'static,
     ) -> Box<Self> {
-        let mut plan = Self::empty(Box::new(move |views| {
+        let routine = Box::new(move |views: &[View]| {
             let (outputs, inputs) = views.split_first_chunk().expect("a view for each output");
             routine(outputs, inputs.try_into().expect("a view for each input"))
-        }));
-        plan.outputs = OUT;
-        outputs
-            .into_iter()
-            .chain(inputs)
-            .for_each(|operand| plan.push(operand));
+        });
+        let mut plan = Self::without_operands(OUT as u8, routine);
+        for operand in outputs.iter().chain(&inputs) {
+            plan.push(operand);
+        }
         plan
     }
 
-    fn empty(routine: Box<Routine>) -> Box<Self> {
-        Box::new(Self {
-            name: "",
-            operands: SmallVec::new(),
-            outputs: 0,
-            in_place: false,
-            workspace_size: 0,
-            workspace: None,
-            bad_address: None,
-            routine,
-        })
+    fn without_operands(outputs: u8, routine: Box<Routine>) -> Box<Self> {
+        // Allocating first lets the fields be written in place.
+        let room: Box<MaybeUninit<Self>> = Box::new_uninit();
+        Box::write(
+            room,
+            Self {
+                name: "",
+                operands: SmallVec::new(),
+                axes: SmallVec::new(),
+                outputs,
+                in_place: false,
+                workspace_size: 0,
+                workspace: Ok(None),
+                routine,
+            },
+        )
     }
 
-    /// A card's kernels take contiguous tensors, so it copies any other through the workspace.
-    fn push(&mut self, Operand { name, tensor }: Operand) {
+    fn push(&mut self, &Operand { name, tensor }: &Operand) {
+        let Tensor { data, dtype, .. } = *tensor;
+        // A card's kernels take contiguous tensors, so it copies any other through the workspace.
         if !tensor.is_contiguous() {
-            let bytes = tensor.len() * tensor.dtype.size();
+            let bytes = tensor.len() * dtype.size();
             self.workspace_size += bytes.next_multiple_of(WORKSPACE_ALIGNMENT);
         }
-        let (tensor, region) = (*tensor, None);
+        tensor.axes().for_each(|axis| self.axes.push(axis));
         self.operands.push(Bound {
             name,
-            tensor,
-            region,
+            data,
+            bytes: tensor.span() * dtype.size(),
+            dtype,
+            rank: tensor.rank() as u8,
+            region: None,
         });
     }
 
@@ -112,152 +137,79 @@ impl Plan {
         device: i32,
         workspace: *mut u8,
     ) -> Task {
-        self.name = name;
-        let mut bad_address = None;
-        let mut find = |what: &str, start: *mut u8, len: usize| {
-            if len == 0 {
-                return None;
+        let find = |what: &str, start: *mut u8, bytes: usize| {
+            if bytes == 0 {
+                return Ok(None);
             }
             // SAFETY: a pageable region is dropped unused; the caller answers for races.
-            let why = match unsafe { Region::new(start, len) } {
-                Ok(region) if region.place() == Place::Device(device) => return Some(region),
+            let why = match unsafe { Region::new(start, bytes) } {
+                Ok(region) if region.place() == Place::Device(device) => return Ok(Some(region)),
                 Ok(_) => format!("{start:p} is not in a live allocation of device {device}"),
                 Err(error) => error.to_string(),
             };
-            bad_address.get_or_insert(format!("cannot reach `{what}`: {why}"));
-            None
+            Err(format!("cannot reach `{what}`: {why}").into())
         };
-        for Bound {
-            name,
-            tensor,
-            region,
-        } in &mut self.operands
-        {
-            *region = find(name, tensor.data, tensor.span() * tensor.dtype.size());
-        }
-        self.workspace = find("workspace", workspace, self.workspace_size);
-        self.bad_address = bad_address;
+        let found = self.operands.iter_mut().try_for_each(|operand| {
+            find(operand.name, operand.data, operand.bytes).map(|region| operand.region = region)
+        });
+        self.workspace = found.and_then(|()| find("workspace", workspace, self.workspace_size));
+        self.name = name;
         Task::operator(self)
-    }
-
-    fn check_memory(&self) -> Result<(), String> {
-        self.bad_address.clone().map_or(Ok(()), Err)?;
-        let operands = self
-            .operands
-            .iter()
-            .map(|bound| (bound.name, &bound.region));
-        for (name, region) in operands.chain([("workspace", &self.workspace)]) {
-            if region.as_ref().is_some_and(Region::is_freed) {
-                return Err(format!(
-                    "`{name}` was freed while the operator was queued: freeing does not wait, so synchronise the stream first"
-                ));
-            }
-        }
-        for Bound {
-            name,
-            tensor,
-            region,
-        } in &self.operands
-        {
-            if overlap(region, &self.workspace) {
-                return Err(format!(
-                    "the workspace overlaps `{name}`: give it memory of its own"
-                ));
-            }
-            if !tensor.data.addr().is_multiple_of(tensor.dtype.size()) {
-                return Err(format!(
-                    "`{name}` at {:p} is not aligned for {}",
-                    tensor.data, tensor.dtype
-                ));
-            }
-        }
-        for (
-            index,
-            Bound {
-                name,
-                tensor,
-                region,
-            },
-        ) in self.operands[..self.outputs].iter().enumerate()
-        {
-            let repeats = tensor.axes().any(|(len, stride)| len > 1 && stride == 0);
-            if tensor.len() > tensor.span() || (repeats && region.is_some()) {
-                return Err(format!(
-                    "`{name}`, of shape {:?} and strides {:?}, overlaps itself and cannot be written",
-                    tensor.shape, tensor.strides
-                ));
-            }
-            if let Some(other) = self.operands[..index]
-                .iter()
-                .find(|other| overlap(region, &other.region))
-            {
-                return Err(format!("the outputs `{}` and `{name}` overlap", other.name));
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether `input` must be copied before the outputs are written.
-    fn needs_copy(&self, input: &Bound) -> Result<bool, String> {
-        let mut needs_copy = false;
-        for (index, output) in self.operands[..self.outputs].iter().enumerate() {
-            if !overlap(&input.region, &output.region) {
-                continue;
-            }
-            let (a, b) = (&input.tensor, &output.tensor);
-            let direct = a.dtype == b.dtype && a.is_contiguous() && b.is_contiguous();
-            let alike = a.data == b.data
-                && if direct {
-                    a.len() == b.len()
-                } else {
-                    a.dtype == b.dtype && a.shape == b.shape && a.strides == b.strides
-                };
-            if alike && self.in_place && index == 0 {
-                continue;
-            }
-            // With other operands a card works on copies, and so does the mock.
-            if direct {
-                return Err(format!(
-                    "`{}` overlaps `{}`, so the cores would race: write to other memory",
-                    output.name, input.name
-                ));
-            }
-            needs_copy = true;
-        }
-        Ok(needs_copy)
     }
 
     fn execute(&self) -> Result<(), Fault> {
         let fault = |why| Fault::new(FaultKind::AiCore, why);
-        self.check_memory().map_err(fault)?;
-        if self.operands[..self.outputs]
-            .iter()
-            .all(|output| output.region.is_none())
+        let workspace = self
+            .workspace
+            .as_ref()
+            .map_err(|why| fault(why.to_string()))?;
+        let mut views = SmallVec::<[View; OPERANDS]>::new();
+        let mut axes = self.axes.iter().copied();
+        for &Bound {
+            data, dtype, rank, ..
+        } in &self.operands
         {
+            let (shape, strides) = axes.by_ref().take(rank.into()).unzip();
+            // SAFETY: the region keeps the elements mapped, and `bind`'s caller keeps others away.
+            // No view is used before the checks below, and none that shares elements after them.
+            views.push(unsafe {
+                View::new(&Tensor {
+                    data,
+                    dtype,
+                    shape,
+                    strides,
+                })
+            });
+        }
+
+        let extent = |index: usize| {
+            let Bound { name, region, .. } = &self.operands[index];
+            Some(Extent {
+                name,
+                region: region.as_ref()?,
+                tensor: &views[index],
+            })
+        };
+        let outputs = (0..self.outputs.into()).filter_map(extent);
+        let all = (0..views.len()).filter_map(extent);
+        hazards::check_memory(all, workspace.as_ref()).map_err(fault)?;
+        hazards::check_outputs(outputs.clone()).map_err(fault)?;
+        if outputs.clone().next().is_none() {
             return Ok(());
         }
-        let mut views = SmallVec::<[View; 4]>::new();
         let mut copies = Vec::new();
-        for (index, operand) in self.operands.iter().enumerate() {
-            // SAFETY: the region keeps the elements mapped, `bind`'s caller keeps others away, and
-            // an input that shares elements with an output is replaced before that is written.
-            let mut view = unsafe { View::new(&operand.tensor) };
-            if index >= self.outputs && self.needs_copy(operand).map_err(fault)? {
-                let copy = Dense::copy_of(&view, view.dtype)?;
-                view = *copy;
-                copies.push(copy);
+        for index in self.outputs.into()..views.len() {
+            if let Some(input) = extent(index)
+                && hazards::needs_copy(input, outputs.clone(), self.in_place).map_err(fault)?
+            {
+                copies.push((index, Dense::copy_of(&views[index], input.tensor.dtype)?));
             }
-            views.push(view);
+        }
+        for (index, copy) in &copies {
+            views[*index] = **copy;
         }
         (self.routine)(&views)
     }
-}
-
-fn overlap(a: &Option<Region>, b: &Option<Region>) -> bool {
-    let (Some(a), Some(b)) = (a, b) else {
-        return false;
-    };
-    a.address() < b.address() + b.len() && b.address() < a.address() + a.len()
 }
 
 impl Operator for Plan {

@@ -40,13 +40,19 @@ impl Dims {
     }
 }
 
+impl Extend<usize> for Dims {
+    fn extend<I: IntoIterator<Item = usize>>(&mut self, values: I) {
+        for value in values {
+            self.values[self.rank] = value;
+            self.rank += 1;
+        }
+    }
+}
+
 impl FromIterator<usize> for Dims {
     fn from_iter<I: IntoIterator<Item = usize>>(values: I) -> Self {
         let mut dims = Self::default();
-        for value in values {
-            dims.values[dims.rank] = value;
-            dims.rank += 1;
-        }
+        dims.extend(values);
         dims
     }
 }

@@ -12,28 +12,6 @@ const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
 /// Adding this to a small number rounds it to an integer, and leaves that in the low bits.
 const ROUNDER: f32 = (3 << 22) as f32;
 
-/// Taylor's series of e^x.
-const EXP_SERIES: [f32; 8] = [
-    1.0 / 5040.0,
-    1.0 / 720.0,
-    1.0 / 120.0,
-    1.0 / 24.0,
-    1.0 / 6.0,
-    0.5,
-    1.0,
-    1.0,
-];
-
-/// The polynomial with these coefficients, the highest power first.
-#[inline(always)]
-fn polynomial<S: Simd, const N: usize>(x: f32x16<S>, coefficients: [f32; N]) -> f32x16<S> {
-    let mut sum = f32x16::splat(x.simd, coefficients[0]);
-    for &coefficient in &coefficients[1..] {
-        sum = sum.mul_add(x, coefficient);
-    }
-    sum
-}
-
 /// The greater of each pair, or NaN if either is.
 #[inline(always)]
 pub(super) fn max<S: Simd>(a: f32x16<S>, b: f32x16<S>) -> f32x16<S> {
@@ -63,7 +41,12 @@ pub(super) fn exp_of_small<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     let shifted = x.mul_add(LOG2_E, ROUNDER);
     let n = shifted - ROUNDER;
     let r = n.mul_add(-LN_2_LOW, n.mul_add(-LN_2_HIGH, x));
-    let series = polynomial(r, EXP_SERIES);
+    // Taylor's series of e^r - 1. Taking its terms in pairs shortens the chain of dependent steps.
+    let square = r * r;
+    let low = r.mul_add(1.0 / 6.0, 0.5);
+    let middle = r.mul_add(1.0 / 120.0, 1.0 / 24.0);
+    let high = r.mul_add(1.0 / 5040.0, 1.0 / 720.0);
+    let series = square.mul_add(square.mul_add(square.mul_add(high, middle), low), r);
 
     // 2^n is applied in two halves, since it need not be a normal number itself.
     let n: i32x16<S> = shifted.bitcast();
@@ -71,8 +54,10 @@ pub(super) fn exp_of_small<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     let one = 1f32.to_bits().cast_signed();
     let first: f32x16<S> = (half + one).bitcast();
     let second: f32x16<S> = ((n << 23) - half + one).bitcast();
-    x.simd_lt(-104.0)
-        .select(f32x16::splat(x.simd, 0.0), series * first * second)
+    x.simd_lt(-104.0).select(
+        f32x16::splat(x.simd, 0.0),
+        series.mul_add(first, first) * second,
+    )
 }
 
 /// `x` is 2^n (1 + f) with 1 + f between √½ and √2, and ln(1 + f) is 2 atanh(f / (2 + f)).
@@ -87,7 +72,10 @@ pub(super) fn ln<S: Simd>(x: f32x16<S>) -> f32x16<S> {
 
     let s = f / (f + 2.0);
     let square = s * s;
-    let series = square * polynomial(square, [2.0 / 9.0, 2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0]);
+    let series = square
+        .mul_add(2.0 / 9.0, 2.0 / 7.0)
+        .mul_add(square, 2.0 / 5.0);
+    let series = series.mul_add(square, 2.0 / 3.0) * square;
     // The exact `f` is added last, to the small terms that carry all the rounding error.
     let half_square = f * f * 0.5;
     let small = s.mul_add(half_square + series, n * LN_2_LOW) - half_square;
