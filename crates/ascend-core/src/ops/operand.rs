@@ -75,6 +75,7 @@ impl Operand<'_> {
     }
 
     /// The shape that this and `other` broadcast to.
+    #[inline]
     pub(super) fn broadcast(self, other: Self) -> Result<Dims, Refusal> {
         Dims::broadcast(&self.shape, &other.shape).ok_or_else(|| {
             Refusal::Invalid(format!(

@@ -163,23 +163,15 @@ impl Plan {
             .workspace
             .as_ref()
             .map_err(|why| fault(why.to_string()))?;
-        let mut views = SmallVec::<[View; OPERANDS]>::new();
-        let mut axes = self.axes.iter().copied();
-        for &Bound {
-            data, dtype, rank, ..
-        } in &self.operands
-        {
-            let (shape, strides) = axes.by_ref().take(rank.into()).unzip();
-            // SAFETY: the region keeps the elements mapped, and `bind`'s caller keeps others away.
-            // No view is used before the checks below, and none that shares elements after them.
-            views.push(unsafe {
-                View::new(&Tensor {
-                    data,
-                    dtype,
-                    shape,
-                    strides,
-                })
-            });
+        let mut tensors = SmallVec::<[Tensor; OPERANDS]>::new();
+        let mut axes = self.axes.iter();
+        for (index, operand) in self.operands.iter().enumerate() {
+            tensors.push(Tensor::element(operand.data, operand.dtype));
+            let Tensor { shape, strides, .. } = &mut tensors[index];
+            for &(len, stride) in axes.by_ref().take(operand.rank.into()) {
+                shape.push(len);
+                strides.push(stride);
+            }
         }
 
         let extent = |index: usize| {
@@ -187,28 +179,32 @@ impl Plan {
             Some(Extent {
                 name,
                 region: region.as_ref()?,
-                tensor: &views[index],
+                tensor: &tensors[index],
             })
         };
         let outputs = (0..self.outputs.into()).filter_map(extent);
-        let all = (0..views.len()).filter_map(extent);
+        let all = (0..tensors.len()).filter_map(extent);
         hazards::check_memory(all, workspace.as_ref()).map_err(fault)?;
         hazards::check_outputs(outputs.clone()).map_err(fault)?;
         if outputs.clone().next().is_none() {
             return Ok(());
         }
         let mut copies = Vec::new();
-        for index in self.outputs.into()..views.len() {
+        for index in self.outputs.into()..tensors.len() {
             if let Some(input) = extent(index)
                 && hazards::needs_copy(input, outputs.clone(), self.in_place).map_err(fault)?
             {
-                copies.push((index, Dense::copy_of(&views[index], input.tensor.dtype)?));
+                // SAFETY: the region keeps the elements mapped, and nothing writes them yet.
+                let view = unsafe { View::new(input.tensor) };
+                copies.push((index, Dense::copy_of(&view, view.dtype)?));
             }
         }
         for (index, copy) in &copies {
-            views[*index] = **copy;
+            tensors[*index] = ***copy;
         }
-        (self.routine)(&views)
+        // SAFETY: regions and copies keep the elements valid, `bind`'s caller keeps others away, and
+        // the checks above leave no element that an output may not share.
+        (self.routine)(unsafe { View::all(&tensors) })
     }
 }
 

@@ -16,7 +16,13 @@ pub(super) struct Dims {
 }
 
 impl Dims {
+    pub(super) fn push(&mut self, value: usize) {
+        self.values[self.rank] = value;
+        self.rank += 1;
+    }
+
     /// The shape that both broadcast to, if there is one.
+    #[inline]
     pub(super) fn broadcast(a: &[usize], b: &[usize]) -> Option<Self> {
         let (long, short) = if a.len() < b.len() { (b, a) } else { (a, b) };
         let mut shape: Self = long.iter().copied().collect();
@@ -40,19 +46,10 @@ impl Dims {
     }
 }
 
-impl Extend<usize> for Dims {
-    fn extend<I: IntoIterator<Item = usize>>(&mut self, values: I) {
-        for value in values {
-            self.values[self.rank] = value;
-            self.rank += 1;
-        }
-    }
-}
-
 impl FromIterator<usize> for Dims {
     fn from_iter<I: IntoIterator<Item = usize>>(values: I) -> Self {
         let mut dims = Self::default();
-        dims.extend(values);
+        values.into_iter().for_each(|value| dims.push(value));
         dims
     }
 }
@@ -150,6 +147,17 @@ impl Tensor {
             ));
         }
         Ok(tensor)
+    }
+
+    /// One element, with no dimensions.
+    pub(super) fn element(data: *mut u8, dtype: DType) -> Self {
+        let (shape, strides) = Default::default();
+        Self {
+            data,
+            dtype,
+            shape,
+            strides,
+        }
     }
 
     pub(super) fn rank(&self) -> usize {

@@ -10,6 +10,7 @@ use super::tensor::Dims;
 /// Views are made by a plan as it runs, and by `Dense`, and must not outlast them. A view that is
 /// written shares no element with another, unless both are laid out alike and the plan is in place.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub(super) struct View(Tensor);
 
 impl Deref for View {
@@ -25,6 +26,13 @@ impl View {
     /// The tensor must be what the type says, for as long as the view or any made from it is used.
     pub(super) unsafe fn new(tensor: &Tensor) -> Self {
         Self(*tensor)
+    }
+
+    /// # Safety
+    /// As for [`Self::new`], for each.
+    pub(super) unsafe fn all(tensors: &[Tensor]) -> &[Self] {
+        // SAFETY: a view is laid out as its tensor.
+        unsafe { std::slice::from_raw_parts(tensors.as_ptr().cast(), tensors.len()) }
     }
 
     /// The stride along a dimension of a shape that this broadcasts to, counted from the right.

@@ -24,7 +24,7 @@ pub enum Rounding {
 /// A conversion, from [`cast`].
 #[derive(Clone, Copy, Debug)]
 pub struct Cast {
-    pub(super) steps: [Option<Unary>; 3],
+    steps: [Option<Unary>; 3],
     to: DType,
     from: DType,
 }
@@ -83,13 +83,13 @@ pub fn cast(to: DType, from: DType, rounding: Rounding) -> Cast {
         let round = unary(UnaryOp::Rint, DType::F32).filter(|_| rounds);
         [to_f32(from), round, from_f32(to)]
     } else if from == DType::F64 {
-        let round = rounds.then(|| Unary(each!(f64 => f64, |x| x.round_ties_even())));
+        let round = rounds.then_some(Unary(each!(f64 => f64, |x| x.round_ties_even())));
         [None, round, Some(Unary(to_integer!(f64 => to)))]
     } else if to == DType::F64 {
         [Some(Unary(from_integer!(from => f64))), None, None]
     } else {
-        let widen = (from != DType::I64).then(|| Unary(from_integer!(from => i64)));
-        let narrow = (to != DType::I64).then(|| Unary(to_integer!(i64 => to)));
+        let widen = (from != DType::I64).then_some(Unary(from_integer!(from => i64)));
+        let narrow = (to != DType::I64).then_some(Unary(to_integer!(i64 => to)));
         [widen, None, narrow]
     };
     Cast { steps, to, from }

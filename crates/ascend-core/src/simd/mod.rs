@@ -9,7 +9,7 @@
 //! - Pointers need no alignment. A destination may equal a source of the same element size, and
 //!   must not overlap one in any other way.
 
-/// Evaluates `$body` with `$simd` bound to a token of `$level`, compiled for that level. Each
+/// Evaluates `$body` with `$simd` bound to a token of the machine's level, compiled for that. Each
 /// function and closure that the body passes a vector to must be `#[inline(always)]`.
 ///
 /// This is `fearless_simd::dispatch!` without the copy for SSE4.2, which few machines would run and
@@ -24,15 +24,15 @@ macro_rules! dispatch {
         #[cfg(not(target_arch = "x86_64"))]
         fearless_simd::dispatch!(fearless_simd::Level::baseline(), $simd => $body)
     }};
-    ($level:expr, $simd:ident => $body:expr) => {{
+    ($simd:ident => $body:expr) => {{
         #[cfg(target_arch = "x86_64")]
-        match $level {
+        match $crate::simd::level() {
             fearless_simd::Level::Avx512($simd) => dispatch!(@with $simd, $body),
             fearless_simd::Level::Avx2($simd) => dispatch!(@with $simd, $body),
             _ => dispatch!(@baseline $simd => $body),
         }
         #[cfg(not(target_arch = "x86_64"))]
-        fearless_simd::dispatch!($level, $simd => $body)
+        fearless_simd::dispatch!($crate::simd::level(), $simd => $body)
     }};
     (@with $simd:ident, $body:expr) => {
         fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
@@ -61,3 +61,13 @@ pub use cast::{Cast, Rounding, cast};
 pub(crate) use copy::copy;
 pub use reduce::{Reduce, ReduceOp, reduce};
 pub use routine::{Binary, Unary, fill};
+
+/// The widest vector unit of the machine, or the one that a test has chosen.
+#[inline]
+fn level() -> fearless_simd::Level {
+    #[cfg(test)]
+    if let Some(level) = tests::LEVEL.get() {
+        return level;
+    }
+    fearless_simd::Level::new()
+}

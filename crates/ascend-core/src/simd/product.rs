@@ -4,7 +4,7 @@
 //! order in which an element of `C` is summed does not depend on the rows and columns beside it.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x4, f32x16};
+use fearless_simd::{f32x4, f32x16};
 
 use super::block::{self, Float, LANES};
 use crate::DType;
@@ -20,11 +20,11 @@ pub(crate) const DOT_COLS: usize = 4;
 
 /// The columns of one panel of `B`, for [`sweep`].
 pub(crate) fn panel_width() -> usize {
-    dispatch!(Level::new(), simd => LANES * if is_wide(simd) { WIDE } else { 1 })
+    dispatch!(simd => LANES * if is_wide(simd) { WIDE } else { 1 })
 }
 
 /// The blocks in a row of a panel, on a machine with 32 registers of a block each.
-const WIDE: usize = 4;
+pub(super) const WIDE: usize = 4;
 
 #[inline(always)]
 fn is_wide<S: Simd>(_: S) -> bool {
@@ -55,7 +55,7 @@ pub(crate) struct Product {
 macro_rules! by_rows {
     ($kernel:ident($product:ident), $($rows:literal)+) => {
         with_float!($product.b_type, T => match $product.rows {
-            $($rows => $kernel::<T, $rows>(Level::new(), $product),)+
+            $($rows => $kernel::<T, $rows>($product),)+
             _ => unreachable!("too many rows"),
         }, else unreachable!("a product is of floats"))
     };
@@ -68,9 +68,9 @@ macro_rules! by_rows {
 /// [`SWEEP_DEPTH`] apart.
 pub(crate) unsafe fn sweep(product: &Product) {
     #[inline(never)]
-    unsafe fn typed<T: Float, const ROWS: usize>(level: Level, product: &Product) {
+    unsafe fn typed<T: Float, const ROWS: usize>(product: &Product) {
         // SAFETY: the caller's promise.
-        dispatch!(level, simd => unsafe { sweep_on::<_, T, ROWS>(simd, product) })
+        dispatch!(simd => unsafe { sweep_on::<_, T, ROWS>(simd, product) })
     }
     #[inline(always)]
     unsafe fn sweep_on<S: Simd, T: Float, const ROWS: usize>(simd: S, product: &Product) {
@@ -143,9 +143,9 @@ pub(super) unsafe fn sweep_panels<S: Simd, T: Float, const ROWS: usize, const BL
 /// follow each other. Those of `C` must have room for a multiple of [`DOT_COLS`].
 pub(crate) unsafe fn dots(product: &Product) {
     #[inline(never)]
-    unsafe fn typed<T: Float, const ROWS: usize>(level: Level, product: &Product) {
+    unsafe fn typed<T: Float, const ROWS: usize>(product: &Product) {
         // SAFETY: the caller's promise.
-        dispatch!(level, simd => unsafe { dots_on::<_, T, ROWS>(simd, *product) })
+        dispatch!(simd => unsafe { dots_on::<_, T, ROWS>(simd, *product) })
     }
     // SAFETY: the caller's promise.
     unsafe { by_rows!(typed(product), 1 2 3) }
@@ -154,7 +154,7 @@ pub(crate) unsafe fn dots(product: &Product) {
 /// # Safety
 /// As for [`dots`].
 #[inline(always)]
-pub(super) unsafe fn dots_on<S: Simd, T: Float, const ROWS: usize>(simd: S, product: Product) {
+unsafe fn dots_on<S: Simd, T: Float, const ROWS: usize>(simd: S, product: Product) {
     let Product {
         depth,
         cols,
@@ -162,6 +162,16 @@ pub(super) unsafe fn dots_on<S: Simd, T: Float, const ROWS: usize>(simd: S, prod
         ..
     } = product;
     let a_step = depth.next_multiple_of(LANES);
+    // The processor does not foresee reads of several columns side by side. Columns that follow each
+    // other are fetched as one stream, which memory serves best; others a group ahead.
+    let (lead, along, across) = match b_step == depth {
+        true => (
+            ((6 << 10) / size_of::<T>()).max(DOT_COLS * depth),
+            DOT_COLS * LANES,
+            LANES,
+        ),
+        false => (DOT_COLS.wrapping_mul(b_step), LANES, b_step),
+    };
     for first in (0..cols).step_by(DOT_COLS) {
         // Past the last column, that one is read again.
         let column = |i: usize| {
@@ -174,10 +184,11 @@ pub(super) unsafe fn dots_on<S: Simd, T: Float, const ROWS: usize>(simd: S, prod
         let mut sums = [[S::f32s::splat(simd, 0.0); DOT_COLS]; ROWS];
         // SAFETY: each access is within the operands, padding included.
         unsafe {
+            let mut ahead = columns[0].wrapping_add(lead);
             for_blocks!(depth, |at, count| {
                 for (col, column) in columns.iter().enumerate() {
                     let b = column.wrapping_add(at);
-                    block::prefetch(b.wrapping_add(b_step.wrapping_mul(DOT_COLS)));
+                    block::prefetch(ahead.wrapping_add(col.wrapping_mul(across)));
                     let b = T::widen(simd, block::read_part(b, count, T::zeroed()));
                     for (row, sums) in sums.iter_mut().enumerate() {
                         let a = block::read(product.a.wrapping_add(row * a_step).wrapping_add(at));
@@ -189,6 +200,7 @@ pub(super) unsafe fn dots_on<S: Simd, T: Float, const ROWS: usize>(simd: S, prod
                         }
                     }
                 }
+                ahead = ahead.wrapping_add(along);
             });
             for (row, sums) in sums.iter().enumerate() {
                 let c = product.c.wrapping_add(row * product.c_step + first).cast();

@@ -1,7 +1,7 @@
 //! Reductions of a run of floats to one `f32`.
 
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x16};
 
 use super::block::{self, Float, LANES};
 use super::math;
@@ -20,10 +20,7 @@ pub enum ReduceOp {
 
 /// A reduction, from [`reduce`].
 #[derive(Clone, Copy, Debug)]
-pub struct Reduce {
-    routine: unsafe fn(Level, *const u8, usize) -> f32,
-    pub(super) level: Level,
-}
+pub struct Reduce(unsafe fn(*const u8, usize) -> f32);
 
 /// The routine for `op` on elements of `dtype`, if it takes that type.
 pub fn reduce(op: ReduceOp, dtype: DType) -> Option<Reduce> {
@@ -32,8 +29,7 @@ pub fn reduce(op: ReduceOp, dtype: DType) -> Option<Reduce> {
         ReduceOp::Max => run::<T, Max>,
         ReduceOp::Min => run::<T, Min>,
     }, else return None);
-    let level = Level::new();
-    Some(Reduce { routine, level })
+    Some(Reduce(routine))
 }
 
 impl Reduce {
@@ -43,15 +39,15 @@ impl Reduce {
     /// `src` must be valid for `count` elements.
     pub unsafe fn run(&self, src: *const u8, count: usize) -> f32 {
         // SAFETY: the caller's promise.
-        unsafe { (self.routine)(self.level, src, count) }
+        unsafe { (self.0)(src, count) }
     }
 }
 
 /// # Safety
 /// As for [`Reduce::run`].
-unsafe fn run<T: Float, F: Fold>(level: Level, src: *const u8, count: usize) -> f32 {
+unsafe fn run<T: Float, F: Fold>(src: *const u8, count: usize) -> f32 {
     // SAFETY: the caller's promise.
-    dispatch!(level, simd => unsafe { fold::<_, T, F>(simd, src.cast(), count) })
+    dispatch!(simd => unsafe { fold::<_, T, F>(simd, src.cast(), count) })
 }
 
 /// How values are gathered into one.

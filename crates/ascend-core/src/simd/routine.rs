@@ -5,8 +5,6 @@
 
 use std::mem::MaybeUninit;
 
-use fearless_simd::Level;
-
 use super::block::{self, LANES};
 
 /// Room for one block of any element type.
@@ -45,8 +43,7 @@ pub(super) type Source = (*const u8, usize);
 /// A loop over whole blocks of `N` operands, with its element sizes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Routine<const N: usize> {
-    pub(super) blocks: unsafe fn(Level, *mut u8, [Source; N], usize),
-    pub(super) level: Level,
+    pub(super) blocks: unsafe fn(*mut u8, [Source; N], usize),
     pub(super) dst_size: u8,
     pub(super) src_size: u8,
 }
@@ -55,8 +52,8 @@ pub(super) struct Routine<const N: usize> {
 macro_rules! routine {
     ($From:ty => $To:ty, |$simd:ident, $($operand:ident),+| $body:expr) => {
         $crate::simd::routine::Routine {
-            blocks: |level, dst, [$($operand),+], blocks| {
-                dispatch!(level, $simd => {
+            blocks: |dst, [$($operand),+], blocks| {
+                dispatch!($simd => {
                     let mut dst = dst.cast::<$To>();
                     $(let mut $operand = $operand;)+
                     for _ in 0..blocks {
@@ -74,7 +71,6 @@ macro_rules! routine {
                     }
                 })
             },
-            level: fearless_simd::Level::new(),
             dst_size: size_of::<$To>() as u8,
             src_size: size_of::<$From>() as u8,
         }
@@ -90,7 +86,7 @@ impl<const N: usize> Routine<N> {
         // SAFETY: the caller's promise covers the whole blocks and the `rest` elements after them.
         // The last call reads and writes only padded blocks.
         unsafe {
-            (self.blocks)(self.level, dst, sources, blocks);
+            (self.blocks)(dst, sources, blocks);
             if rest == 0 {
                 return;
             }
@@ -99,12 +95,7 @@ impl<const N: usize> Routine<N> {
                 sources.map(|(at, step)| Padded::copy_of(at.add(blocks * step), rest * src_size));
             let mut result = MaybeUninit::<Padded>::uninit();
             let result = result.as_mut_ptr().cast::<u8>();
-            (self.blocks)(
-                self.level,
-                result,
-                ends.each_ref().map(|end| (end.0.as_ptr(), 0)),
-                1,
-            );
+            (self.blocks)(result, ends.each_ref().map(|end| (end.0.as_ptr(), 0)), 1);
             result.copy_to_nonoverlapping(dst.add(blocks * LANES * dst_size), rest * dst_size);
         }
     }
@@ -172,7 +163,7 @@ pub unsafe fn fill(dst: *mut u8, value: &[u8], count: usize) {
         let pattern = Padded::splat(value.as_ptr(), value.len());
         let words = block::read::<u32>(pattern.0.as_ptr().cast());
         let whole = bytes - bytes % size_of_val(&words);
-        dispatch!(Level::new(), simd => for at in (0..whole).step_by(size_of_val(&words)) {
+        dispatch!(simd => for at in (0..whole).step_by(size_of_val(&words)) {
             block::write(dst.wrapping_add(at).cast(), words);
         });
         dst.add(whole)

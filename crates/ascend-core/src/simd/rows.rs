@@ -1,7 +1,7 @@
 //! Routines that work on each row of a dense matrix of floats.
 
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x16};
 
 use super::block::{self, Float, LANES};
 use super::math;
@@ -59,7 +59,7 @@ impl Fold for QuickMax {
 /// room for a row, rounded up to whole blocks.
 pub(crate) unsafe fn softmax(dst: *mut u8, src: Rows, scratch: *mut f32) {
     // SAFETY: the caller's promise.
-    with_float!(src.dtype, T => dispatch!(Level::new(), simd => unsafe {
+    with_float!(src.dtype, T => dispatch!(simd => unsafe {
         for index in 0..src.count {
             let (x, y) = (src.row::<T>(index), dst.cast::<T>().add(index * src.len));
             // A NaN reaches the whole row through the sum.
@@ -94,7 +94,7 @@ pub(crate) unsafe fn rms_norm(dst: *mut u8, rstd: *mut u8, src: Rows, gamma: Row
         epsilon: f32,
     ) {
         // SAFETY: the caller's promise.
-        dispatch!(Level::new(), simd => unsafe {
+        dispatch!(simd => unsafe {
             for index in 0..src.count {
                 let (x, y) = (src.row::<T>(index), dst.add(index * src.len));
                 let mean = fold::<_, T, SumOfSquares>(simd, x, src.len) / src.len as f32;
@@ -140,7 +140,7 @@ pub(crate) unsafe fn argmax(dst: *mut u8, src: Rows) {
     /// The row is searched for the best span, and then only that span for the best element.
     const SPAN: usize = 512;
     // SAFETY: the caller's promise.
-    with_float!(src.dtype, T => dispatch!(Level::new(), simd => unsafe {
+    with_float!(src.dtype, T => dispatch!(simd => unsafe {
         for index in 0..src.count {
             let x = src.row::<T>(index);
             let (mut at, mut best) = (0, f32::NEG_INFINITY);

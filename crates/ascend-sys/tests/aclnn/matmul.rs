@@ -127,3 +127,33 @@ fn a_vector_is_a_row_on_the_left_and_a_column_on_the_right() {
     .unwrap();
     out.assert_holds(&by_column.values());
 }
+
+/// So the bits do not depend on how the columns are shared out among threads.
+#[test]
+fn a_column_has_the_same_bits_whatever_is_beside_it() {
+    let rig = Rig::new();
+    let (k, n, few) = (450, 600, 21);
+    for (m, layout, strides) in [
+        (2, Transposed, [1, k]),
+        (2, Dense, [n, 1]),
+        (20, Dense, [n, 1]),
+    ] {
+        let (a, b) = (
+            rig.tensor(F32, &[m, k], Dense),
+            rig.tensor(F32, &[k, n], layout),
+        );
+        // This fills the mantissas, so that the order of a sum shows.
+        call!(rig, aclnnSilu(a.handle, a.handle)).unwrap();
+        let part = b.storage.view(&[k, few], &strides, 301 * strides[1]);
+        let [all, some] = [(&b, n), (&part, few)].map(|(b, n)| {
+            let out = rig.tensor(F32, &[m, n], Dense);
+            call!(rig, aclnnMatmul(a.handle, b.handle, out.handle, KEEP_DTYPE)).unwrap();
+            out.values()
+        });
+        assert!(
+            all.chunks(n)
+                .map(|row| &row[301..][..few])
+                .eq(some.chunks(few))
+        );
+    }
+}

@@ -194,3 +194,26 @@ fn an_embedding_index_out_of_range_is_a_fault() {
         assert_fails(outcome, ACL_ERROR_RT_AICORE_EXCEPTION, &text);
     }
 }
+
+#[test]
+fn memory_that_is_freed_under_a_queued_operator_is_a_fault() {
+    let rig = Rig::new();
+    for name in ["workspace", "mat2"] {
+        let [a, b, out] = [(); 3].map(|()| rig.tensor(F32, &[4, 4], Dense));
+        let (executor, size) =
+            plan!(aclnnMatmul(a.handle, b.handle, out.handle, KEEP_DTYPE)).unwrap();
+        let (run, workspace) = (
+            aclnnMatmul.find(API).unwrap().run,
+            rig.allocate(size as usize),
+        );
+        outcome(unsafe { run(workspace, size, executor, rig.stream) }).unwrap();
+        let freed = if name == "mat2" {
+            b.storage.address
+        } else {
+            workspace
+        };
+        outcome(unsafe { API.aclrtFree(freed) }).unwrap();
+        let text = format!("`{name}` was freed while the operator was queued");
+        assert_fails(rig.synchronize(), ACL_ERROR_RT_AICORE_EXCEPTION, &text);
+    }
+}

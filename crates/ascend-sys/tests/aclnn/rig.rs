@@ -74,13 +74,14 @@ pub struct Rig {
 }
 
 impl Rig {
+    /// Its tasks run only when the host waits for them.
     pub fn new() -> Self {
         let (mut device, mut stream) = (0, null_mut());
         unsafe {
             outcome(mock::ascendMockCreateDevice(
                 c"Ascend910B1".as_ptr(),
                 1 << 30,
-                false,
+                true,
                 &mut device,
             ))
             .unwrap();

@@ -18,8 +18,8 @@ const PACKED: usize = 72 << 10;
 const PACKED_ROWS: usize = 1026;
 /// The columns of a block that reads `b` where it lies. A row of sums stays in the first-level cache.
 const STREAMED_COLS: usize = 2048;
-/// So much of a row of `a` stays in the first-level cache while the columns of `b` pass.
-const DOT_DEPTH: usize = 4096;
+/// So many elements of `a` stay in the first-level cache while the columns of `b` pass.
+const DOT_FACTORS: usize = 4096;
 
 /// It is chosen by shapes and strides alone, since it settles the order of each sum.
 #[derive(Clone, Copy, PartialEq)]
@@ -123,13 +123,14 @@ unsafe fn pad(buffer: Matrix, src: &Matrix) {
 /// As for [`Method::multiply`]. The columns of `b` must be dense.
 unsafe fn dots(c: Matrix, a: Matrix, b: Matrix) -> Result<(), Fault> {
     let ([rows, cols], depth) = (c.shape, a.shape[1]);
-    let padded = |depth: usize| [rows, depth.min(DOT_DEPTH).next_multiple_of(LANES)];
+    let step = (DOT_FACTORS / rows.min(2 * DOT_ROWS)).next_multiple_of(LANES);
+    let padded = |depth: usize| [rows, depth.min(step).next_multiple_of(LANES)];
     let (_scratch, [factors, sums]) =
         buffers([padded(depth), [rows, cols.next_multiple_of(DOT_COLS)]])?;
     // SAFETY: the caller's promise, and the buffers have the padding that the kernel asks for.
     unsafe {
-        for start in (0..depth).step_by(DOT_DEPTH) {
-            let a = a.block([0, start], [rows, DOT_DEPTH]);
+        for start in (0..depth).step_by(step) {
+            let a = a.block([0, start], [rows, step]);
             let factors = Matrix::dense(factors.data, F32, padded(a.shape[1]));
             pad(factors, &a);
             // Later rows find these columns in the cache.

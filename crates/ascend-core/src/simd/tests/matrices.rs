@@ -1,0 +1,144 @@
+//! Routines over rows and matrices.
+
+use super::*;
+use crate::simd::product::{self, Product, SWEEP_DEPTH, WIDE};
+use crate::simd::rows::{self, Rows};
+
+/// Values that every float holds, and whose sums of products are exact in `f32`.
+fn small(seed: u64, count: usize) -> Vec<f64> {
+    noise(seed)
+        .take(count)
+        .map(|bits| (bits % 129) as f64 / 16.0 - 4.0)
+        .collect()
+}
+
+fn bytes(dtype: DType, values: &[f64]) -> Vec<u8> {
+    values.iter().flat_map(|&x| encode(dtype, x)).collect()
+}
+
+fn on_each_level(test: impl Fn(DType)) {
+    for level in levels() {
+        LEVEL.set(Some(level));
+        FLOATS.into_iter().for_each(&test);
+    }
+}
+
+#[test]
+fn row_routines_match_their_formulas() {
+    on_each_level(|dtype| {
+        for len in [1, 15, 16, 100, 1100] {
+            let x = small(len as u64, len);
+            let (input, mut output) = (bytes(dtype, &x), bytes(dtype, &x));
+            let src = Rows {
+                start: input.as_ptr(),
+                dtype,
+                count: 1,
+                len,
+            };
+            let holds = |output: &[u8], reference: &dyn Fn(f64) -> f64| {
+                let ulps = if dtype == F32 { 16 } else { 1 };
+                let mut both = floats(dtype, output).into_iter().zip(&x);
+                both.all(|(got, &x)| is_close(dtype, got, reference(x), ulps))
+            };
+            let (mut scratch, mut rstd, mut place) = (vec![0f32; len + LANES], [0; 4], [0; 8]);
+
+            // SAFETY: each has room for the one row.
+            unsafe { rows::softmax(output.as_mut_ptr(), src, scratch.as_mut_ptr()) };
+            let sum: f64 = x.iter().map(|x| x.exp()).sum();
+            assert!(
+                holds(&output, &|x| x.exp() / sum),
+                "softmax of {len} {dtype}"
+            );
+
+            // SAFETY: as above.
+            unsafe { rows::rms_norm(output.as_mut_ptr(), rstd.as_mut_ptr(), src, src, 0.5) };
+            let rms = (x.iter().map(|x| x * x).sum::<f64>() / len as f64 + 0.5).sqrt();
+            assert!(
+                holds(&output, &|x| x * x / rms),
+                "RMS norm of {len} {dtype}"
+            );
+
+            // SAFETY: as above.
+            unsafe { rows::argmax(place.as_mut_ptr(), src) };
+            let first = x.iter().position(|a| x.iter().all(|b| a >= b));
+            assert_eq!(first, Some(i64::from_ne_bytes(place) as usize));
+        }
+    });
+}
+
+const COLS: usize = 2 * WIDE * LANES;
+const DEPTH: usize = 37;
+
+/// Checks that `kernel` adds the product of an `A` whose rows lie `a_step` apart, and of a `B` with
+/// these strides.
+fn check_product(
+    dtype: DType,
+    rows: usize,
+    a_step: usize,
+    b_strides: [usize; 2],
+    kernel: impl Fn(Product),
+) {
+    let (b, before) = (small(1, DEPTH * COLS), small(2, rows * COLS));
+    let mut a: Vec<_> = small(3, rows * a_step).iter().map(|&x| x as f32).collect();
+    a.chunks_mut(a_step).for_each(|row| row[DEPTH..].fill(0.0));
+    let (b_bytes, mut c) = (
+        bytes(dtype, &b),
+        before.iter().map(|&x| x as f32).collect::<Vec<_>>(),
+    );
+    kernel(Product {
+        a: a.as_ptr(),
+        b: b_bytes.as_ptr(),
+        b_type: dtype,
+        b_step: b_strides[0].max(b_strides[1]),
+        panel_step: product::panel_width(),
+        c: c.as_mut_ptr(),
+        c_step: COLS,
+        rows,
+        cols: COLS,
+        depth: DEPTH,
+        accumulate: true,
+    });
+    for (index, got) in c.into_iter().enumerate() {
+        let (row, col) = (index / COLS, index % COLS);
+        let term =
+            |k: usize| f64::from(a[row * a_step + k]) * b[k * b_strides[0] + col * b_strides[1]];
+        let expected = before[index] + (0..DEPTH).map(term).sum::<f64>();
+        assert_eq!(
+            f64::from(got),
+            expected,
+            "{dtype}, at {row}, {col} of {rows} rows"
+        );
+    }
+}
+
+#[test]
+fn product_kernels_add_exact_products() {
+    on_each_level(|dtype| {
+        for rows in 1..=product::SWEEP_ROWS {
+            // SAFETY: the operands are laid out as the kernel asks.
+            check_product(dtype, rows, SWEEP_DEPTH, [COLS, 1], |p| unsafe {
+                product::sweep(&p)
+            });
+        }
+        for rows in 1..=product::DOT_ROWS {
+            let a_step = DEPTH.next_multiple_of(LANES);
+            // SAFETY: as above.
+            check_product(dtype, rows, a_step, [1, DEPTH], |p| unsafe {
+                product::dots(&p)
+            });
+        }
+    });
+}
+
+#[test]
+fn the_wide_panels_of_avx512_work_on_any_level() {
+    check_product(Bf16, 6, SWEEP_DEPTH, [COLS, 1], |narrow| {
+        let panel_step = WIDE * LANES;
+        let wide = Product {
+            panel_step,
+            ..narrow
+        };
+        // SAFETY: the operands are laid out as the kernel asks.
+        dispatch!(simd => unsafe { product::sweep_panels::<_, bf16, 6, WIDE>(simd, wide) });
+    });
+}
