@@ -12,20 +12,20 @@ use crate::opencl::{self, pocl};
 fn empty(_core: VectorCore, _x: &Global<f32>, _y: &Global<f32>, _z: &mut Global<f32>) {}
 
 /// A stream with three buffers of its own.
-struct Ours {
+pub struct Ours {
     stream: Stream,
     buffers: [DeviceBuffer<f32>; 3],
 }
 
 impl Ours {
-    fn new(device: &Device) -> Result<Self> {
+    pub fn new(device: &Device) -> Result<Self> {
         let stream = device.stream()?;
         let buffers = [stream.zeros(16)?, stream.zeros(16)?, stream.zeros(16)?];
         Ok(Self { stream, buffers })
     }
 
     /// The stream, and a closure that launches on it.
-    fn parts(&mut self) -> (&Stream, impl FnMut() -> ascend::Result<()>) {
+    pub fn parts(&mut self) -> (&Stream, impl FnMut() -> ascend::Result<()>) {
         let (stream, [x, y, z]) = (&self.stream, &mut self.buffers);
         (
             stream,

@@ -2,6 +2,7 @@
 
 mod launch;
 mod memory;
+mod overhead;
 
 use crate::Row;
 
@@ -45,5 +46,10 @@ pub const ROWS: &[Row] = &[
         name: "copy_64m",
         target: 0.9,
         measure: memory::copy_64m,
+    },
+    Row {
+        name: "launch_added",
+        target: 1.0,
+        measure: overhead::launch,
     },
 ];
