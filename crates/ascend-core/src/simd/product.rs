@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x16};
 
-use super::block::{self, Float, LANES};
+use super::block::{self, Block, Float, LANES};
 use crate::DType;
 
 /// The most rows of one call to [`sweep`]. Their sums fill three quarters of the registers.
@@ -189,14 +189,16 @@ unsafe fn dots_on<S: Simd, T: Float, const ROWS: usize>(simd: S, product: Produc
                 for (col, column) in columns.iter().enumerate() {
                     let b = column.wrapping_add(at);
                     block::prefetch(ahead.wrapping_add(col.wrapping_mul(across)));
-                    let b = T::widen(simd, block::read_part(b, count, T::zeroed()));
+                    let b: Block<f32> =
+                        T::widen(simd, block::read_part(b, count, T::zeroed())).into();
                     for (row, sums) in sums.iter_mut().enumerate() {
-                        let a = block::read(product.a.wrapping_add(row * a_step).wrapping_add(at));
-                        for lane in 0..LANES / S::f32s::LEN {
-                            let lanes = lane * S::f32s::LEN..(lane + 1) * S::f32s::LEN;
-                            let a = S::f32s::from_slice(simd, &a[lanes.clone()]);
-                            let b = S::f32s::from_slice(simd, &b.as_slice()[lanes]);
-                            sums[col] = a.mul_add(b, sums[col]);
+                        let a = product
+                            .a
+                            .wrapping_add(row.wrapping_mul(a_step))
+                            .wrapping_add(at);
+                        for part in 0..LANES / S::f32s::LEN {
+                            let b = register(simd, b.as_ptr(), part);
+                            sums[col] = register(simd, a, part).mul_add(b, sums[col]);
                         }
                     }
                 }
@@ -212,6 +214,18 @@ unsafe fn dots_on<S: Simd, T: Float, const ROWS: usize>(simd: S, product: Produc
             }
         }
     }
+}
+
+/// Reads one register's worth of a block. With debug assertions, `from_slice` is five times as slow.
+///
+/// # Safety
+/// `block` must be an aligned block, with more than `part` registers.
+#[inline(always)]
+unsafe fn register<S: Simd>(simd: S, block: *const f32, part: usize) -> S::f32s {
+    // SAFETY: the caller's promise.
+    S::f32s::load_array(simd, unsafe {
+        *block.wrapping_add(part * S::f32s::LEN).cast()
+    })
 }
 
 /// The sum of each vector's lanes.
