@@ -32,7 +32,10 @@ macro_rules! dispatch {
             _ => dispatch!(@baseline $simd => $body),
         }
         #[cfg(not(target_arch = "x86_64"))]
-        fearless_simd::dispatch!($crate::simd::level(), $simd => $body)
+        fearless_simd::dispatch!($crate::simd::level(), $simd => {
+            let _ = $simd;
+            $body
+        })
     }};
     (@with $simd:ident, $body:expr) => {
         fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
