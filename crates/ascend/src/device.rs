@@ -164,7 +164,10 @@ impl Device {
         &self,
         mut accesses: impl Iterator<Item = Access<'a>>,
     ) -> Result<()> {
-        accesses.try_for_each(|access| self.check_is("buffer", &access.usage.owner))
+        match accesses.find(|access| !Arc::ptr_eq(&access.usage.owner, &self.0.name)) {
+            Some(foreign) => self.check_is("buffer", &foreign.usage.owner),
+            None => Ok(()),
+        }
     }
 
     #[inline]
@@ -172,8 +175,13 @@ impl Device {
         if Arc::ptr_eq(owner, &self.0.name) {
             return Ok(());
         }
+        Err(self.refuse(what, owner))
+    }
+
+    #[cold]
+    fn refuse(&self, what: &'static str, owner: &str) -> Error {
         let (owner, user) = (owner.to_string(), self.0.name.to_string());
-        Err(Error::WrongDevice { what, owner, user })
+        Error::WrongDevice { what, owner, user }
     }
 }
 

@@ -65,12 +65,17 @@ impl Context {
         if theirs == self.handle {
             return backend.check(name, body(api));
         }
-        // SAFETY: our count on the device keeps the context alive.
-        let code = unsafe { api.aclrtSetCurrentContext(self.handle) };
-        backend.check("aclrtSetCurrentContext", code)?;
+        self.make_current()?;
         let result = backend.check(name, body(api));
         restore(api, theirs);
         result
+    }
+
+    #[cold]
+    fn make_current(&self) -> Result<()> {
+        // SAFETY: our count on the device keeps the context alive.
+        let code = unsafe { self.backend.api.aclrtSetCurrentContext(self.handle) };
+        self.backend.check("aclrtSetCurrentContext", code)
     }
 
     pub(crate) fn soc_name(&self) -> Result<String> {

@@ -193,10 +193,15 @@ impl Lane {
         self.has_failed.store(true, Ordering::Release);
     }
 
-    /// Fails if the work with this number is spoiled.
+    /// Whether any of the lane's work was ever spoiled.
     #[inline]
+    pub(super) fn has_failed(&self) -> bool {
+        self.has_failed.load(Ordering::Acquire)
+    }
+
+    /// Fails if the work with this number is spoiled.
     pub(super) fn check_poison(&self, number: u64) -> Result<()> {
-        if !self.has_failed.load(Ordering::Acquire) {
+        if !self.has_failed() {
             return Ok(());
         }
         let failures = lock(&self.failures);

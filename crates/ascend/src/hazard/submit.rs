@@ -16,56 +16,67 @@ impl Lane {
         accesses: impl Iterator<Item = Access<'a>> + Clone,
         queue: impl FnOnce(&RawStream) -> Result<()>,
     ) -> Result<()> {
-        for access in accesses.clone() {
-            for entry in access.usage.entries() {
-                if !Arc::ptr_eq(&entry.lane, self) {
-                    self.follow(&entry.lane, entry.conflict(access.mode), access)?;
-                }
-            }
+        let crosses_streams = accesses
+            .clone()
+            .any(|access| !access.usage.is_only_on(self));
+        if crosses_streams {
+            accesses
+                .clone()
+                .try_for_each(|access| self.follow(access))?;
         }
 
         // A fault is published under this lock. So either the check sees it, or it sees this work.
         let mut state = lock(&self.state);
-        for access in accesses
-            .clone()
-            .filter(|access| access.mode != Mode::Overwrite)
-        {
-            access.usage.check_poison()?;
+        if crosses_streams || self.has_failed() {
+            accesses.clone().try_for_each(Access::check_poison)?;
         }
-        let queued = queue(state.stream());
         state.last += 1;
+        if let Err(error) = queue(state.stream()) {
+            accesses.for_each(|access| self.note_failed(access, state.last));
+            return Err(error);
+        }
         let mut eager = false;
         for Access { usage, mode } in accesses {
-            // Work that failed half-way may be partly queued, but has cured nothing: it is noted as
-            // a write, and an old write that is spoiled keeps its place.
-            let mode = match mode {
-                Mode::Overwrite if queued.is_ok() => Mode::Overwrite,
-                Mode::Overwrite if usage.check_poison().is_ok() => Mode::Update,
-                Mode::Overwrite => Mode::Read,
-                other => other,
-            };
             usage.stamp(self, state.last, mode);
             eager |= usage.take_eager();
         }
-        if eager && queued.is_ok() && !state.stream().events_are_scarce() {
+        if eager && !state.stream().events_are_scarce() {
             state.record_and_keep(self.index)?;
         }
-        queued
+        Ok(())
     }
 
-    /// Makes this lane's later work come after `other`'s work up to `number`.
+    /// Makes this lane's later work come after the other lanes' work that conflicts with `access`.
+    #[inline(never)]
+    fn follow(&self, Access { usage, mode }: Access<'_>) -> Result<()> {
+        for entry in usage
+            .entries()
+            .filter(|entry| entry.lane.index != self.index)
+        {
+            let (other, number) = (&entry.lane, entry.conflict(mode));
+            if number > 0 && mode != Mode::Read {
+                usage.make_eager();
+            }
+            if !other.is_verified(number)
+                && lock(&self.state).clock.get(other.index) < number
+                && let Some(mark) = other.mark_after(number)?
+            {
+                lock(&self.state).wait(&mark)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Work that failed half-way may be partly queued, so it counts as a use. But it has cured
+    /// nothing: an old write that is spoiled keeps its place.
     #[cold]
-    fn follow(&self, other: &Lane, number: u64, access: Access<'_>) -> Result<()> {
-        if number > 0 && access.mode != Mode::Read {
-            access.usage.make_eager();
-        }
-        if other.is_verified(number) || lock(&self.state).clock.get(other.index) >= number {
-            return Ok(());
-        }
-        match other.mark_after(number)? {
-            Some(mark) => lock(&self.state).wait(&mark),
-            None => Ok(()),
-        }
+    fn note_failed(self: &Arc<Self>, Access { usage, mode }: Access<'_>, number: u64) {
+        let mode = match mode {
+            Mode::Overwrite if usage.check_poison().is_err() => Mode::Read,
+            Mode::Overwrite => Mode::Update,
+            other => other,
+        };
+        usage.stamp(self, number, mode);
     }
 
     /// Marks the work queued so far.

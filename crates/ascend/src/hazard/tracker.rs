@@ -68,7 +68,8 @@ impl Tracker {
     }
 
     /// Waits until the host may make `access` itself. Fails if it would see poisoned data.
-    pub(crate) fn wait_on_host(&self, Access { usage, mode }: Access<'_>) -> Result<()> {
+    pub(crate) fn wait_on_host(&self, access: Access<'_>) -> Result<()> {
+        let Access { usage, mode } = access;
         for entry in usage.entries() {
             let lane = &*entry.lane;
             if mode != Mode::Overwrite && !lane.is_verified(entry.conflict(Mode::Read)) {
@@ -82,10 +83,7 @@ impl Tracker {
                 }
             }
         }
-        match mode {
-            Mode::Overwrite => Ok(()),
-            Mode::Read | Mode::Update => usage.check_poison(),
-        }
+        access.check_poison()
     }
 
     /// Waits until no work uses an allocation that the caller has to itself.

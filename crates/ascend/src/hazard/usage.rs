@@ -31,6 +31,16 @@ pub(crate) struct Access<'a> {
     pub(crate) mode: Mode,
 }
 
+impl Access<'_> {
+    /// Fails if the work would see data that a fault may have reached.
+    pub(super) fn check_poison(self) -> Result<()> {
+        match self.mode {
+            Mode::Overwrite => Ok(()),
+            Mode::Read | Mode::Update => self.usage.check_poison(),
+        }
+    }
+}
+
 pub(crate) struct Usage {
     /// The name of the allocation's device. Its address tells the device from others of that name.
     pub(crate) owner: Arc<str>,
@@ -86,6 +96,13 @@ impl Usage {
         })
     }
 
+    /// Whether no other lane has ever used the allocation.
+    #[inline]
+    pub(super) fn is_only_on(&self, lane: &Arc<Lane>) -> bool {
+        let alone = |first: &Entry| Arc::ptr_eq(&first.lane, lane) && first.next.get().is_none();
+        self.first.get().is_none_or(alone)
+    }
+
     /// Whether all uses are known to have finished, leaving aside those on the lane `except`.
     pub(crate) fn is_idle(&self, except: Option<&Lane>) -> bool {
         self.entries().all(|entry| {
@@ -101,7 +118,6 @@ impl Usage {
     }
 
     /// Fails if a fault that is known by now may have reached the contents.
-    #[inline]
     pub(super) fn check_poison(&self) -> Result<()> {
         let check = |entry: &Entry| entry.lane.check_poison(entry.write.load(Relaxed));
         self.entries().try_for_each(check)
