@@ -144,7 +144,7 @@ impl Device {
         target: &mut (impl CopyTarget<T> + ?Sized),
         source: &(impl CopySource<T> + ?Sized),
     ) -> Result<()> {
-        Transfer::new(target.target(), source.source())?.run(self)
+        Transfer::new(target.target()?, source.source()?)?.run(self)
     }
 
     /// Blocks until the work on all streams has finished.

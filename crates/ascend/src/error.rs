@@ -66,6 +66,17 @@ pub enum Error {
         len: usize,
     },
 
+    /// An operator, a view or a plan cannot take these tensors.
+    #[error("{operator} at {at}: {problem}")]
+    Operands {
+        /// What was called, such as "matmul".
+        operator: &'static str,
+        /// What is wrong, with the shapes.
+        problem: String,
+        /// The line that called it.
+        at: &'static std::panic::Location<'static>,
+    },
+
     /// Something that belongs to one device was used with another.
     #[error("the {what} belongs to {owner}, and cannot be used on {user}; copy through the host")]
     WrongDevice {

@@ -8,12 +8,15 @@ mod driver;
 mod element;
 mod error;
 mod event;
+mod executor;
 mod hazard;
 pub mod kernel;
 mod memory;
 mod mock;
+pub mod ops;
 mod stream;
 mod sync;
+mod tensor;
 
 pub use ascend_core::DType;
 pub use ascend_macros::kernel;
@@ -21,6 +24,7 @@ pub use device::Device;
 pub use element::{Bool, Element};
 pub use error::{Error, Result};
 pub use event::Event;
+pub use executor::{Arguments, Dispatch, Executor, Plan, Results, Signature};
 pub use half::{bf16, f16};
 pub use kernel::Kernel;
 pub use memory::{
@@ -29,6 +33,7 @@ pub use memory::{
 };
 pub use mock::{MockBuilder, MockStatistics};
 pub use stream::Stream;
+pub use tensor::{AsTensorMut, Tensor, TensorMut};
 
 /// What nearly every program needs: `use ascend::prelude::*;`.
 pub mod prelude {
@@ -38,6 +43,7 @@ pub mod prelude {
     pub use crate::kernel::{Global, Kernel, LocalTensor, Tile, VecIn, VecOut, VectorCore};
     pub use crate::launch;
     pub use crate::{AsDeviceSlice, AsDeviceSliceMut, DeviceBuffer, PinnedBuffer};
+    pub use crate::{AsTensorMut, Dispatch, Executor, Plan, Tensor, ops};
     pub use crate::{Device, Element, Event, Stream, bf16, f16};
 }
 
@@ -49,6 +55,8 @@ const _: () = {
         Event,
         DeviceBuffer<f32>,
         PinnedBuffer<f32>,
+        Tensor<f32>,
+        Plan<(), ()>,
         Error,
     )>();
 };

@@ -66,9 +66,9 @@ impl Stream {
         &self,
         source: &(impl CopySource<T> + ?Sized),
     ) -> Result<DeviceBuffer<T>> {
-        let source = source.source();
+        let source = source.source()?;
         let mut buffer = DeviceBuffer::unwritten(self, source.len())?;
-        Transfer::new(buffer.target(), source)?.queue(self)?;
+        Transfer::new(buffer.target()?, source)?.queue(self)?;
         Ok(buffer)
     }
 
@@ -79,13 +79,13 @@ impl Stream {
     /// A fault of the stream's work, or [`Error::Poisoned`] if one may have reached `source`.
     #[track_caller]
     pub fn download<T: Element>(&self, source: &(impl CopySource<T> + ?Sized)) -> Result<Vec<T>> {
-        let source = source.source();
+        let source = source.source()?;
         let mut host = bytemuck::try_zeroed_vec(source.len()).map_err(|()| Error::OutOfMemory {
             kind: "host",
             requested: (source.len() * size_of::<T>()) as u128,
             live: 0,
         })?;
-        Transfer::new(host.target(), source)?.queue(self)?;
+        Transfer::new(host.target()?, source)?.queue(self)?;
         Ok(host)
     }
 
@@ -106,7 +106,7 @@ impl Stream {
         target: &mut (impl CopyTarget<T> + ?Sized),
         source: &(impl CopySource<T> + ?Sized),
     ) -> Result<()> {
-        Transfer::new(target.target(), source.source())?.queue(self)
+        Transfer::new(target.target()?, source.source()?)?.queue(self)
     }
 
     /// Queues the zeroing of a buffer or a view. Fails if it belongs to another device.

@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use ascend_sys::mock::ascendMockSetOrigin;
-use ascend_sys::{ACL_STREAM_STATUS_COMPLETE, aclrtStream};
+use ascend_sys::{ACL_STREAM_STATUS_COMPLETE, aclrtFuncHandle, aclrtStream};
 
 use super::{Context, RawEvent, call};
 use crate::Result;
@@ -36,6 +36,38 @@ impl RawStream {
             let file = origin.file();
             // SAFETY: the file name is a static string.
             unsafe { ascendMockSetOrigin(file.as_ptr(), file.len(), origin.line()) };
+        }
+    }
+
+    /// Queues a kernel. The arguments are copied during the call.
+    ///
+    /// # Safety
+    ///
+    /// `packed` fits the kernel's signature, and the buffers in it are kept and ordered for this work.
+    #[inline]
+    pub(crate) unsafe fn launch(
+        &self,
+        function: aclrtFuncHandle,
+        blocks: u32,
+        packed: &[u8],
+    ) -> Result<()> {
+        let (arguments, size) = (packed.as_ptr().cast_mut().cast(), packed.len());
+        let (options, placeholders) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: the caller's promise, and a kernel stays within its buffers.
+        unsafe {
+            call!(
+                self.context,
+                aclrtLaunchKernelWithHostArgs(
+                    function,
+                    blocks,
+                    self.handle,
+                    options,
+                    arguments,
+                    size,
+                    placeholders,
+                    0
+                )
+            )
         }
     }
 

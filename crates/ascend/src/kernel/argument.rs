@@ -3,7 +3,8 @@
 use std::marker::PhantomData;
 
 use super::packing::{Packer, Plain};
-use crate::hazard::Access;
+use crate::executor::Operand;
+use crate::hazard::{Access, Mode};
 use crate::memory::Span;
 use crate::{
     AsDeviceSlice, AsDeviceSliceMut, DeviceBuffer, DeviceSlice, DeviceSliceMut, Element, Result,
@@ -16,6 +17,7 @@ pub trait Parameter {
 
     /// Only the SDK can implement this, since only it can name [`Packer`].
     #[doc(hidden)]
+    #[track_caller]
     fn bind<'a>(argument: Self::Argument<'a>, packed: &mut Packer) -> Result<Option<Buffer<'a>>>;
 }
 
@@ -34,7 +36,9 @@ pub struct Out<T>(PhantomData<T>);
 )]
 pub trait KernelInput<T: Element> {
     /// Its elements, if they lie in one run.
-    fn input(&self) -> Result<DeviceSlice<'_, T>>;
+    #[doc(hidden)]
+    #[track_caller]
+    fn input(&self) -> Result<Elements<'_, T>>;
 }
 
 /// What a launch can pass as a `&mut Global<T>`.
@@ -43,39 +47,81 @@ pub trait KernelInput<T: Element> {
 )]
 pub trait KernelOutput<T: Element> {
     /// Its elements, if they lie in one run.
-    fn output(&mut self) -> Result<DeviceSliceMut<'_, T>>;
+    #[doc(hidden)]
+    #[track_caller]
+    fn output(&mut self) -> Result<Elements<'_, T>>;
 }
 
 macro_rules! buffers {
-    ($trait:ident::$method:ident -> $slice:ident, $view:ident $(&$mutable:tt)?: $buffer:ty) => {
+    ($trait:ident::$method:ident, $view:ident $(&$mutable:tt)?: $buffer:ty) => {
         impl<T: Element> $trait<T> for $buffer {
             #[inline]
-            fn $method(&$($mutable)? self) -> Result<$slice<'_, T>> {
-                Ok(self.$view())
+            fn $method(&$($mutable)? self) -> Result<Elements<'_, T>> {
+                Ok(Elements::of_buffer(self.$view().span))
             }
         }
     };
 }
-buffers!(KernelInput::input -> DeviceSlice, as_device_slice: DeviceBuffer<T>);
-buffers!(KernelInput::input -> DeviceSlice, as_device_slice: DeviceSlice<'_, T>);
-buffers!(KernelInput::input -> DeviceSlice, as_device_slice: DeviceSliceMut<'_, T>);
-buffers!(KernelOutput::output -> DeviceSliceMut, as_device_slice_mut &mut: DeviceBuffer<T>);
-buffers!(KernelOutput::output -> DeviceSliceMut, as_device_slice_mut &mut: DeviceSliceMut<'_, T>);
+buffers!(KernelInput::input , as_device_slice: DeviceBuffer<T>);
+buffers!(KernelInput::input , as_device_slice: DeviceSlice<'_, T>);
+buffers!(KernelInput::input , as_device_slice: DeviceSliceMut<'_, T>);
+buffers!(KernelOutput::output , as_device_slice_mut &mut: DeviceBuffer<T>);
+buffers!(KernelOutput::output , as_device_slice_mut &mut: DeviceSliceMut<'_, T>);
+
+/// The elements of a buffer or a tensor, in one run. Only the SDK makes one.
+pub struct Elements<'a, T> {
+    /// An executor's stand-in has none.
+    span: Option<Span<'a>>,
+    tensor: Option<Operand<'a>>,
+    len: usize,
+    element: PhantomData<T>,
+}
 
 /// A buffer among a launch's arguments.
 #[derive(Clone, Copy)]
 pub struct Buffer<'a> {
-    pub(crate) access: Access<'a>,
+    /// An executor's stand-in has none.
+    pub(crate) access: Option<Access<'a>>,
+    pub(crate) tensor: Option<Operand<'a>>,
     /// The number of its elements.
     pub(crate) len: usize,
+    /// Where its address lies among the packed bytes.
+    pub(crate) place: usize,
 }
 
-impl<'a> Buffer<'a> {
+impl<'a, T> Elements<'a, T> {
     #[inline]
-    fn pack<T>(span: Span<'a>, access: Access<'a>, packed: &mut Packer) -> Result<Option<Self>> {
-        let len = span.bytes / size_of::<T>();
-        (span.address().expose_provenance(), len).write(packed);
-        Ok(Some(Self { access, len }))
+    fn of_buffer(span: Span<'a>) -> Self {
+        Self {
+            span: Some(span),
+            tensor: None,
+            len: span.bytes / size_of::<T>(),
+            element: PhantomData,
+        }
+    }
+
+    pub(crate) fn of_tensor(tensor: Operand<'a>, span: Option<Span<'a>>) -> Self {
+        Self {
+            span,
+            tensor: Some(tensor),
+            len: tensor.layout.len(),
+            element: PhantomData,
+        }
+    }
+
+    #[inline(always)]
+    fn pack(self, mode: Mode, packed: &mut Packer) -> Result<Option<Buffer<'a>>> {
+        let (len, place) = (self.len, packed.next_word());
+        let address = self
+            .span
+            .map_or(0, |span| span.address().expose_provenance());
+        (address, len).write(packed);
+        Ok(Some(Buffer {
+            access: self.span.map(|span| span.used(mode)),
+            tensor: self.tensor.map(|tensor| Operand { mode, ..tensor }),
+            len,
+            place,
+        }))
     }
 }
 
@@ -94,8 +140,7 @@ impl<T: Element> Parameter for In<T> {
 
     #[inline(always)]
     fn bind<'a>(buffer: Self::Argument<'a>, packed: &mut Packer) -> Result<Option<Buffer<'a>>> {
-        let span = buffer.input()?.span;
-        Buffer::pack::<T>(span, span.read(), packed)
+        buffer.input()?.pack(Mode::Read, packed)
     }
 }
 
@@ -104,8 +149,7 @@ impl<T: Element> Parameter for InOut<T> {
 
     #[inline(always)]
     fn bind<'a>(buffer: Self::Argument<'a>, packed: &mut Packer) -> Result<Option<Buffer<'a>>> {
-        let span = buffer.output()?.span;
-        Buffer::pack::<T>(span, span.update(), packed)
+        buffer.output()?.pack(Mode::Update, packed)
     }
 }
 
@@ -114,7 +158,6 @@ impl<T: Element> Parameter for Out<T> {
 
     #[inline(always)]
     fn bind<'a>(buffer: Self::Argument<'a>, packed: &mut Packer) -> Result<Option<Buffer<'a>>> {
-        let span = buffer.output()?.span;
-        Buffer::pack::<T>(span, span.overwrite(), packed)
+        buffer.output()?.pack(Mode::Overwrite, packed)
     }
 }

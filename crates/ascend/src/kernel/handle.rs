@@ -37,7 +37,7 @@ pub struct Kernel<S> {
 /// A kernel without its signature.
 #[derive(Clone, Copy)]
 pub(crate) struct Code {
-    pub(super) definition: &'static Definition,
+    pub(crate) definition: &'static Definition,
     loaded: &'static Loaded,
 }
 
@@ -103,7 +103,7 @@ impl<S> Kernel<S> {
 impl Code {
     /// The function that `device` launches. The first call loads it.
     #[inline]
-    pub(super) fn function(self, device: &Device) -> Result<aclrtFuncHandle> {
+    pub(crate) fn function(self, device: &Device) -> Result<aclrtFuncHandle> {
         let (mut list, as_ascend_c) = (self.loaded, device.0.runs_ascend_c);
         loop {
             match list.0.get() {

@@ -1,12 +1,11 @@
 //! `launch!`: checks and packs a kernel's arguments, and hands them to a target.
 
 use std::fmt::Display;
-use std::ptr;
 
 use super::argument::{Buffer, Parameter};
 use super::handle::{AsKernel, Code, Kernel};
 use super::packing::{MAX_BYTES, Packer};
-use crate::driver::call;
+use crate::tensor::STAND_IN;
 use crate::{Error, Result, Stream};
 
 /// Queues a kernel: `launch!(kernel<<<blocks, &stream>>>(arguments))`. Gives a [`Result`].
@@ -28,7 +27,8 @@ macro_rules! launch {
     };
 }
 
-/// Where [`launch!`](crate::launch) can send a kernel, such as a `&Stream`.
+/// Where [`launch!`](crate::launch) can send a kernel: to a `&Stream`, or to any other
+/// [`Dispatch`](crate::Dispatch).
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot be launched on `{Self}`",
     note = "pass `&stream`"
@@ -57,47 +57,19 @@ macro_rules! block_counts {
 }
 block_counts!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
 
-impl LaunchTarget for &Stream {
+impl Launch<'_> {
     #[inline]
-    fn accept(self, launch: Launch<'_>) -> Result<()> {
-        let Launch {
-            code,
-            blocks,
-            packed,
-            buffers,
-        } = launch;
-        let function = code.function(self.device())?;
-        let (arguments, size) = (packed.as_ptr().cast_mut().cast(), packed.len());
-        self.submit(
-            buffers.iter().flatten().map(|buffer| buffer.access),
-            |raw| {
-                let (options, placeholders) = (ptr::null_mut(), ptr::null_mut());
-                // SAFETY: the arguments fit the kernel's signature, and are copied during the call. The
-                // kernel stays within its buffers, which are kept and ordered for this work.
-                unsafe {
-                    call!(
-                        raw.context,
-                        aclrtLaunchKernelWithHostArgs(
-                            function,
-                            blocks,
-                            raw.handle,
-                            options,
-                            arguments,
-                            size,
-                            placeholders,
-                            0
-                        )
-                    )
-                }
-            },
-        )
-    }
-}
-
-impl LaunchTarget for &&Stream {
-    #[inline]
-    fn accept(self, launch: Launch<'_>) -> Result<()> {
-        (*self).accept(launch)
+    #[track_caller]
+    pub(crate) fn queue(self, stream: &Stream) -> Result<()> {
+        let buffers = self.buffers.iter().flatten();
+        if buffers.clone().any(|buffer| buffer.access.is_none()) {
+            return Err(refusal(self.code, STAND_IN.into()));
+        }
+        let function = self.code.function(stream.device())?;
+        // SAFETY: the arguments were packed for this kernel, and its buffers are the accesses.
+        stream.submit(buffers.filter_map(|buffer| buffer.access), |raw| unsafe {
+            raw.launch(function, self.blocks, self.packed)
+        })
     }
 }
 

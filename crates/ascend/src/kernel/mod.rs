@@ -48,6 +48,7 @@ mod launch;
 mod packing;
 mod translate;
 
+pub(crate) use argument::Elements;
 pub use argument::{In, InOut, KernelInput, KernelOutput, Out, Parameter};
 pub use handle::{AsKernel, Kernel};
 pub use lang::element::{

@@ -55,6 +55,12 @@ impl Packer {
         }
     }
 
+    /// Where the next scalar of 8 bytes goes.
+    #[inline]
+    pub(super) fn next_word(&self) -> usize {
+        self.len.next_multiple_of(8)
+    }
+
     /// Whole words, and at least one. `None` past the limit.
     #[inline]
     pub(super) fn bytes(&self) -> Option<&[u8]> {

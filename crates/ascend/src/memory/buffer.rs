@@ -7,6 +7,7 @@ use std::ops::RangeBounds;
 use super::Span;
 use super::pool::Lease;
 use crate::driver::Place;
+use crate::hazard::Lane;
 use crate::{AsDeviceSlice, AsDeviceSliceMut, Device, DeviceSlice, DeviceSliceMut};
 use crate::{Element, Result, Stream};
 
@@ -36,9 +37,14 @@ impl<T: Element> DeviceBuffer<T> {
     /// A buffer with whatever its memory last held. Before it reaches a user, the caller must
     /// overwrite all of it through the tracker.
     pub(crate) fn unwritten(stream: &Stream, len: usize) -> Result<Self> {
+        Self::unwritten_for(stream.device(), Some(stream.lane()), len)
+    }
+
+    /// As [`unwritten`](Self::unwritten), to be written first by `lane`, or else by the host.
+    pub(crate) fn unwritten_for(device: &Device, lane: Option<&Lane>, len: usize) -> Result<Self> {
         let size = (len, size_of::<T>());
         Ok(Self {
-            lease: Lease::new(stream.device(), Place::Device, size, Some(stream.lane()))?,
+            lease: Lease::new(device, Place::Device, size, lane)?,
             len,
             element: PhantomData,
         })
@@ -76,6 +82,14 @@ impl<T: Element> DeviceBuffer<T> {
         mid: usize,
     ) -> Result<(DeviceSliceMut<'_, T>, DeviceSliceMut<'_, T>)> {
         self.as_device_slice_mut().into_halves(mid)
+    }
+
+    pub(crate) fn into_bytes(self) -> DeviceBuffer<u8> {
+        DeviceBuffer {
+            lease: self.lease,
+            len: self.len * size_of::<T>(),
+            element: PhantomData,
+        }
     }
 
     #[inline]

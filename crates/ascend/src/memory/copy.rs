@@ -20,26 +20,29 @@ use crate::{Element, Error, PinnedBuffer, Result, Stream};
 /// A slice of up to this many bytes is staged by CANN, so that its upload need not wait.
 const MAX_STAGED: usize = 64 << 10;
 
-/// What `memcpy` can read: a slice, an array, a `Vec`, a pinned buffer, a device buffer or a view.
+/// What `memcpy` can read: a slice, an array, a `Vec`, a pinned buffer, a device buffer, a view of
+/// one, or a contiguous tensor.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a source of `{T}` elements for a copy",
     note = "both sides of a copy must have the same element type"
 )]
 pub trait CopySource<T: Element> {
     #[doc(hidden)]
-    fn source(&self) -> Source<'_, T>;
+    #[track_caller]
+    fn source(&self) -> Result<Source<'_, T>>;
 }
 
 /// What `memcpy` can write: the mutable forms of each [`CopySource`].
 pub trait CopyTarget<T: Element> {
     #[doc(hidden)]
-    fn target(&mut self) -> Target<'_, T>;
+    #[track_caller]
+    fn target(&mut self) -> Result<Target<'_, T>>;
 }
 
-/// Memory that may be read for `'a`. Only this module makes one.
+/// Memory that may be read for `'a`. Only this crate makes one.
 pub struct Source<'a, T>(Side<'a>, PhantomData<&'a [T]>);
 
-/// Memory that is borrowed exclusively for `'a`. Only this module makes one.
+/// Memory that is borrowed exclusively for `'a`. Only this crate makes one.
 pub struct Target<'a, T>(Side<'a>, PhantomData<&'a mut [T]>);
 
 #[derive(Clone, Copy)]
@@ -49,28 +52,28 @@ enum Side<'a> {
 }
 
 impl<T: Element> CopySource<T> for [T] {
-    fn source(&self) -> Source<'_, T> {
+    fn source(&self) -> Result<Source<'_, T>> {
         let (address, bytes) = (self.as_ptr().cast_mut().cast(), size_of_val(self));
-        Source(Side::Borrowed { address, bytes }, PhantomData)
+        Ok(Source(Side::Borrowed { address, bytes }, PhantomData))
     }
 }
 
 impl<T: Element> CopyTarget<T> for [T] {
-    fn target(&mut self) -> Target<'_, T> {
+    fn target(&mut self) -> Result<Target<'_, T>> {
         let (bytes, address) = (size_of_val(self), self.as_mut_ptr().cast());
-        Target(Side::Borrowed { address, bytes }, PhantomData)
+        Ok(Target(Side::Borrowed { address, bytes }, PhantomData))
     }
 }
 
 impl<T: Element> CopySource<T> for PinnedBuffer<T> {
-    fn source(&self) -> Source<'_, T> {
-        Source(Side::Tracked(self.span()), PhantomData)
+    fn source(&self) -> Result<Source<'_, T>> {
+        Ok(Source::tracked(self.span()))
     }
 }
 
 impl<T: Element> CopyTarget<T> for PinnedBuffer<T> {
-    fn target(&mut self) -> Target<'_, T> {
-        Target(Side::Tracked(self.span()), PhantomData)
+    fn target(&mut self) -> Result<Target<'_, T>> {
+        Ok(Target::tracked(self.span()))
     }
 }
 
@@ -78,7 +81,7 @@ impl<T: Element> CopyTarget<T> for PinnedBuffer<T> {
 macro_rules! copyable {
     ($([$($generics:tt)*] $type:ty: |$it:ident| $source:expr $(, $target:expr)?;)*) => {$(
         impl<T: Element, $($generics)*> CopySource<T> for $type {
-            fn source(&self) -> Source<'_, T> {
+            fn source(&self) -> Result<Source<'_, T>> {
                 let $it = self;
                 $source
             }
@@ -88,7 +91,7 @@ macro_rules! copyable {
     (@target $generics:tt $type:ty: $it:ident) => {};
     (@target [$($generics:tt)*] $type:ty: $it:ident $target:expr) => {
         impl<T: Element, $($generics)*> CopyTarget<T> for $type {
-            fn target(&mut self) -> Target<'_, T> {
+            fn target(&mut self) -> Result<Target<'_, T>> {
                 let $it = self;
                 $target
             }
@@ -105,18 +108,26 @@ copyable! {
     [] DeviceSliceMut<'_, T>: |it| device_source(it), device_target(it);
 }
 
-fn device_source<T: Element>(memory: &impl AsDeviceSlice<T>) -> Source<'_, T> {
-    Source(Side::Tracked(memory.as_device_slice().span), PhantomData)
+fn device_source<T: Element>(memory: &impl AsDeviceSlice<T>) -> Result<Source<'_, T>> {
+    Ok(Source::tracked(memory.as_device_slice().span))
 }
 
-fn device_target<T: Element>(memory: &mut impl AsDeviceSliceMut<T>) -> Target<'_, T> {
-    Target(
-        Side::Tracked(memory.as_device_slice_mut().span),
-        PhantomData,
-    )
+fn device_target<T: Element>(memory: &mut impl AsDeviceSliceMut<T>) -> Result<Target<'_, T>> {
+    Ok(Target::tracked(memory.as_device_slice_mut().span))
 }
 
-impl<T> Source<'_, T> {
+impl<'a, T> Target<'a, T> {
+    /// The caller has `span` to itself for `'a`.
+    pub(crate) fn tracked(span: Span<'a>) -> Self {
+        Self(Side::Tracked(span), PhantomData)
+    }
+}
+
+impl<'a, T> Source<'a, T> {
+    pub(crate) fn tracked(span: Span<'a>) -> Self {
+        Self(Side::Tracked(span), PhantomData)
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.0.bytes() / size_of::<T>()
     }

@@ -8,9 +8,9 @@ mod slice;
 mod span;
 
 pub use buffer::DeviceBuffer;
-pub(crate) use copy::Transfer;
 pub use copy::{CopySource, CopyTarget};
+pub(crate) use copy::{Source, Target, Transfer};
 pub use pinned::PinnedBuffer;
 pub(crate) use pool::Pool;
 pub use slice::{AsDeviceSlice, AsDeviceSliceMut, DeviceSlice, DeviceSliceMut};
-pub(crate) use span::Span;
+pub(crate) use span::{Span, bounds};

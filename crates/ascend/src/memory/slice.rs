@@ -38,7 +38,7 @@ pub trait AsDeviceSliceMut<T: Element>: AsDeviceSlice<T> {
 
 impl<'a, T: Element> DeviceSlice<'a, T> {
     #[inline]
-    pub(super) fn new(span: Span<'a>) -> Self {
+    pub(crate) fn new(span: Span<'a>) -> Self {
         let element = PhantomData;
         Self { span, element }
     }
@@ -63,7 +63,7 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
 impl<'a, T: Element> DeviceSliceMut<'a, T> {
     /// The caller has `span` to itself for `'a`.
     #[inline]
-    pub(super) fn new(span: Span<'a>) -> Self {
+    pub(crate) fn new(span: Span<'a>) -> Self {
         let element = PhantomData;
         Self { span, element }
     }

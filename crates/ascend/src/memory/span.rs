@@ -1,7 +1,7 @@
 //! An untyped range of a block.
 
 use std::ffi::c_void;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 
 use super::pool::Block;
 use crate::hazard::{Access, Mode};
@@ -31,18 +31,10 @@ impl<'a> Span<'a> {
     }
 
     /// A part, counted in elements of `element` bytes.
-    pub(super) fn part(self, range: impl RangeBounds<usize>, element: usize) -> Result<Self> {
+    #[inline]
+    pub(crate) fn part(self, range: impl RangeBounds<usize>, element: usize) -> Result<Self> {
         let len = self.bytes / element;
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(start) => start.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(end) => end.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => len,
-        };
+        let Range { start, end } = bounds(range, len);
         if start > end || end > len {
             return Err(Error::OutOfRange { start, end, len });
         }
@@ -86,9 +78,34 @@ impl<'a> Span<'a> {
         }
     }
 
+    /// The access of work that treats these bytes as `mode` says.
+    #[inline]
+    pub(crate) fn used(self, mode: Mode) -> Access<'a> {
+        match mode {
+            Mode::Overwrite => self.overwrite(),
+            _ => self.access(mode),
+        }
+    }
+
     #[inline]
     fn access(self, mode: Mode) -> Access<'a> {
         let usage = &self.block.usage;
         Access { usage, mode }
     }
+}
+
+/// The ends of a range over `len` elements, which may be out of order or past `len`.
+#[inline]
+pub(crate) fn bounds(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(start) => start.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(end) => end.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    start..end
 }

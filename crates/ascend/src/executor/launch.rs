@@ -1,0 +1,51 @@
+//! Kernels in composite operators.
+
+use super::{Call, Dispatch, Executor, Route};
+use crate::Result;
+use crate::kernel::{Launch, LaunchTarget};
+use crate::tensor::require;
+
+impl<D: Dispatch> LaunchTarget for &D {
+    #[inline]
+    fn accept(self, launch: Launch<'_>) -> Result<()> {
+        match self.route() {
+            Route::Now(stream) => launch.queue(stream),
+            Route::Later(executor) => record(executor, launch),
+        }
+    }
+}
+
+/// Keeps the packed arguments, and has each run put its own addresses in.
+#[track_caller]
+fn record(executor: &Executor, launch: Launch<'_>) -> Result<()> {
+    let Launch {
+        code,
+        blocks,
+        packed,
+        buffers,
+    } = launch;
+    let name = code.definition.name;
+    let (mut operands, mut places) = (Vec::new(), Vec::new());
+    for buffer in buffers.iter().flatten() {
+        require!(
+            name,
+            buffer.tensor.is_some(),
+            "a plan cannot keep a borrowed buffer; make it a tensor with `Tensor::from_buffer`"
+        );
+        operands.extend(buffer.tensor);
+        places.push(buffer.place);
+    }
+    let packed = packed.to_vec();
+    let work = move |call: Call<'_>| {
+        let mut packed = smallvec::SmallVec::<[u8; 256]>::from_slice(&packed);
+        for (operand, &place) in call.operands.iter().zip(&places) {
+            let address = operand.span.address().expose_provenance().to_le_bytes();
+            packed[place..][..address.len()].copy_from_slice(&address);
+        }
+        let function = code.function(call.stream.device())?;
+        // SAFETY: the arguments were packed for this kernel, and each buffer among them is now an
+        // operand of the same length, in the mode that its parameter has.
+        call.submit(None, |raw| unsafe { raw.launch(function, blocks, &packed) })
+    };
+    executor.record(name, &operands, Box::new(work))
+}

@@ -1,0 +1,19 @@
+//! Composite operators: work on tensors that is queued at once, or recorded as a plan.
+//!
+//! Each piece of work is a closure and a list of [`Operand`]s, issued along a `Route`. A stream finds
+//! the operands' memory and calls the closure. An executor keeps both, and its plan does that later.
+
+mod dispatch;
+mod launch;
+mod plan;
+mod record;
+mod signature;
+mod work;
+mod workspace;
+
+pub use dispatch::Dispatch;
+pub use plan::Plan;
+pub use record::Executor;
+pub(crate) use record::SlotId;
+pub use signature::{Arguments, Results, Signature};
+pub(crate) use work::{Bound, Call, Operand, Route};

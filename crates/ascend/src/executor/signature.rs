@@ -1,0 +1,159 @@
+//! The types of a plan's arguments and results.
+
+use crate::kernel::{In, InOut};
+use crate::tensor::View;
+use crate::{Element, Result, Tensor};
+
+/// What a [`Plan`](crate::Plan) takes: [`In<T>`] for a `&Tensor<T>`, [`InOut<T>`] for a
+/// `&mut Tensor<T>`, or a tuple of signatures.
+pub trait Signature: sealed::Sealed + 'static {
+    /// The references that a run is given.
+    type Arguments<'a>;
+
+    #[doc(hidden)]
+    type StandIns;
+
+    #[doc(hidden)]
+    fn lend(stand_ins: &mut Self::StandIns) -> Self::Arguments<'_>;
+
+    /// Lists the tensors. Fails if one that may be written shares its memory.
+    #[doc(hidden)]
+    #[track_caller]
+    fn views<'a>(arguments: Self::Arguments<'a>, list: &mut impl Extend<&'a View>) -> Result<()>;
+}
+
+/// The arguments of a [`Plan`](crate::Plan): `&tensor`, `&mut tensor`, or a tuple of arguments.
+pub trait Arguments {
+    /// Their types, without the borrow.
+    type Signature: Signature;
+
+    #[doc(hidden)]
+    fn stand_ins(
+        &self,
+        make: &mut impl FnMut(&View) -> View,
+    ) -> <Self::Signature as Signature>::StandIns;
+}
+
+/// What a [`Plan`](crate::Plan) can return: a tensor, or a tuple of results, `()` included.
+pub trait Results: sealed::Sealed {
+    #[doc(hidden)]
+    fn into_views(self, list: &mut Vec<View>);
+
+    #[doc(hidden)]
+    fn from_views(list: &mut impl Iterator<Item = View>) -> Self;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl<T> sealed::Sealed for In<T> {}
+impl<T> sealed::Sealed for InOut<T> {}
+impl<T> sealed::Sealed for Tensor<T> {}
+
+impl<T: Element> Signature for In<T> {
+    type Arguments<'a> = &'a Tensor<T>;
+    type StandIns = Tensor<T>;
+
+    fn lend(stand_in: &mut Tensor<T>) -> &Tensor<T> {
+        stand_in
+    }
+
+    fn views<'a>(tensor: Self::Arguments<'a>, list: &mut impl Extend<&'a View>) -> Result<()> {
+        list.extend([&tensor.view]);
+        Ok(())
+    }
+}
+
+impl<T: Element> Signature for InOut<T> {
+    type Arguments<'a> = &'a mut Tensor<T>;
+    type StandIns = Tensor<T>;
+
+    fn lend(stand_in: &mut Tensor<T>) -> &mut Tensor<T> {
+        stand_in
+    }
+
+    fn views<'a>(tensor: Self::Arguments<'a>, list: &mut impl Extend<&'a View>) -> Result<()> {
+        tensor.view_mut()?;
+        In::views(&*tensor, list)
+    }
+}
+
+impl<T: Element> Arguments for &Tensor<T> {
+    type Signature = In<T>;
+
+    fn stand_ins(&self, make: &mut impl FnMut(&View) -> View) -> Tensor<T> {
+        Tensor::new(make(&self.view))
+    }
+}
+
+impl<T: Element> Arguments for &mut Tensor<T> {
+    type Signature = InOut<T>;
+
+    fn stand_ins(&self, make: &mut impl FnMut(&View) -> View) -> Tensor<T> {
+        Tensor::new(make(&self.view))
+    }
+}
+
+impl<T: Element> Results for Tensor<T> {
+    fn into_views(self, list: &mut Vec<View>) {
+        list.push(self.view);
+    }
+
+    fn from_views(list: &mut impl Iterator<Item = View>) -> Self {
+        Self::new(list.next().expect("a plan keeps a view for each result"))
+    }
+}
+
+macro_rules! tuples {
+    ($(($($type:ident $index:tt),*))*) => {$(
+        impl<$($type),*> sealed::Sealed for ($($type,)*) {}
+
+        #[allow(unused_variables, clippy::unused_unit)]
+        impl<$($type: Signature),*> Signature for ($($type,)*) {
+            type Arguments<'a> = ($($type::Arguments<'a>,)*);
+            type StandIns = ($($type::StandIns,)*);
+
+            fn lend(stand_ins: &mut Self::StandIns) -> Self::Arguments<'_> {
+                ($($type::lend(&mut stand_ins.$index),)*)
+            }
+
+            fn views<'a>(arguments: Self::Arguments<'a>, list: &mut impl Extend<&'a View>) -> Result<()> {
+                $($type::views(arguments.$index, list)?;)*
+                Ok(())
+            }
+        }
+
+        #[allow(unused_variables, clippy::unused_unit)]
+        impl<$($type: Arguments),*> Arguments for ($($type,)*) {
+            type Signature = ($($type::Signature,)*);
+
+            fn stand_ins(&self, make: &mut impl FnMut(&View) -> View) -> <Self::Signature as Signature>::StandIns {
+                ($(self.$index.stand_ins(make),)*)
+            }
+        }
+
+        #[allow(unused_variables, clippy::unused_unit)]
+        impl<$($type: Results),*> Results for ($($type,)*) {
+            fn into_views(self, list: &mut Vec<View>) {
+                $(self.$index.into_views(list);)*
+            }
+
+            fn from_views(list: &mut impl Iterator<Item = View>) -> Self {
+                ($($type::from_views(list),)*)
+            }
+        }
+    )*};
+}
+
+tuples! {
+    ()
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+}

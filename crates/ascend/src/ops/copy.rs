@@ -1,0 +1,70 @@
+//! Operators that move, convert or set elements.
+
+use ascend_sys::aclnn::data_type;
+
+use super::aclnn::aclnn;
+use crate::tensor::check;
+use crate::{AsTensorMut, Dispatch, Element, Result, Tensor};
+
+/// Copies `source` into `target`, to whose shape it broadcasts.
+#[doc(alias = "aclnnInplaceCopy")]
+#[track_caller]
+pub fn copy<T: Element>(
+    on: &impl Dispatch,
+    target: &mut impl AsTensorMut<T>,
+    source: &Tensor<T>,
+) -> Result<()> {
+    let target = target.as_tensor_mut()?;
+    check("copy", source.view.layout.broadcast(target.shape()))?;
+    aclnn!(on, aclnnInplaceCopy(target, source), reads: [source], replaces: [target])
+}
+
+/// A copy of `x` with memory of its own.
+#[track_caller]
+pub fn duplicate<T: Element>(on: &impl Dispatch, x: &Tensor<T>) -> Result<Tensor<T>> {
+    let mut out = Tensor::unwritten(on, "duplicate", x.shape())?;
+    copy(on, &mut out, x)?;
+    Ok(out)
+}
+
+/// A view of `x` if it is contiguous, or else a copy that is.
+#[track_caller]
+pub fn contiguous<T: Element>(on: &impl Dispatch, x: &Tensor<T>) -> Result<Tensor<T>> {
+    match x.is_contiguous() {
+        true => Ok(x.clone()),
+        false => duplicate(on, x),
+    }
+}
+
+/// Converts each element to `U`, as in `ops::cast::<bf16>(on, &x)`. A float rounds to the nearest
+/// float, and becomes an integer by dropping its fraction.
+#[doc(alias = "aclnnCast")]
+#[track_caller]
+pub fn cast<U: Element>(on: &impl Dispatch, x: &Tensor<impl Element>) -> Result<Tensor<U>> {
+    let (out, dtype) = (
+        Tensor::unwritten(on, "cast", x.shape())?,
+        data_type(U::DTYPE),
+    );
+    aclnn!(on, aclnnCast(x, dtype, out), reads: [x], fills: [out])?;
+    Ok(out)
+}
+
+/// Sets each element of `target` to `value`.
+#[doc(alias = "aclnnInplaceFillScalar")]
+#[track_caller]
+pub fn fill<T: Element>(
+    on: &impl Dispatch,
+    target: &mut impl AsTensorMut<T>,
+    value: T,
+) -> Result<()> {
+    let target = target.as_tensor_mut()?;
+    aclnn!(on, aclnnInplaceFillScalar(target, value), replaces: [target], scalars: [value])
+}
+
+/// A tensor that holds `value` everywhere.
+#[track_caller]
+pub fn full<T: Element>(on: &impl Dispatch, value: T, shape: &[usize]) -> Result<Tensor<T>> {
+    let mut out = Tensor::unwritten(on, "full", shape)?;
+    fill(on, &mut out, value)?;
+    Ok(out)
+}

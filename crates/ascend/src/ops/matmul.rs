@@ -1,0 +1,41 @@
+//! The matrix product.
+
+use ascend_sys::aclnn::KEEP_DTYPE;
+
+use super::aclnn::aclnn;
+use crate::kernel::AnyFloat;
+use crate::tensor::{Checked, Dims, check};
+use crate::{Dispatch, Result, Tensor};
+
+const MAX_RANK: usize = 6;
+
+/// The matrix product over the last two dimensions; those before them broadcast. A vector is one row
+/// of `a`, or one column of `b`. Each may have up to six dimensions.
+#[doc(alias = "aclnnMatmul")]
+#[track_caller]
+pub fn matmul<T: AnyFloat>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Result<Tensor<T>> {
+    let shape = check("matmul", product_shape(a.shape(), b.shape()))?;
+    let out = Tensor::unwritten(on, "matmul", &shape)?;
+    aclnn!(on, aclnnMatmul(a, b, out, KEEP_DTYPE), reads: [a, b], fills: [out])?;
+    Ok(out)
+}
+
+fn product_shape(a: &[usize], b: &[usize]) -> Checked<Dims> {
+    let problem = |why: String| format!("the shape {a:?} cannot be multiplied by {b:?}: {why}");
+    let [(a_batch, a_matrix), (b_batch, b_matrix)] =
+        [a, b].map(|shape| shape.split_at(shape.len().saturating_sub(2)));
+    let (Some((a_depth, rows)), Some((b_depth, columns)), ..=MAX_RANK) = (
+        a_matrix.split_last(),
+        b_matrix.split_first(),
+        a.len().max(b.len()),
+    ) else {
+        return Err(problem(format!(
+            "each must have 1 to {MAX_RANK} dimensions"
+        )));
+    };
+    if a_depth != b_depth {
+        return Err(problem(format!("{a_depth} columns meet {b_depth} rows")));
+    }
+    let batch = Dims::broadcast(a_batch, b_batch).map_err(problem)?;
+    batch.extended(rows)?.extended(columns)
+}

@@ -1,0 +1,32 @@
+//! CANN's `aclnn` operators, on [`Tensor`](crate::Tensor)s.
+//!
+//! Each takes a [`Dispatch`](crate::Dispatch) first: a stream, which queues it, or an executor, which
+//! records it. Inputs may be any views. Results are new and contiguous, unless a function says
+//! otherwise. On a card the vendor's kernels run; on the mock, vectorised CPU routines do.
+//!
+//! ```
+//! # use ascend::prelude::*;
+//! # let stream = Device::mock()?.stream()?;
+//! let x = Tensor::from_slice(&stream, &[1.0f32, 2.0, 3.0, 4.0], &[2, 2])?;
+//! let gram = ops::matmul(&stream, &x, &x.transpose(0, 1)?)?;
+//! assert_eq!(gram.to_vec(&stream)?, [5.0, 11.0, 11.0, 25.0]);
+//! # ascend::Result::<()>::Ok(())
+//! ```
+//!
+//! # Errors
+//!
+//! Shapes that do not fit give [`Error::Operands`](crate::Error::Operands), and nothing is queued.
+//! An element type that CANN does not have for an operator gives [`Error::Cann`](crate::Error::Cann).
+
+mod aclnn;
+mod arithmetic;
+mod copy;
+mod embedding;
+mod matmul;
+mod rows;
+
+pub use arithmetic::*;
+pub use copy::*;
+pub use embedding::*;
+pub use matmul::*;
+pub use rows::*;

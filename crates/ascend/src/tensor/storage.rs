@@ -1,0 +1,57 @@
+//! What tensors are views of.
+
+use std::sync::Arc;
+
+use super::{Checked, Layout};
+use crate::DeviceBuffer;
+use crate::executor::SlotId;
+use crate::memory::Span;
+
+/// Why a stand-in cannot be used outside its executor.
+pub(crate) const STAND_IN: &str = "the tensor is an executor's stand-in, and has no elements; \
+    use it with that executor, or use the results of `Plan::run`";
+
+pub(crate) enum Storage {
+    Buffer(DeviceBuffer<u8>),
+    /// Memory that an executor's plan finds each time it runs.
+    StandIn(SlotId),
+}
+
+impl Storage {
+    /// All of the memory.
+    #[inline]
+    pub(crate) fn span(&self) -> Checked<Span<'_>> {
+        match self {
+            Self::Buffer(buffer) => Ok(buffer.span()),
+            Self::StandIn(_) => Err(STAND_IN.into()),
+        }
+    }
+}
+
+/// A tensor, without its element type.
+#[derive(Clone)]
+pub struct View {
+    pub(crate) storage: Arc<Storage>,
+    pub(crate) layout: Layout,
+}
+
+impl View {
+    /// Fails unless it may be written for as long as it is borrowed.
+    pub(crate) fn expect_writable(&mut self) -> Checked<()> {
+        let layout = &self.layout;
+        if layout.repeats() {
+            return Err(format!(
+                "the tensor of {layout} is broadcast, so a write would reach an element twice; \
+                 copy it with `ops::contiguous`"
+            ));
+        }
+        if Arc::get_mut(&mut self.storage).is_none() {
+            return Err(format!(
+                "the tensor of shape {:?} cannot be written while a view, a clone or a plan shares \
+                 its memory; drop those first, or write to a copy from `ops::duplicate`",
+                layout.shape
+            ));
+        }
+        Ok(())
+    }
+}

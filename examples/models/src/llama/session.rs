@@ -1,0 +1,138 @@
+//! One text that a model continues.
+
+use anyhow::{Result, ensure};
+use ascend::prelude::*;
+
+use super::Llama;
+use super::layer::Positions;
+
+/// A long prompt goes through the model in chunks with about this many attention scores,
+const CHUNK_SCORES: usize = 2 << 20;
+/// but with enough tokens to be worth reading the weights for, and no more than fit the caches.
+const CHUNK_TOKENS: (usize, usize) = (32, 256);
+/// The KV cache has room for a multiple of this many tokens.
+const CACHE_STEP: usize = 128;
+
+/// A text so far, as its keys and values on the device.
+pub struct Session<'a, T> {
+    model: &'a Llama<T>,
+    stream: &'a Stream,
+    /// For each layer, `[2 * key heads, capacity, head_dim]`.
+    cache: Vec<Tensor<T>>,
+    len: usize,
+}
+
+impl<'a, T: AnyFloat> Session<'a, T> {
+    /// An empty text.
+    pub fn new(model: &'a Llama<T>, stream: &'a Stream) -> Result<Self> {
+        let empty = Tensor::zeros(
+            stream,
+            &[2 * model.config.kv_heads, 0, model.config.head_dim],
+        )?;
+        Ok(Self {
+            model,
+            stream,
+            cache: vec![empty; model.layers.len()],
+            len: 0,
+        })
+    }
+
+    /// Appends `tokens`, and queues the work for the next token's logits, of shape `[vocabulary]`.
+    ///
+    /// Fails if there are none, or if the text would be longer than the model's context.
+    pub fn logits(&mut self, tokens: &[u32]) -> Result<Tensor<T>> {
+        let Llama {
+            config, norm, head, ..
+        } = self.model;
+        config.check_prompt(tokens, self.len)?;
+        self.reserve(self.len + tokens.len())?;
+        let mut rest = tokens;
+        loop {
+            let (least, most) = CHUNK_TOKENS;
+            let fitting = CHUNK_SCORES / config.query_heads / (self.len + most);
+            let chunk;
+            (chunk, rest) = rest.split_at(fitting.clamp(least, most).min(rest.len()));
+            let x = self.append(chunk)?;
+            if rest.is_empty() {
+                let last = norm.apply(self.stream, &x.select(0, chunk.len() - 1)?)?;
+                return Ok(ops::matmul(self.stream, &last, head)?);
+            }
+        }
+    }
+
+    /// Appends `tokens`, and waits for the likeliest next one.
+    pub fn likeliest(&mut self, tokens: &[u32]) -> Result<u32> {
+        let (logits, stream) = (self.logits(tokens)?, self.stream);
+        let token = ops::argmax(stream, &logits, 0)?.to_vec(stream)?[0];
+        // A NaN in any layer reaches all the logits, and then the first one wins.
+        ensure!(
+            token > 0 || !logits.select(0, 0)?.to_vec(stream)?[0].to_f32().is_nan(),
+            "the model computed NaN: its weights are damaged, or its values overflow {}",
+            T::DTYPE
+        );
+        Ok(token as u32)
+    }
+
+    /// Runs the layers, and gives their result, of shape `[tokens, hidden]`.
+    fn append(&mut self, tokens: &[u32]) -> Result<Tensor<T>> {
+        let (
+            Llama {
+                config,
+                embedding,
+                layers,
+                ..
+            },
+            stream,
+        ) = (self.model, self.stream);
+        let (start, count) = (self.len, tokens.len());
+        let angles = config
+            .rotary
+            .table(start..start + count, config.head_dim / 2);
+        let at = Positions {
+            start,
+            angles: stream.copy_to_npu(&angles, &[count, config.head_dim])?,
+            mask: (count > 1)
+                .then(|| causal_mask(stream, count))
+                .transpose()?,
+        };
+        let indices: Vec<i64> = tokens.iter().map(|&token| token.into()).collect();
+        let mut x = ops::embedding(stream, embedding, &stream.copy_to_npu(&indices, &[count])?)?;
+        for (layer, cache) in layers.iter().zip(&mut self.cache) {
+            layer.apply(stream, &mut x, &at, cache)?;
+        }
+        self.len += count;
+        Ok(x)
+    }
+
+    /// Makes room for `needed` tokens. The cache grows by half, so copying it costs little in all.
+    fn reserve(&mut self, needed: usize) -> Result<()> {
+        for cache in &mut self.cache {
+            let [heads, capacity, head_dim] = cache.dims()?;
+            if needed > capacity {
+                let capacity = needed
+                    .max(capacity + capacity / 2)
+                    .next_multiple_of(CACHE_STEP);
+                let mut grown = Tensor::zeros(
+                    self.stream,
+                    &[heads, capacity.min(self.model.config.context), head_dim],
+                )?;
+                ops::copy(
+                    self.stream,
+                    &mut grown.narrow_mut(1, ..self.len)?,
+                    &cache.narrow(1, ..self.len)?,
+                )?;
+                *cache = grown;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn causal_mask<T: AnyFloat>(stream: &Stream, tokens: usize) -> ascend::Result<Tensor<T>> {
+    let (seen, hidden) = (T::from_f32(0.0), T::from_f32(f32::NEG_INFINITY));
+    let row = |query| (0..tokens).map(move |key| if key <= query { seen } else { hidden });
+    stream.copy_to_npu(
+        &(0..tokens).flat_map(row).collect::<Vec<_>>(),
+        &[tokens, tokens],
+    )
+}
