@@ -19,12 +19,9 @@ impl Tokenizer {
     /// The tokens of all of `text`. With `add_special_tokens`, they follow the token that the model
     /// wants at the start of a text, if it wants one.
     pub fn encode(&self, text: &str, add_special_tokens: bool) -> Result<Vec<u32>> {
-        let options = EncodeOptions {
-            add_special_tokens,
-            padding: Override::Off,
-            truncation: Override::Off,
-            ..EncodeOptions::default()
-        };
+        let mut options = EncodeOptions::default();
+        options.add_special_tokens = add_special_tokens;
+        (options.padding, options.truncation) = (Override::Off, Override::Off);
         let encodings = self
             .0
             .encode(text, &options)

@@ -95,6 +95,12 @@ impl Weights {
         Ok(Self { listing, tensors })
     }
 
+    /// The bytes of all tensors, as they are stored.
+    pub fn bytes(&self) -> usize {
+        let ends = self.tensors.values().map(|stored| stored.info.data_offsets);
+        ends.map(|(start, end)| end - start).sum()
+    }
+
     /// Whether there is a tensor `name`.
     pub fn has(&self, name: &str) -> bool {
         self.tensors.contains_key(name)

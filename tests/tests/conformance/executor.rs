@@ -195,6 +195,7 @@ fn a_fault_names_the_recorded_line_and_does_not_spoil_the_next_run() -> Result<(
     let (table, index) = (counting(s, &[2, 1])?, |value: i64| {
         ops::full(s, value, &[1])
     });
+    s.synchronize()?;
     let (line, look_up) = (line!(), |on: &_, at: &_| ops::embedding(on, &table, at));
     let plan = Executor::plan(s.device(), &index(0)?, |on, at| {
         affine(on, &look_up(on, at)?)

@@ -88,6 +88,7 @@ fn argmax_gives_the_first_greatest() -> Result<()> {
 fn embedding_checks_its_indices_itself() -> Result<()> {
     let s = &device().stream()?;
     let table = counting(s, &[3, 2])?;
+    s.synchronize()?;
     let look_up = |indices: &[i64]| {
         let indices = Tensor::from_slice(s, indices, &[indices.len()])?;
         ops::embedding(s, &table, &indices)?.to_vec(s)

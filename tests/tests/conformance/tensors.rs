@@ -45,14 +45,10 @@ fn views_show_the_right_elements() -> Result<()> {
 fn a_view_that_cannot_be_had_is_an_error_with_the_shape_and_the_line() -> Result<()> {
     let s = device().stream()?;
     let x = counting(&s, &[2, 3])?;
+    let (line, result) = (line!(), x.reshape(&[4]));
     assert_error(
-        x.reshape(&[4]),
-        &[
-            "reshape",
-            "[2, 3]",
-            "[4]",
-            &format!("tensors.rs:{}", line!()),
-        ],
+        result,
+        &["reshape", "[2, 3]", "[4]", &format!("tensors.rs:{line}:")],
     );
     assert_error(x.transpose(0, 1)?.reshape(&[6]), &["ops::contiguous"]);
     assert_error(x.narrow(1, 2..4), &["2..4", "[2, 3]"]);
