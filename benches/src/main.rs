@@ -1,5 +1,6 @@
 //! Measures the SDK on the mock, beside its peers: `ascend-bench [--json] [GROUP | ROW]...`.
 
+mod kernel;
 mod measure;
 mod opencl;
 mod report;
@@ -17,7 +18,7 @@ struct Row {
     measure: fn() -> Result<Measurement>,
 }
 
-const GROUPS: &[(&str, &[Row])] = &[("runtime", runtime::ROWS)];
+const GROUPS: &[(&str, &[Row])] = &[("runtime", runtime::ROWS), ("kernel", kernel::ROWS)];
 
 fn main() -> Result<()> {
     let (json, wanted): (Vec<_>, Vec<_>) =

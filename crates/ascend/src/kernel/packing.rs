@@ -17,7 +17,8 @@ pub(super) const MAX_BYTES: usize = 512;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not plain data of the kernel language",
     label = "a kernel cannot have this value",
-    note = "a struct needs `#[kernel]`; an AI core has no `f64`, so give a float literal a type such as `f32`"
+    note = "a struct needs `#[kernel]`, and a type parameter a bound such as `ascend::kernel::Plain`",
+    note = "an AI core has no `f64`: give a float literal a type, as in `1.0_f32`"
 )]
 pub unsafe trait Plain: Value + Sized {
     #[doc(hidden)]
@@ -163,8 +164,8 @@ unsafe impl<T: Plain, const N: usize> Plain for [T; N] {
 
 macro_rules! tuple {
     ($($part:ident $name:ident)*) => {
-        // SAFETY: the parts, in order.
         #[allow(unused_variables, clippy::unused_unit)] // For the tuple of nothing.
+        // SAFETY: the parts, in order.
         unsafe impl<$($part: Plain),*> Plain for ($($part,)*) {
             fn write(&self, packed: &mut impl Sink) {
                 let ($($name,)*) = self;

@@ -80,7 +80,7 @@ fn one_turn(xs: &Inputs, x: &Global<i32>, at: usize) -> i32 {
     }
     'outer: for row in 0..3 {
         let _held = fetch(xs, x, row);
-        loop {
+        for _ in 0..2 {
             let inner = fetch(xs, x, at);
             match (row + at) % 3 {
                 0 => continue 'outer,
@@ -88,7 +88,9 @@ fn one_turn(xs: &Inputs, x: &Global<i32>, at: usize) -> i32 {
                 _ => drop(inner),
             }
             ignore(xs.alloc());
-            break;
+            if odd {
+                break;
+            }
         }
     }
     let _ = xs.alloc();

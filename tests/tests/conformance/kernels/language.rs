@@ -110,6 +110,8 @@ fn order(n: u32) -> i64 {
     if n > 3 && counter.bump(7) > 15 || counter.bump(100) < 105 {
         result += counter.total;
     }
+    *larger(&mut { x }, &mut 0) += 50;
+    result += x;
     let copy = counter.doubled();
     let mut grid = [[0; 2]; 2];
     grid[counter.bump(0) as usize % 2][1] = counter.class[0] as i64;

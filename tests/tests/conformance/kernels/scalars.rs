@@ -79,7 +79,7 @@ fn floats_saturate_and_round_as_in_rust() {
     let edges = [
         0.0,
         0.99,
-        1.00390625,
+        257.0 / 256.0,
         127.5,
         128.0,
         256.0,

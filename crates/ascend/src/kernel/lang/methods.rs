@@ -12,7 +12,7 @@ macro_rules! companions {
     ($($set:ident for [$($generics:tt)*] $ty:ty {
         $(fn $name:ident($($this:ident)? $(, $argument:ident: $argument_ty:ty)*) -> $result:ty = $template:expr;)*
     })*) => {$(
-        #[allow(missing_docs, unused_variables)]
+        #[allow(missing_docs, unused_variables, clippy::wrong_self_convention)]
         pub trait $set: Value + Sized {
             $(fn $name($($this,)? $($argument: $argument_ty),*) -> Call<$result, impl Describe + Send>;)*
         }

@@ -129,7 +129,8 @@ impl Ty {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a type of the kernel language",
     label = "a kernel cannot have this type",
-    note = "a struct needs `#[kernel]`; an AI core has no `f64`, so give a float literal a type such as `f32`"
+    note = "a struct needs `#[kernel]`, and a type parameter a bound such as `ascend::kernel::Plain`",
+    note = "an AI core has no `f64`: give a float literal a type, as in `1.0_f32`"
 )]
 pub trait Value {
     /// This type, as a value.

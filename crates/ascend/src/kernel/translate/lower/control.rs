@@ -99,7 +99,8 @@ impl Lowering<'_> {
         let variable = Expr::new(ty, Kind::Variable(name, Class::Temporary));
         if let Some(value) = sole_value(&self.out[at..], &variable) {
             self.out.truncate(at);
-            return Some(value);
+            // `{ x }` is a copy, which a borrow must not take for `x`.
+            return Some(Expr::new(variable.ty, Kind::Cast(value)));
         }
         self.out.insert(at, Stmt::Declare(variable.clone(), None));
         ends?;

@@ -165,10 +165,11 @@ impl Lowering<'_> {
     /// Declares a pattern's variables, which the scope at this depth drops.
     fn bind(&mut self, pattern: &Pattern, value: Option<Expr>, scope: usize) {
         match *pattern {
-            Pattern::Ignore => value
-                .into_iter()
-                .filter(|value| !value.is_place())
-                .for_each(|value| self.discard(value)),
+            // `_` moves nothing out of a place.
+            Pattern::Ignore => match value {
+                Some(value) if !(value.is_place() && value.ty.frees()) => self.discard(value),
+                _ => {}
+            },
             Pattern::Bind {
                 slot,
                 name,

@@ -147,7 +147,7 @@ impl Lowering<'_> {
     pub(super) fn discard(&mut self, value: Expr) {
         if value.ty.frees() {
             self.hold(value);
-        } else if !value.is_stable() && value != Expr::unit() {
+        } else if !value.is_stable() && !value.is_owned() && value != Expr::unit() {
             self.out.push(Stmt::Evaluate(value));
         }
     }

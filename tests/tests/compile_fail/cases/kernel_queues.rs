@@ -1,0 +1,39 @@
+use ascend::kernel::Queue;
+use ascend::prelude::*;
+
+#[kernel(helper)]
+fn compute_before_the_load_has_ended(xs: &Queue<VecIn, f32>, x: &Global<f32>, to: &mut LocalTensor<f32>) {
+    to.abs(&xs.alloc().load(x, 0..8), 8);
+}
+
+#[kernel(helper)]
+fn use_a_view_of_a_freed_tensor(xs: &Queue<VecIn, f32>) -> f32 {
+    let tensor = xs.deque();
+    let view = tensor.slice(0..8);
+    drop(tensor);
+    view.get(0)
+}
+
+#[kernel(helper)]
+fn write_after_enqueuing(ys: &Queue<VecOut, f32>) {
+    let mut tensor = ys.alloc();
+    tensor.enque();
+    tensor.duplicate(0.0, 8);
+}
+
+#[kernel(helper)]
+fn store_to_an_input(ys: &Queue<VecOut, f32>, x: &Global<f32>) {
+    ys.deque().store(x, 0..8);
+}
+
+#[kernel(helper)]
+fn add_what_the_vector_unit_cannot(to: &mut LocalTensor<bf16>, x: &LocalTensor<bf16>) {
+    to.add(x, x, 8);
+}
+
+#[kernel]
+fn two_pipes(core: VectorCore) {
+    let _pipes = (core.pipe(), core.pipe());
+}
+
+fn main() {}

@@ -1,0 +1,13 @@
+use ascend::prelude::*;
+
+#[kernel(helper)]
+fn ping() {
+    pong();
+}
+
+#[kernel(helper)]
+fn pong() {
+    ping();
+}
+
+fn main() {}
