@@ -25,7 +25,8 @@ pub const ROWS: &[Row] = &[
     },
 ];
 
-const PEER_ADD: &str = "kernel void run(global const float* x, global const float* y, global float* z) {
+const PEER_ADD: &str =
+    "kernel void run(global const float* x, global const float* y, global float* z) {
     size_t i = get_global_id(0);
     z[i] = x[i] + y[i];
 }";
@@ -109,7 +110,8 @@ fn oclgrind() -> Option<&'static OpenCl> {
 impl Addition {
     fn against(&self, name: &'static str, peer: Option<&'static OpenCl>) -> Result<Measurement> {
         let len = self.len;
-        let [x, y] = [1.0, 0.5].map(|step| &*Vec::from_iter((0..len).map(|i| i as f32 * step)).leak());
+        let [x, y] =
+            [1.0, 0.5].map(|step| &*Vec::from_iter((0..len).map(|i| i as f32 * step)).leak());
         let is_sum = |z: Vec<f32>| z.into_iter().eq(x.iter().zip(y).map(|(x, y)| x + y));
 
         let stream = Device::mock()?.stream()?;
@@ -122,15 +124,25 @@ impl Addition {
         };
 
         let prepare = |peer: &'static OpenCl| {
-            let (queue, buffers) = (peer.queue()?, [peer.buffer(len)?, peer.buffer(len)?, peer.buffer(len)?]);
+            let (queue, buffers) = (
+                peer.queue()?,
+                [peer.buffer(len)?, peer.buffer(len)?, peer.buffer(len)?],
+            );
             let kernel = peer.kernel(PEER_ADD, &buffers.each_ref())?;
             queue.write(&buffers[0], x)?;
             queue.write(&buffers[1], y)?;
             queue.launch(&kernel, len)?;
-            ensure!(is_sum(queue.read(&buffers[2], 1)?), "{name}'s sums are wrong");
+            ensure!(
+                is_sum(queue.read(&buffers[2], 1)?),
+                "{name}'s sums are wrong"
+            );
             Ok(move || {
                 let _kept_for_the_kernel = &buffers;
-                per_step(self.launches.1, || queue.launch(&kernel, len), || queue.finish())
+                per_step(
+                    self.launches.1,
+                    || queue.launch(&kernel, len),
+                    || queue.finish(),
+                )
             })
         };
         compare(self.rounds, ours, name, peer.map(prepare).transpose()?)

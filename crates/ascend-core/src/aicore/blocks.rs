@@ -12,6 +12,8 @@ use crate::{Chip, Fault, FaultKind, Kernel, pool};
 
 /// Less work than this is done sooner by one thread than by several.
 const WORTH_THREADS: Duration = Duration::from_micros(10);
+/// Less work than this says little about the rest, since the first blocks often have it all.
+const WORTH_JUDGING: Duration = Duration::from_micros(2);
 /// Blocks go to the threads in at most this many runs.
 const MAX_RUNS: u32 = 256;
 
@@ -69,40 +71,35 @@ impl Kernel for NativeKernel {
             if done == blocks {
                 return Ok(());
             }
-            if start.elapsed() * (blocks - done) > WORTH_THREADS * done {
+            let spent = start.elapsed();
+            if spent > WORTH_JUDGING && spent * (blocks - done) > WORTH_THREADS * done {
                 break;
             }
         }
-        let (result, work) = launch.in_parallel(done..blocks);
-        self.long.store(work > WORTH_THREADS, Relaxed);
+        let result = launch.in_parallel(done..blocks);
+        self.long.store(start.elapsed() > WORTH_THREADS, Relaxed);
         result
     }
 }
 
 impl Launch<'_> {
-    /// Also gives the time that one thread would have needed, judged by the first run.
-    ///
     /// Runs start in order, and only those after a failed one are skipped. So the fault is that of
     /// the lowest block that has one, however the threads interleave.
-    fn in_parallel(&self, blocks: Range<u32>) -> (Result<(), Fault>, Duration) {
+    fn in_parallel(&self, blocks: Range<u32>) -> Result<(), Fault> {
         let per_run = (blocks.len() as u32).div_ceil(MAX_RUNS);
         let runs = (blocks.len() as u32).div_ceil(per_run);
         let first_failed = AtomicU32::new(u32::MAX);
-        let outcome = Mutex::new((Ok(()), Duration::ZERO));
+        let outcome = Mutex::new(Ok(()));
         pool::for_each(runs as usize, |run| {
             let first = blocks.start + run as u32 * per_run;
             if first_failed.load(Relaxed) < first {
                 return;
             }
-            let start = (run == 0).then(Instant::now);
             if let Err(fault) = self.in_turn(first..blocks.end.min(first + per_run)) {
                 let mut outcome = lock(&outcome);
                 if first < first_failed.fetch_min(first, Relaxed) {
-                    outcome.0 = Err(fault);
+                    *outcome = Err(fault);
                 }
-            }
-            if let Some(start) = start {
-                lock(&outcome).1 = start.elapsed() * runs;
             }
         });
         lock(&outcome).clone()

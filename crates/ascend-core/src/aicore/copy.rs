@@ -3,6 +3,11 @@
 use super::{Checked, Core, DATA_BLOCK, Global, Local, opaque};
 use crate::DType;
 
+/// A tensor of this many bytes will not stay in the host's caches.
+const BEYOND_CACHE: usize = 16 << 20;
+/// A copy of this many bytes is likely to be followed by its neighbour.
+const LONG_COPY: usize = 2 << 10;
+
 impl Global {
     /// The address of the elements from `start` up to `end`.
     #[inline]
@@ -11,6 +16,11 @@ impl Global {
             return Err(self.out_of_bounds(dtype, start, end));
         }
         Ok(self.address.wrapping_add(start as usize * dtype.size()))
+    }
+
+    /// Whether a copy of this many bytes is part of a long pass over the host's memory.
+    fn streams(&self, dtype: DType, bytes: usize) -> bool {
+        bytes >= LONG_COPY && self.len as usize * dtype.size() >= BEYOND_CACHE
     }
 
     #[cold]
@@ -51,10 +61,15 @@ impl Core {
             .memory
             .operand("destination", dtype, dst, end - start)?;
         let (size, bytes) = (dtype.size(), (end - start) as usize * dtype.size());
+        let copy = if src.streams(dtype, bytes) {
+            opaque::stream_in
+        } else {
+            opaque::copy
+        };
         // SAFETY: both runs were checked. The unified buffer is whole data blocks, and the
         // destination starts on one, so the padding is inside it too.
         unsafe {
-            opaque::copy(to, from, bytes);
+            copy(to, from, bytes);
             // The hardware fills the last data block with the first element.
             for at in bytes..bytes.next_multiple_of(DATA_BLOCK) {
                 *to.add(at) = *to.add(at & (size - 1));
@@ -75,8 +90,14 @@ impl Core {
     ) -> Checked {
         let to = dst.range(dtype, start, end)?;
         let from = self.memory.operand("source", dtype, src, end - start)?;
+        let bytes = (end - start) as usize * dtype.size();
+        let copy = if dst.streams(dtype, bytes) {
+            opaque::stream_out
+        } else {
+            opaque::copy
+        };
         // SAFETY: both runs were checked.
-        unsafe { opaque::copy(to, from, (end - start) as usize * dtype.size()) };
+        unsafe { copy(to, from, bytes) };
         Ok(())
     }
 }

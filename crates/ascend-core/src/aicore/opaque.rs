@@ -7,13 +7,74 @@
 /// Copies `bytes` bytes.
 ///
 /// # Safety
-/// Both runs must be valid and disjoint. Other threads may use them only through this function.
+/// Both runs must be valid and disjoint. Other threads may use them only through this module.
 #[inline]
 pub(super) unsafe fn copy(dst: *mut u8, src: *const u8, bytes: usize) {
     if bytes > 0 {
         // SAFETY: the caller's promise.
         unsafe { copy_bytes(dst, src, bytes) }
     }
+}
+
+/// Declares a copy whose loop over whole cache lines of the destination is x86 assembly. Other
+/// hosts get the plain one.
+macro_rules! by_lines {
+    ($(#[$doc:meta])* $name:ident, each line: $first:literal, $store:literal, then: $last:literal) => {
+        $(#[$doc])*
+        ///
+        /// # Safety
+        /// As for [`copy`].
+        #[cfg(target_arch = "x86_64")]
+        pub(super) unsafe fn $name(dst: *mut u8, src: *const u8, bytes: usize) {
+            const LINE: usize = 64;
+            let head = dst.addr().wrapping_neg() % LINE;
+            let lines = bytes.saturating_sub(head) / LINE;
+            // SAFETY: the caller's promise. The loop writes whole, aligned lines within the run. A
+            // prefetch accesses nothing, and the fence orders streamed stores as ordinary ones are.
+            unsafe {
+                if lines == 0 {
+                    return copy(dst, src, bytes);
+                }
+                let tail = head + lines * LINE;
+                copy(dst, src, head);
+                copy(dst.add(tail), src.add(tail), bytes - tail);
+                std::arch::asm!(
+                    "2:",
+                    $first,
+                    ".irp at, 0, 16, 32, 48",
+                    r"movups xmm0, [rsi + \at]",
+                    concat!($store, r" [rdi + \at], xmm0"),
+                    ".endr",
+                    "add rsi, 64",
+                    "add rdi, 64",
+                    "dec rcx",
+                    "jnz 2b",
+                    $last,
+                    inout("rsi") src.add(head) => _,
+                    inout("rdi") dst.add(head) => _,
+                    inout("rcx") lines => _,
+                    in("rdx") bytes,
+                    out("xmm0") _,
+                    options(nostack),
+                );
+            }
+        }
+
+        #[cfg(not(target_arch = "x86_64"))]
+        pub(super) use copy as $name;
+    };
+}
+
+by_lines! {
+    /// As [`copy`], from a tensor that is not in the caches. It starts to fetch the next run of the
+    /// same length, so memory stays busy while the kernel computes.
+    stream_in, each line: "prefetcht1 [rsi + rdx]", "movaps", then: ""
+}
+
+by_lines! {
+    /// As [`copy`], to a tensor that would only push other data out of the caches. The stores go
+    /// round them, which also saves reading each line before it is written.
+    stream_out, each line: "", "movntps", then: "sfence"
 }
 
 #[cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64")))]

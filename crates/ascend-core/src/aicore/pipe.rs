@@ -8,6 +8,7 @@ use crate::Chip;
 /// The most buffers of one kernel.
 const MAX_BUFFERS: usize = 64;
 
+/// Its methods are inlined into the table, which keeps each line and result in registers.
 #[derive(Default)]
 pub(super) struct Pipe {
     queues: Vec<Queue>,
@@ -47,6 +48,7 @@ enum State {
 }
 
 impl Pipe {
+    #[inline(always)]
     pub(super) fn init_queue(
         &mut self,
         chip: &Chip,
@@ -84,11 +86,13 @@ impl Pipe {
         Ok(self.queues.len() as u32 - 1)
     }
 
+    #[inline(always)]
     pub(super) fn init_buffer(&mut self, chip: &Chip, site: Site, bytes: u64) -> Checked<Local> {
         self.reserve(chip, site, 1, bytes)?;
         Ok(self.buffers[self.buffers.len() - 1].local)
     }
 
+    #[inline(always)]
     fn reserve(&mut self, chip: &Chip, site: Site, count: usize, bytes: u64) -> Checked {
         if bytes == 0 {
             return Err("a buffer needs at least one element".into());
@@ -136,6 +140,7 @@ impl Pipe {
         table
     }
 
+    #[inline(always)]
     fn queue(&mut self, id: u32) -> Checked<(&mut Queue, &mut [Buffer])> {
         let queue = self
             .queues
@@ -146,6 +151,7 @@ impl Pipe {
     }
 
     /// Takes buffers in turn, as the hardware does.
+    #[inline(always)]
     pub(super) fn alloc(&mut self, site: Site, id: u32) -> Checked<Local> {
         let (queue, buffers) = self.queue(id)?;
         let mut in_turn = (queue.cursor..queue.count).chain(0..queue.cursor);
@@ -156,6 +162,7 @@ impl Pipe {
         Ok(buffers[index].set(State::Held, site))
     }
 
+    #[inline(always)]
     pub(super) fn enque(&mut self, site: Site, id: u32, tensor: Local) -> Checked {
         self.enqueued += 1;
         let state = State::Enqueued(self.enqueued);
@@ -171,6 +178,7 @@ impl Pipe {
         Ok(())
     }
 
+    #[inline(always)]
     pub(super) fn deque(&mut self, site: Site, id: u32) -> Checked<Local> {
         let (queue, buffers) = self.queue(id)?;
         let oldest = buffers.iter_mut().min_by_key(|buffer| buffer.state);
@@ -181,12 +189,14 @@ impl Pipe {
         Ok(oldest.set(State::Held, site))
     }
 
+    #[inline(always)]
     pub(super) fn free(&mut self, id: u32, tensor: Local) -> Checked {
         held(self.queue(id)?.1, tensor)?.state = State::Free;
         Ok(())
     }
 
     /// Ends a block, and leaves the pipe as new.
+    #[inline(always)]
     pub(super) fn close(&mut self) -> Result<(), (Site, String)> {
         let left = self
             .buffers
@@ -208,6 +218,7 @@ impl Buffer {
     }
 }
 
+#[inline(always)]
 fn held(buffers: &mut [Buffer], tensor: Local) -> Checked<&mut Buffer> {
     let is_it =
         |buffer: &&mut Buffer| buffer.local.offset == tensor.offset && buffer.state == State::Held;

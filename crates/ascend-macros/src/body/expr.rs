@@ -65,7 +65,7 @@ impl Piece {
     fn probed(self, Slot(_, slot): &Slot) -> Self {
         let probe = self.probe;
         Self {
-            probe: quote!(#slot.is(#probe)),
+            probe: quote_spanned!(slot.span()=> #slot.is(#probe)),
             ..self
         }
     }
@@ -222,7 +222,7 @@ impl Walker<'_> {
         let Slot(index, slot) = self.slot(span, quote_spanned!(span=> constant(#value)));
         Piece {
             native: quote!(#expr),
-            probe: quote!(#slot.get()),
+            probe: quote_spanned!(span=> #slot.get()),
             tree: quote!(Node::Constant(#index)),
         }
     }
@@ -343,7 +343,7 @@ impl Walker<'_> {
         let probe = quote_spanned!(span=> #companion(#(#probe),*));
         Ok(Piece {
             native: quote_spanned!(span=> #callee(#(#native),*)),
-            probe: quote!(#slot.call(#probe).0),
+            probe: quote_spanned!(span=> #slot.call(#probe).0),
             tree: quote!(Node::Call(#index, &[#(#tree),*])),
         })
     }
@@ -365,7 +365,7 @@ impl Walker<'_> {
         let probe = quote_spanned!(span=> #on_probe.#companion #generics(#(#probe),*));
         Ok(Piece {
             native: quote_spanned!(span=> #on_native.#method #generics(#(#native),*)),
-            probe: quote!(#slot.call(#probe).0),
+            probe: quote_spanned!(span=> #slot.call(#probe).0),
             tree: quote!(Node::Call(#index, &[#on_tree, #(#tree),*])),
         })
     }

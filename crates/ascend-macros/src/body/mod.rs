@@ -140,7 +140,7 @@ impl<'a> Walker<'a> {
     /// A new slot. `read` is the method call that gives its fact.
     fn slot(&mut self, span: Span, read: TokenStream) -> Slot {
         let index = self.facts.len();
-        let name = format_ident!("__slot{index}", span = Span::call_site().located_at(span));
+        let name = format_ident!("__slot{index}", span = span);
         self.facts.push((name.clone(), quote!(#name.#read)));
         Slot(index, name)
     }

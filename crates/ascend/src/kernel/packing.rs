@@ -18,7 +18,7 @@ pub(super) const MAX_BYTES: usize = 512;
     message = "`{Self}` is not plain data of the kernel language",
     label = "a kernel cannot have this value",
     note = "a struct needs `#[kernel]`, and a type parameter a bound such as `ascend::kernel::Plain`",
-    note = "an AI core has no `f64`: give a float literal a type, as in `1.0_f32`"
+    note = "an AI core has no `f64`"
 )]
 pub unsafe trait Plain: Value + Sized {
     #[doc(hidden)]

@@ -33,6 +33,22 @@ fn the_blocks_cover_a_ragged_length_however_many_they_are() {
 }
 
 #[test]
+fn an_output_too_large_for_the_caches_is_written_exactly() -> ascend::Result<()> {
+    let (stream, len) = (device().stream()?, (4 << 20) + 1001);
+    let x = Vec::from_iter((0..len).map(|index| index as f32));
+    let (input, mut z) = (stream.upload(&x)?, stream.zeros(len + 2)?);
+    launch!(add<<<48, &stream>>>(&input, &input, &mut z.slice_mut(1..=len)?))?;
+    let doubled = x.iter().map(|x| 2.0 * x);
+    assert!(
+        stream
+            .download(&z)?
+            .into_iter()
+            .eq([0.0].into_iter().chain(doubled).chain([0.0]))
+    );
+    Ok(())
+}
+
+#[test]
 fn a_kernel_writes_only_its_view() {
     let result = both_ways(|stream| {
         let mut all = stream.upload(&[1, 2, 3, 4, 5].map(|x| f16::from_f32(x as f32)))?;

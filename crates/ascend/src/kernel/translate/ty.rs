@@ -130,7 +130,7 @@ impl Ty {
     message = "`{Self}` is not a type of the kernel language",
     label = "a kernel cannot have this type",
     note = "a struct needs `#[kernel]`, and a type parameter a bound such as `ascend::kernel::Plain`",
-    note = "an AI core has no `f64`: give a float literal a type, as in `1.0_f32`"
+    note = "an AI core has no `f64`"
 )]
 pub trait Value {
     /// This type, as a value.

@@ -1,0 +1,23 @@
+use ascend::prelude::*;
+
+#[kernel]
+fn closure(core: VectorCore) {
+    let _ = || core.block_index();
+}
+
+#[kernel]
+fn printing(core: VectorCore) {
+    println!("{}", core.block_index());
+}
+
+#[kernel(helper)]
+fn recursive(n: u32) {
+    recursive(n);
+}
+
+#[kernel(elementwise)]
+fn branching(x: f32) -> f32 {
+    if x > 0.0 { x } else { 0.0 }
+}
+
+fn main() {}
