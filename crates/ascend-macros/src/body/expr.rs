@@ -265,9 +265,8 @@ impl Walker<'_> {
         Ok(left.join(
             right,
             |place, value| {
-                quote_spanned!(span=> {
-                    let (__value, __place) = (#value, &mut #place);
-                    *__place = #private::#function(*__place, __value);
+                quote_spanned!(span=> match (#value, &mut #place) {
+                    (__value, __place) => *__place = #private::#function(*__place, __value),
                 })
             },
             |place, value| quote!(Node::Assign(Some(#symbol), &#place, &#value)),
