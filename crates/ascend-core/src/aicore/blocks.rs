@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::abi::TABLE;
-use super::{Block, Core, Entry};
+use super::{Block, Core, Entry, opaque};
 use crate::sync::{Mutex, lock};
 use crate::{Chip, Fault, FaultKind, Kernel, pool};
 
@@ -110,6 +110,7 @@ impl Launch<'_> {
         let spare = spare.filter(|core| std::ptr::eq(core.chip, self.chip));
         let mut core = spare.unwrap_or_else(|| Box::new(Core::new(self.chip)));
         let result = blocks.try_for_each(|index| self.block(&mut core, index));
+        opaque::publish();
         // A thread that is ending keeps no spare.
         let _ = SPARE.try_with(|spare| spare.set(Some(core)));
         result

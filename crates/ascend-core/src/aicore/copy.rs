@@ -96,7 +96,7 @@ impl Core {
         } else {
             opaque::copy
         };
-        // SAFETY: both runs were checked.
+        // SAFETY: both runs were checked, and the block scheduler publishes streamed stores.
         unsafe { copy(to, from, bytes) };
         Ok(())
     }

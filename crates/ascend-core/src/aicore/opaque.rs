@@ -19,7 +19,7 @@ pub(super) unsafe fn copy(dst: *mut u8, src: *const u8, bytes: usize) {
 /// Declares a copy whose loop over whole cache lines of the destination is x86 assembly. Other
 /// hosts get the plain one.
 macro_rules! by_lines {
-    ($(#[$doc:meta])* $name:ident, each line: $first:literal, $store:literal, then: $last:literal) => {
+    ($(#[$doc:meta])* $name:ident, each line: $first:literal, $store:literal) => {
         $(#[$doc])*
         ///
         /// # Safety
@@ -30,7 +30,7 @@ macro_rules! by_lines {
             let head = dst.addr().wrapping_neg() % LINE;
             let lines = bytes.saturating_sub(head) / LINE;
             // SAFETY: the caller's promise. The loop writes whole, aligned lines within the run. A
-            // prefetch accesses nothing, and the fence orders streamed stores as ordinary ones are.
+            // prefetch accesses nothing.
             unsafe {
                 if lines == 0 {
                     return copy(dst, src, bytes);
@@ -49,7 +49,6 @@ macro_rules! by_lines {
                     "add rdi, 64",
                     "dec rcx",
                     "jnz 2b",
-                    $last,
                     inout("rsi") src.add(head) => _,
                     inout("rdi") dst.add(head) => _,
                     inout("rcx") lines => _,
@@ -68,13 +67,24 @@ macro_rules! by_lines {
 by_lines! {
     /// As [`copy`], from a tensor that is not in the caches. It starts to fetch the next run of the
     /// same length, so memory stays busy while the kernel computes.
-    stream_in, each line: "prefetcht1 [rsi + rdx]", "movaps", then: ""
+    stream_in, each line: "prefetcht1 [rsi + rdx]", "movaps"
 }
 
 by_lines! {
     /// As [`copy`], to a tensor that would only push other data out of the caches. The stores go
-    /// round them, which also saves reading each line before it is written.
-    stream_out, each line: "", "movntps", then: "sfence"
+    /// round them, which also saves reading each line before it is written. This thread sees them
+    /// at once; it must call [`publish`] before it tells another that they are done.
+    stream_out, each line: "", "movntps"
+}
+
+/// Orders this thread's streamed stores before its later ones.
+#[inline]
+pub(super) fn publish() {
+    // SAFETY: every x86-64 processor has the instruction.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
 }
 
 #[cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
