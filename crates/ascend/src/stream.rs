@@ -147,12 +147,12 @@ impl Stream {
 
     /// Blocks until the work queued so far has finished.
     ///
-    /// CANN tells of a fault only when its own stream is synchronised. So if this stream has waited
-    /// for another since that was last synchronised, the call waits for the other stream too.
+    /// CANN tells of a fault only when its own stream is synchronised. So if this stream has used
+    /// another's results since that was last synchronised, the call waits for the other stream too.
     ///
     /// # Errors
     ///
-    /// [`Error::Fault`], once, if some of that work failed, or some that it waited for. What the
+    /// [`Error::Fault`], once, if some of that work failed, or some that it depends on. What the
     /// stream wrote since its last good synchronise is then poisoned; the stream itself still works.
     #[doc(alias = "aclrtSynchronizeStream", alias = "cudaStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {

@@ -84,6 +84,29 @@ fn what_was_synchronised_before_or_is_unrelated_stays_good() -> Result<()> {
 }
 
 #[test]
+fn a_stream_that_only_overwrites_what_the_failed_one_used_stays_good() -> Result<()> {
+    let device = lazy_device();
+    let (stream, other) = (device.stream()?, device.stream()?);
+    let mut out = doomed(&stream)?;
+    other.memcpy(&mut out, &[2.0; 4])?;
+    assert!(stream.synchronize().is_err());
+    assert_eq!(other.download(&out)?, [2.0; 4]);
+    Ok(())
+}
+
+#[test]
+fn poison_follows_a_read_whose_order_was_known_already() -> Result<()> {
+    let device = lazy_device();
+    let (stream, other) = (device.stream()?, device.stream()?);
+    let (out, mut later) = (doomed(&stream)?, stream.zeros::<f32>(4)?);
+    other.zero(&mut later)?;
+    assert!(is_poisoned(
+        device.memcpy(&mut [0.0; 4], &other.upload(&out)?)
+    ));
+    Ok(())
+}
+
+#[test]
 fn only_overwriting_all_of_a_buffer_cures_it() -> Result<()> {
     let device = lazy_device();
     let (stream, other) = (device.stream()?, device.stream()?);

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::clock::Clock;
 use crate::driver::{RawEvent, RawStream};
 use crate::sync::{AtomicBool, AtomicU64, Mutex, Ordering, lock};
 use crate::{Error, Result};
@@ -23,7 +24,7 @@ pub(crate) struct Lane {
     pub(super) finished: AtomicU64,
     /// The work up to here has ended, and its faults are known.
     pub(super) checked: AtomicU64,
-    /// So are the faults of all that it waited for, on any stream.
+    /// So are the faults of all that it was computed from, on any stream.
     pub(super) verified: AtomicU64,
     has_failed: AtomicBool,
     /// The work whose results a fault may have spoiled. Both ends of the ranges ascend.
@@ -36,27 +37,13 @@ pub(super) struct State {
     pub(super) stream: Option<Arc<RawStream>>,
     /// The number of the last work queued.
     pub(super) last: u64,
-    pub(super) clock: Clock,
+    /// The work of other lanes that is known to come before this one's next.
+    pub(super) order: Clock,
+    /// The work of other lanes that this one's results may have been computed from.
+    pub(super) sources: Clock,
     pub(super) marks: VecDeque<Arc<Mark>>,
     /// A fault that no synchronise of this stream has returned yet.
     pub(super) unreported: Option<Error>,
-}
-
-/// For each lane, the last of its work that is known to come before some point.
-#[derive(Clone, Default)]
-pub(super) struct Clock(pub(super) Vec<u64>);
-
-impl Clock {
-    pub(super) fn get(&self, lane: usize) -> u64 {
-        self.0.get(lane).copied().unwrap_or(0)
-    }
-
-    fn raise(&mut self, lane: usize, number: u64) {
-        if self.0.len() <= lane {
-            self.0.resize(lane + 1, 0);
-        }
-        self.0[lane] = self.0[lane].max(number);
-    }
 }
 
 /// An event that was recorded after a lane's work up to `number`.
@@ -64,7 +51,8 @@ pub(crate) struct Mark {
     pub(super) event: RawEvent,
     pub(super) lane: usize,
     pub(super) number: u64,
-    clock: Clock,
+    order: Clock,
+    pub(super) sources: Clock,
 }
 
 impl State {
@@ -79,7 +67,8 @@ impl State {
             event: self.stream().record()?,
             lane,
             number: self.last,
-            clock: self.clock.clone(),
+            order: self.order.clone(),
+            sources: self.sources.clone(),
         })
     }
 
@@ -97,12 +86,9 @@ impl State {
 
     /// Makes later work wait for `mark`, unless it does already.
     pub(super) fn wait(&mut self, mark: &Mark) -> Result<()> {
-        if self.clock.get(mark.lane) < mark.number {
+        if self.order.get(mark.lane) < mark.number {
             self.stream().wait(&mark.event)?;
-            self.clock.raise(mark.lane, mark.number);
-            for (lane, &number) in mark.clock.0.iter().enumerate() {
-                self.clock.raise(lane, number);
-            }
+            self.order.join(mark.lane, mark.number, &mark.order);
         }
         Ok(())
     }
@@ -147,6 +133,13 @@ impl Lane {
             None if state.stream.is_none() => Ok(None),
             None => state.record_and_keep(self.index).map(Some),
         }
+    }
+
+    /// The sources of the work up to `number`, and perhaps of some later work.
+    pub(super) fn sources_of(&self, number: u64) -> Clock {
+        let state = lock(&self.state);
+        let mark = state.kept_mark(number);
+        mark.map_or(&state.sources, |mark| &mark.sources).clone()
     }
 
     /// Learns, without waiting, whether the work up to `number` has finished.

@@ -3,11 +3,13 @@
 //! Each stream has a [`Lane`], which numbers its work from 1. Each allocation has a [`Usage`], with
 //! the number of its last read and its last write on each lane. Work that conflicts with another
 //! lane's waits for a [`Mark`] there, unless its lane's clock shows that it already comes later.
+//! A second clock holds only the work whose results the lane has read: faults spread along that one.
 //!
 //! Locks are taken in this order: a lane's `checking`; the tracker's `lanes`; a lane's `state`; a
 //! lane's `failures`. Only the handling of a fault holds two `state` locks, and it takes them all, in
 //! order. Work on one stream takes that stream's `state` and no other lock.
 
+mod clock;
 mod lane;
 mod submit;
 mod tracker;

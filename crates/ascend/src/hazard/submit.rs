@@ -58,10 +58,20 @@ impl Lane {
                 usage.make_eager();
             }
             if !other.is_verified(number)
-                && lock(&self.state).clock.get(other.index) < number
+                && lock(&self.state).order.get(other.index) < number
                 && let Some(mark) = other.mark_after(number)?
             {
                 lock(&self.state).wait(&mark)?;
+            }
+            let written = entry.conflict(Mode::Read);
+            if mode != Mode::Overwrite
+                && !other.is_verified(written)
+                && lock(&self.state).sources.get(other.index) < written
+            {
+                let theirs = other.sources_of(written);
+                lock(&self.state)
+                    .sources
+                    .join(other.index, written, &theirs);
             }
         }
         Ok(())
@@ -91,6 +101,10 @@ impl Lane {
         if of.index == self.index || of.is_verified(mark.number) {
             return Ok(());
         }
-        lock(&self.state).wait(mark)
+        // The user may know of data that passes between the two, unseen by the tracker.
+        let mut state = lock(&self.state);
+        state.wait(mark)?;
+        state.sources.join(mark.lane, mark.number, &mark.sources);
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::clock::Clock;
 use super::{Access, Lane, Mark, Mode, Usage};
 use crate::driver::RawStream;
 use crate::sync::{Mutex, Ordering, lock};
@@ -40,7 +41,7 @@ impl Tracker {
         unreported.map_or(Ok(()), Err)
     }
 
-    /// Waits for a stream. Returns, once, a fault of its work or of what that work waited for.
+    /// Waits for a stream. Returns, once, a fault of its work or of what that work read.
     pub(crate) fn synchronize(&self, lane: &Lane) -> Result<()> {
         self.verify(lane)?;
         lock(&lane.state).unreported.take().map_or(Ok(()), Err)
@@ -95,10 +96,10 @@ impl Tracker {
     /// Waits for a lane's work so far, and learns of each fault that could have reached it.
     ///
     /// CANN tells of a fault only when its own stream is synchronised. So this synchronises each
-    /// stream that the work waited for too, unless that part of it is checked already.
+    /// stream that the work read from too, unless that part of it is checked already.
     fn verify(&self, lane: &Lane) -> Result<()> {
-        let (last, clock) = self.check(lane, None)?;
-        for (index, &number) in clock.iter().enumerate().filter(|(_, number)| **number > 0) {
+        let (last, sources) = self.check(lane, None)?;
+        for (index, number) in sources.entries() {
             let other = lock(&self.lanes)[index].clone();
             if other.checked.load(Ordering::Acquire) < number {
                 self.check(&other, Some(number))?;
@@ -109,11 +110,11 @@ impl Tracker {
     }
 
     /// Synchronises one stream, unless it is checked as far as `enough`, and publishes its fault.
-    /// Gives the number that is checked now, and the lane's clock at that point.
-    fn check(&self, lane: &Lane, enough: Option<u64>) -> Result<(u64, Vec<u64>)> {
+    /// Gives the number that is checked now, and the lane's sources at that point.
+    fn check(&self, lane: &Lane, enough: Option<u64>) -> Result<(u64, Clock)> {
         let _checking = lock(&lane.checking);
         let state = lock(&lane.state);
-        let (stream, last, clock) = (state.stream.clone(), state.last, state.clock.0.clone());
+        let (stream, last, sources) = (state.stream.clone(), state.last, state.sources.clone());
         drop(state);
         let done = enough.is_some_and(|number| lane.checked.load(Ordering::Acquire) >= number);
         if let Some(stream) = stream.filter(|_| !done) {
@@ -123,7 +124,7 @@ impl Tracker {
             lane.note_finished(last);
             lane.checked.store(last, Ordering::Release);
         }
-        Ok((last, clock))
+        Ok((last, sources))
     }
 
     /// Publishes a fault of `lane`'s unchecked work, and returns any other error.
@@ -139,7 +140,7 @@ impl Tracker {
         let mut states: Vec<_> = lanes.iter().map(|lane| lock(&lane.state)).collect();
         // Clocks are transitive, so one pass finds all that was computed from the failed work.
         for (other, state) in lanes.iter().zip(&mut states) {
-            if other.index == lane.index || state.clock.get(lane.index) > good {
+            if other.index == lane.index || state.sources.get(lane.index) > good {
                 other.spoil(state, other.verified.load(Ordering::Acquire), &fault);
             }
         }
