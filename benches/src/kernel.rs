@@ -38,7 +38,7 @@ fn add_elements(x: f32, y: f32) -> f32 {
 
 #[kernel]
 fn add_tiles(core: VectorCore, x: &Global<f32>, y: &Global<f32>, z: &mut Global<f32>) {
-    const TILE: usize = 4096;
+    const TILE: usize = 2048;
     let tiles = core.tiles(z.len(), TILE);
     let pipe = core.pipe();
     let xs = pipe.queue::<VecIn, f32>(2, TILE);

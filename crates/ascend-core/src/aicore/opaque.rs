@@ -16,7 +16,7 @@ pub(super) unsafe fn copy(dst: *mut u8, src: *const u8, bytes: usize) {
     }
 }
 
-/// Declares a copy whose loop over whole cache lines of the destination is x86 assembly. Other
+/// Declares a copy whose loop over whole cache lines of the destination is AVX assembly. Other
 /// hosts get the plain one.
 macro_rules! by_lines {
     ($(#[$doc:meta])* $name:ident, each line: $first:literal, $store:literal) => {
@@ -32,7 +32,7 @@ macro_rules! by_lines {
             // SAFETY: the caller's promise. The loop writes whole, aligned lines within the run. A
             // prefetch accesses nothing.
             unsafe {
-                if lines == 0 {
+                if lines == 0 || !is_x86_feature_detected!("avx") {
                     return copy(dst, src, bytes);
                 }
                 let tail = head + lines * LINE;
@@ -41,19 +41,20 @@ macro_rules! by_lines {
                 std::arch::asm!(
                     "2:",
                     $first,
-                    ".irp at, 0, 16, 32, 48",
-                    r"movups xmm0, [rsi + \at]",
-                    concat!($store, r" [rdi + \at], xmm0"),
+                    ".irp at, 0, 32",
+                    r"vmovups ymm0, [rsi + \at]",
+                    concat!($store, r" [rdi + \at], ymm0"),
                     ".endr",
                     "add rsi, 64",
                     "add rdi, 64",
                     "dec rcx",
                     "jnz 2b",
+                    "vzeroupper",
                     inout("rsi") src.add(head) => _,
                     inout("rdi") dst.add(head) => _,
                     inout("rcx") lines => _,
                     in("rdx") bytes,
-                    out("xmm0") _,
+                    clobber_abi("sysv64"),
                     options(nostack),
                 );
             }
@@ -67,14 +68,14 @@ macro_rules! by_lines {
 by_lines! {
     /// As [`copy`], from a tensor that is not in the caches. It starts to fetch the next run of the
     /// same length, so memory stays busy while the kernel computes.
-    stream_in, each line: "prefetcht1 [rsi + rdx]", "movaps"
+    stream_in, each line: "prefetcht1 [rsi + rdx]", "vmovaps"
 }
 
 by_lines! {
     /// As [`copy`], to a tensor that would only push other data out of the caches. The stores go
     /// round them, which also saves reading each line before it is written. This thread sees them
     /// at once; it must call [`publish`] before it tells another that they are done.
-    stream_out, each line: "", "movntps"
+    stream_out, each line: "", "vmovntps"
 }
 
 /// Orders this thread's streamed stores before its later ones.
