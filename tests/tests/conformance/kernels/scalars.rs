@@ -145,3 +145,15 @@ fn rounding_up_does_not_overflow_on_the_way() {
     ];
     assert_eq!(run!(rounding(a, b) for cases, 4), expected.concat());
 }
+
+#[kernel]
+fn untyped(core: VectorCore, out: &mut Global<u8>) {
+    let tenth = 0.1;
+    emit(&core.pipe(), [(tenth * 3.0 == 0.3) as u8], out);
+}
+
+/// In `f64`, which Rust would otherwise pick, the two sides differ.
+#[test]
+fn a_float_literal_is_an_f32() {
+    assert_eq!(run!(untyped() for [()], 1), [1]);
+}
