@@ -2,7 +2,10 @@
 
 mod kernel;
 mod measure;
+mod model;
 mod opencl;
+mod ops;
+mod python;
 mod report;
 mod runtime;
 
@@ -18,7 +21,12 @@ struct Row {
     measure: fn() -> Result<Measurement>,
 }
 
-const GROUPS: &[(&str, &[Row])] = &[("runtime", runtime::ROWS), ("kernel", kernel::ROWS)];
+const GROUPS: &[(&str, &[Row])] = &[
+    ("runtime", runtime::ROWS),
+    ("kernel", kernel::ROWS),
+    ("ops", ops::ROWS),
+    ("model", model::ROWS),
+];
 
 fn main() -> Result<()> {
     let (json, wanted): (Vec<_>, Vec<_>) =
