@@ -1,6 +1,9 @@
 //! What the test suites share.
 
 mod kernels;
+pub mod stand_in;
+
+use std::sync::LazyLock;
 
 use ascend::{Device, MockBuilder};
 
@@ -16,8 +19,14 @@ pub fn lazy_device() -> Device {
     machine_device().unwrap_or_else(|| MockBuilder::new().on_demand().build().unwrap())
 }
 
+/// Device 0, as a device of its own for each test, so that no test sees another's faults.
 fn machine_device() -> Option<Device> {
-    std::env::var_os("ASCEND_BACKEND").map(|_| Device::new(0).unwrap())
+    static KEPT: LazyLock<Device> = LazyLock::new(|| Device::new(0).unwrap());
+    std::env::var_os("ASCEND_BACKEND")?;
+    // Each test fails with the real cause, and not with that of a poisoned lock.
+    Device::new(0).unwrap();
+    // SAFETY: `KEPT` keeps the context for good.
+    Some(unsafe { Device::adopt(0, KEPT.raw_context()) }.unwrap())
 }
 
 /// Asserts that a result is an error whose text has each of `parts`.

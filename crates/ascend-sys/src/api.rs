@@ -1,120 +1,165 @@
-//! The table of CANN's runtime calls.
+//! The table of CANN's calls.
 
 use std::ffi::{c_char, c_void};
+use std::ptr::NonNull;
 
+use crate::cann::{Libraries, Library};
 use crate::*;
 
 /// Hands the one list of calls to the macro `$then`.
 ///
-/// A row is `fn name(parameters) -> result;`. The types are named as this crate and `std::ffi`
-/// export them.
+/// A group is `Library since "version" { rows }`, with the oldest supported CANN that has its rows.
+/// A row is `fn name(parameters) -> result;`, with types named as this crate and `std::ffi` do.
 #[macro_export]
 macro_rules! with_calls {
     ($then:ident) => {
         $then! {
-            /// Starts the runtime. A repeat gives `ACL_ERROR_REPEAT_INITIALIZE`, which is harmless.
-            fn aclInit(config_path: *const c_char) -> aclError;
-            /// Takes the text of this thread's last error, or null. It lives until the next call.
-            fn aclGetRecentErrMsg() -> *const c_char;
+            Runtime since "8.5" {
+                /// Starts the runtime. A repeat gives `ACL_ERROR_REPEAT_INITIALIZE`, which is harmless.
+                fn aclInit(config_path: *const c_char) -> aclError;
+                /// Takes the text of this thread's last error, or null. It lives until the next call.
+                fn aclGetRecentErrMsg() -> *const c_char;
 
-            /// Counts the machine's devices.
-            fn aclrtGetDeviceCount(count: *mut u32) -> aclError;
-            /// Counts a user of the device, and makes its default context current on this thread.
-            fn aclrtSetDevice(device: i32) -> aclError;
-            /// Undoes one `aclrtSetDevice`. The last one frees the default context.
-            fn aclrtResetDevice(device: i32) -> aclError;
-            /// Waits for the streams of the current context.
-            fn aclrtSynchronizeDevice() -> aclError;
-            /// The name of the current device's chip, or null.
-            fn aclrtGetSocName() -> *const c_char;
-            /// Reads one property of a device.
-            fn aclrtGetDeviceInfo(device: u32, attr: aclrtDevAttr, value: *mut i64) -> aclError;
+                /// Counts the machine's devices.
+                fn aclrtGetDeviceCount(count: *mut u32) -> aclError;
+                /// Counts a user of the device, and makes its default context current on this thread.
+                fn aclrtSetDevice(device: i32) -> aclError;
+                /// Undoes one `aclrtSetDevice`. The last one frees the default context.
+                fn aclrtResetDevice(device: i32) -> aclError;
+                /// Waits for the streams of the current context.
+                fn aclrtSynchronizeDevice() -> aclError;
+                /// The name of the current device's chip, or null.
+                fn aclrtGetSocName() -> *const c_char;
+                /// Reads one property of a device.
+                fn aclrtGetDeviceInfo(device: u32, attr: aclrtDevAttr, value: *mut i64) -> aclError;
 
-            /// Makes a context, and makes it current on this thread.
-            fn aclrtCreateContext(context: *mut aclrtContext, device: i32) -> aclError;
-            /// Ends a context that `aclrtCreateContext` made.
-            fn aclrtDestroyContext(context: aclrtContext) -> aclError;
-            /// Makes a context current on this thread.
-            fn aclrtSetCurrentContext(context: aclrtContext) -> aclError;
-            /// Reads this thread's current context.
-            fn aclrtGetCurrentContext(context: *mut aclrtContext) -> aclError;
+                /// Makes a context, and makes it current on this thread.
+                fn aclrtCreateContext(context: *mut aclrtContext, device: i32) -> aclError;
+                /// Ends a context that `aclrtCreateContext` made.
+                fn aclrtDestroyContext(context: aclrtContext) -> aclError;
+                /// Makes a context current on this thread.
+                fn aclrtSetCurrentContext(context: aclrtContext) -> aclError;
+                /// Reads this thread's current context.
+                fn aclrtGetCurrentContext(context: *mut aclrtContext) -> aclError;
 
-            /// Makes a stream in the current context.
-            fn aclrtCreateStream(stream: *mut aclrtStream) -> aclError;
-            /// Waits for a stream and frees it.
-            fn aclrtDestroyStream(stream: aclrtStream) -> aclError;
-            /// Waits for a stream. This is where a task's fault surfaces, once.
-            fn aclrtSynchronizeStream(stream: aclrtStream) -> aclError;
-            /// Tells whether a stream has work left.
-            fn aclrtStreamQuery(stream: aclrtStream, status: *mut aclrtStreamStatus) -> aclError;
-            /// Makes a stream's later tasks wait for the event's latest record.
-            fn aclrtStreamWaitEvent(stream: aclrtStream, event: aclrtEvent) -> aclError;
+                /// Makes a stream in the current context.
+                fn aclrtCreateStream(stream: *mut aclrtStream) -> aclError;
+                /// Waits for a stream and frees it.
+                fn aclrtDestroyStream(stream: aclrtStream) -> aclError;
+                /// Waits for a stream. This is where a task's fault surfaces, once.
+                fn aclrtSynchronizeStream(stream: aclrtStream) -> aclError;
+                /// Tells whether a stream has work left.
+                fn aclrtStreamQuery(stream: aclrtStream, status: *mut aclrtStreamStatus) -> aclError;
+                /// Makes a stream's later tasks wait for the event's latest record.
+                fn aclrtStreamWaitEvent(stream: aclrtStream, event: aclrtEvent) -> aclError;
 
-            /// Makes an event that can be recorded again and again.
-            fn aclrtCreateEventExWithFlag(event: *mut aclrtEvent, flag: u32) -> aclError;
-            /// Frees an event, without waiting.
-            fn aclrtDestroyEvent(event: aclrtEvent) -> aclError;
-            /// Captures what a stream holds so far.
-            fn aclrtRecordEvent(event: aclrtEvent, stream: aclrtStream) -> aclError;
-            /// Tells whether the latest record has been reached.
-            fn aclrtQueryEventStatus(event: aclrtEvent, status: *mut aclrtEventRecordedStatus) -> aclError;
-            /// Waits for the latest record. It need not report faults.
-            fn aclrtSynchronizeEvent(event: aclrtEvent) -> aclError;
+                /// Makes an event that can be recorded again and again.
+                fn aclrtCreateEventExWithFlag(event: *mut aclrtEvent, flag: u32) -> aclError;
+                /// Frees an event, without waiting.
+                fn aclrtDestroyEvent(event: aclrtEvent) -> aclError;
+                /// Captures what a stream holds so far.
+                fn aclrtRecordEvent(event: aclrtEvent, stream: aclrtStream) -> aclError;
+                /// Tells whether the latest record has been reached.
+                fn aclrtQueryEventStatus(event: aclrtEvent, status: *mut aclrtEventRecordedStatus) -> aclError;
+                /// Waits for the latest record. It need not report faults.
+                fn aclrtSynchronizeEvent(event: aclrtEvent) -> aclError;
 
-            /// Allocates global memory.
-            fn aclrtMalloc(address: *mut *mut c_void, size: usize, policy: aclrtMemMallocPolicy) -> aclError;
-            /// Frees global memory at once, with no wait for queued tasks.
-            fn aclrtFree(address: *mut c_void) -> aclError;
-            /// Allocates page-locked host memory.
-            fn aclrtMallocHost(address: *mut *mut c_void, size: usize) -> aclError;
-            /// Frees page-locked host memory at once, with no wait for queued tasks.
-            fn aclrtFreeHost(address: *mut c_void) -> aclError;
-            /// Reads the free and total bytes of the current device.
-            fn aclrtGetMemInfo(attr: aclrtMemAttr, free: *mut usize, total: *mut usize) -> aclError;
-            /// Copies now, with no order against any stream.
-            fn aclrtMemcpy(dst: *mut c_void, dst_max: usize, src: *const c_void, count: usize, kind: aclrtMemcpyKind) -> aclError;
-            /// Queues a copy. With pageable host memory it returns only once the copy is done.
-            fn aclrtMemcpyAsync(dst: *mut c_void, dst_max: usize, src: *const c_void, count: usize, kind: aclrtMemcpyKind, stream: aclrtStream) -> aclError;
-            /// Queues a fill with one byte.
-            fn aclrtMemsetAsync(dst: *mut c_void, dst_max: usize, value: i32, count: usize, stream: aclrtStream) -> aclError;
+                /// Allocates global memory.
+                fn aclrtMalloc(address: *mut *mut c_void, size: usize, policy: aclrtMemMallocPolicy) -> aclError;
+                /// Frees global memory at once, with no wait for queued tasks.
+                fn aclrtFree(address: *mut c_void) -> aclError;
+                /// Allocates page-locked host memory.
+                fn aclrtMallocHost(address: *mut *mut c_void, size: usize) -> aclError;
+                /// Frees page-locked host memory at once, with no wait for queued tasks.
+                fn aclrtFreeHost(address: *mut c_void) -> aclError;
+                /// Reads the free and total bytes of the current device.
+                fn aclrtGetMemInfo(attr: aclrtMemAttr, free: *mut usize, total: *mut usize) -> aclError;
+                /// Copies now, with no order against any stream.
+                fn aclrtMemcpy(dst: *mut c_void, dst_max: usize, src: *const c_void, count: usize, kind: aclrtMemcpyKind) -> aclError;
+                /// Queues a copy. With pageable host memory it returns only once the copy is done.
+                fn aclrtMemcpyAsync(dst: *mut c_void, dst_max: usize, src: *const c_void, count: usize, kind: aclrtMemcpyKind, stream: aclrtStream) -> aclError;
+                /// Queues a fill with one byte.
+                fn aclrtMemsetAsync(dst: *mut c_void, dst_max: usize, value: i32, count: usize, stream: aclrtStream) -> aclError;
 
-            /// Queues a kernel. The packed arguments are in host memory, and are copied.
-            fn aclrtLaunchKernelWithHostArgs(function: aclrtFuncHandle, blocks: u32, stream: aclrtStream, config: *mut aclrtLaunchKernelCfg, args: *mut c_void, args_size: usize, placeholders: *mut aclrtPlaceHolderInfo, placeholder_count: usize) -> aclError;
+                /// Queues a kernel. The packed arguments are in host memory, and are copied.
+                fn aclrtLaunchKernelWithHostArgs(function: aclrtFuncHandle, blocks: u32, stream: aclrtStream, config: *mut aclrtLaunchKernelCfg, args: *mut c_void, args_size: usize, placeholders: *mut aclrtPlaceHolderInfo, placeholder_count: usize) -> aclError;
+            }
 
-            /// Describes a view for the `aclnn` operators, or gives null. The strides (null if it is contiguous) and the offset count elements from `storage`.
-            fn aclCreateTensor(shape: *const i64, rank: u64, data_type: aclDataType, strides: *const i64, offset: i64, format: aclFormat, storage_shape: *const i64, storage_rank: u64, storage: *mut c_void) -> *mut aclTensor;
-            /// Copies one number from host memory, or gives null.
-            fn aclCreateScalar(value: *mut c_void, data_type: aclDataType) -> *mut aclScalar;
-            /// Copies a list from host memory, or gives null.
-            fn aclCreateIntArray(values: *const i64, count: u64) -> *mut aclIntArray;
-            /// Frees a description, and not its memory. It must outlive both phases of its operators.
-            fn aclDestroyTensor(tensor: *const aclTensor) -> aclnnStatus;
-            /// Frees a scalar.
-            fn aclDestroyScalar(scalar: *const aclScalar) -> aclnnStatus;
-            /// Frees a list.
-            fn aclDestroyIntArray(array: *const aclIntArray) -> aclnnStatus;
-            /// Frees an executor that no second phase has taken.
-            fn aclDestroyAclOpExecutor(executor: *mut aclOpExecutor) -> aclnnStatus;
+            Operands since "8.5" {
+                /// Describes a view for the `aclnn` operators, or gives null. The strides (null if it is contiguous) and the offset count elements from `storage`.
+                fn aclCreateTensor(shape: *const i64, rank: u64, data_type: aclDataType, strides: *const i64, offset: i64, format: aclFormat, storage_shape: *const i64, storage_rank: u64, storage: *mut c_void) -> *mut aclTensor;
+                /// Copies one number from host memory, or gives null.
+                fn aclCreateScalar(value: *mut c_void, data_type: aclDataType) -> *mut aclScalar;
+                /// Copies a list from host memory, or gives null.
+                fn aclCreateIntArray(values: *const i64, count: u64) -> *mut aclIntArray;
+                /// Frees a description, and not its memory. It must outlive both phases of its operators.
+                fn aclDestroyTensor(tensor: *const aclTensor) -> aclnnStatus;
+                /// Frees a scalar.
+                fn aclDestroyScalar(scalar: *const aclScalar) -> aclnnStatus;
+                /// Frees a list.
+                fn aclDestroyIntArray(array: *const aclIntArray) -> aclnnStatus;
+                /// Frees an executor that no second phase has taken.
+                fn aclDestroyAclOpExecutor(executor: *mut aclOpExecutor) -> aclnnStatus;
+            }
         }
     };
 }
 
+/// What a call that the installation lacks returns.
+trait Absent {
+    const RESULT: Self;
+}
+
+impl Absent for aclError {
+    const RESULT: Self = ACL_ERROR_API_NOT_SUPPORT;
+}
+
+impl<T> Absent for *const T {
+    const RESULT: Self = std::ptr::null();
+}
+
+impl<T> Absent for *mut T {
+    const RESULT: Self = std::ptr::null_mut();
+}
+
 macro_rules! table {
-    ($($(#[$doc:meta])* fn $name:ident($($param:ident: $type:ty),*) -> $result:ty;)*) => {
-        /// CANN's runtime calls, as one back end provides them.
+    ($($library:ident since $since:literal {
+        $($(#[$doc:meta])* fn $name:ident($($param:ident: $type:ty),*) -> $result:ty;)*
+    })*) => {
+        /// CANN's calls, as one back end provides them.
         pub struct Api {
-            $($name: unsafe extern "C" fn($($type),*) -> $result,)*
-            pub(crate) operators: aclnn::Library,
+            $($($name: unsafe extern "C" fn($($type),*) -> $result,)*)*
+            /// `None` for the mock.
+            pub(crate) libraries: Option<Libraries>,
         }
 
-        impl Api {
-            /// The table of the mock device.
-            pub const MOCK: &Api = &Api {
-                $($name: mock::$name,)*
-                operators: aclnn::Library { is_mock: true, symbol: mock::operator_symbol },
-            };
+        /// Each call's name, its library, and the oldest supported CANN that has it.
+        const HOMES: &[(&str, Library, &str)] = &[$($((stringify!($name), Library::$library, $since),)*)*];
 
-            $(
+        static MOCK: Api = Api {
+            $($($name: mock::$name,)*)*
+            libraries: None,
+        };
+
+        impl Api {
+            pub(crate) fn load(libraries: Libraries) -> Self {
+                Self {
+                    $($($name: {
+                        type Call = unsafe extern "C" fn($($type),*) -> $result;
+                        extern "C" fn absent($(_: $type),*) -> $result {
+                            Absent::RESULT
+                        }
+                        match libraries.symbol(Library::$library, stringify!($name)) {
+                            // SAFETY: the vendor's function of this name has this signature.
+                            Ok(address) => unsafe { std::mem::transmute::<NonNull<c_void>, Call>(address) },
+                            Err(_) => absent,
+                        }
+                    },)*)*
+                    libraries: Some(libraries),
+                }
+            }
+
+            $($(
                 $(#[$doc])*
                 ///
                 /// # Safety
@@ -126,9 +171,48 @@ macro_rules! table {
                     // SAFETY: the entry has this signature, and the caller answers for the rest.
                     unsafe { (self.$name)($($param),*) }
                 }
-            )*
+            )*)*
         }
     };
 }
 
 with_calls!(table);
+
+impl Api {
+    /// The table of the mock device.
+    pub const MOCK: &Api = &MOCK;
+
+    /// Whether this is [`Api::MOCK`].
+    #[inline]
+    pub fn is_mock(&self) -> bool {
+        self.libraries.is_none()
+    }
+
+    /// Why the back end lacks the call of this name, and which CANN has it. `None` if it has it.
+    pub fn why_missing(&self, call: &str) -> Option<String> {
+        let (_, library, since) = HOMES.iter().find(|(name, ..)| *name == call)?;
+        let why = self.libraries.as_ref()?.symbol(*library, call).err()?;
+        Some(format!(
+            "{call} is not available: {why}. CANN has it from version {since} on"
+        ))
+    }
+
+    /// The address of a phase of an operator, or why there is none.
+    pub(crate) fn operator_symbol(&self, name: &str) -> Result<NonNull<c_void>, String> {
+        let Some(libraries) = &self.libraries else {
+            return mock::operator_symbol(name)
+                .ok_or_else(|| "the mock has no routine for it".into());
+        };
+        // No operator is of use without the calls that describe its operands.
+        let mut operands = HOMES
+            .iter()
+            .filter(|(_, library, _)| *library == Library::Operands);
+        if let Some(why) = operands.find_map(|(call, ..)| self.why_missing(call)) {
+            return Err(why);
+        }
+        let advice = "install the operator package for this chip, of CANN 8.5 or later";
+        libraries
+            .symbol(Library::Operators, name)
+            .map_err(|why| format!("{why}; {advice}"))
+    }
+}

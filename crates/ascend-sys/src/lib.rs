@@ -8,13 +8,14 @@
 
 pub mod aclnn;
 mod api;
+pub mod cann;
 mod codes;
+#[doc(hidden)]
+pub mod declared;
 pub mod mock;
 mod types;
 
-pub use aclnn::{
-    aclDataType, aclFormat, aclIntArray, aclOpExecutor, aclScalar, aclTensor, aclnnStatus,
-};
+pub use aclnn::{aclIntArray, aclOpExecutor, aclScalar, aclTensor, aclnnStatus};
 pub use api::Api;
 pub use codes::*;
 pub use types::*;

@@ -1,84 +1,127 @@
-//! The types and constants of CANN's runtime API.
+//! The types and constants of CANN's runtime headers.
 
 use std::ffi::{c_int, c_void};
 
-/// The result of a call: 0, or a code that [`error_name`](crate::error_name) names.
-pub type aclError = c_int;
-/// A context.
-pub type aclrtContext = *mut c_void;
-/// A stream. Null stands for the current context's default stream.
-pub type aclrtStream = *mut c_void;
-/// An event.
-pub type aclrtEvent = *mut c_void;
-/// A kernel that can be launched.
-pub type aclrtFuncHandle = *mut c_void;
+use crate::declared::c_types;
 
-/// Options of one launch. The SDK passes null.
-#[repr(C)]
-pub struct aclrtLaunchKernelCfg([u8; 0]);
-
-/// A pointer argument whose data travels in the argument list. The SDK passes none.
-#[repr(C)]
-pub struct aclrtPlaceHolderInfo([u8; 0]);
-
-/// Declares C enums as an integer type and constants, since C may pass any value.
-macro_rules! c_enums {
-    ($($(#[$doc:meta])* $name:ident: $repr:ty { $($(#[$about:meta])* $constant:ident = $value:expr,)* })*) => {$(
-        $(#[$doc])*
-        pub type $name = $repr;
-        $($(#[$about])* pub const $constant: $name = $value;)*
-    )*};
-}
-pub(crate) use c_enums;
-
-c_enums! {
-    /// The direction of a copy.
-    aclrtMemcpyKind: u32 {
+c_types! {
+    aliases {
+        /// The result of a call: 0, or a code that [`error_name`](crate::error_name) names.
+        aclError = c_int;
+        /// A context.
+        aclrtContext = *mut c_void;
+        /// A stream. Null stands for the current context's default stream.
+        aclrtStream = *mut c_void;
+        /// An event.
+        aclrtEvent = *mut c_void;
+        /// A kernel that can be launched.
+        aclrtFuncHandle = *mut c_void;
+        /// The direction of a copy.
+        aclrtMemcpyKind = u32;
+        /// The pages that an allocation may use.
+        aclrtMemMallocPolicy = u32;
+        /// A kind of device memory.
+        aclrtMemAttr = u32;
+        /// Whether a stream has work left.
+        aclrtStreamStatus = u32;
+        /// Whether an event has been reached. The values are the reverse of a stream's.
+        aclrtEventRecordedStatus = u32;
+        /// A property of a device.
+        aclrtDevAttr = u32;
+        /// An element type.
+        aclDataType = i32;
+        /// How a tensor's elements lie in its storage.
+        aclFormat = i32;
+    }
+    opaque {
+        /// Options of one launch. The SDK passes null.
+        aclrtLaunchKernelCfg;
+        /// A pointer argument whose data travels in the argument list. The SDK passes none.
+        aclrtPlaceHolderInfo;
+    }
+    structs {}
+    constants {
         /// Within the host.
-        ACL_MEMCPY_HOST_TO_HOST = 0,
+        ACL_MEMCPY_HOST_TO_HOST: aclrtMemcpyKind = 0;
         /// To the device.
-        ACL_MEMCPY_HOST_TO_DEVICE = 1,
+        ACL_MEMCPY_HOST_TO_DEVICE: aclrtMemcpyKind = 1;
         /// From the device.
-        ACL_MEMCPY_DEVICE_TO_HOST = 2,
+        ACL_MEMCPY_DEVICE_TO_HOST: aclrtMemcpyKind = 2;
         /// Within the device.
-        ACL_MEMCPY_DEVICE_TO_DEVICE = 3,
+        ACL_MEMCPY_DEVICE_TO_DEVICE: aclrtMemcpyKind = 3;
         /// Whichever the addresses imply.
-        ACL_MEMCPY_DEFAULT = 4,
+        ACL_MEMCPY_DEFAULT: aclrtMemcpyKind = 4;
         /// To the device, from a copy that the runtime takes before the call returns.
-        ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE = 5,
-    }
-    /// The pages that an allocation may use.
-    aclrtMemMallocPolicy: u32 {
+        ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE: aclrtMemcpyKind = 5;
+
         /// Huge pages for more than 1 MiB, if there are any.
-        ACL_MEM_MALLOC_HUGE_FIRST = 0,
-    }
-    /// A kind of device memory.
-    aclrtMemAttr: u32 {
+        ACL_MEM_MALLOC_HUGE_FIRST: aclrtMemMallocPolicy = 0;
+
         /// High-bandwidth memory, or DDR on a chip that has none.
-        ACL_HBM_MEM = 1,
-    }
-    /// Whether a stream has work left.
-    aclrtStreamStatus: u32 {
+        ACL_HBM_MEM: aclrtMemAttr = 1;
+
         /// All its tasks have finished.
-        ACL_STREAM_STATUS_COMPLETE = 0,
+        ACL_STREAM_STATUS_COMPLETE: aclrtStreamStatus = 0;
         /// Some have not.
-        ACL_STREAM_STATUS_NOT_READY = 1,
-    }
-    /// Whether an event has been reached. The values are the reverse of a stream's.
-    aclrtEventRecordedStatus: u32 {
+        ACL_STREAM_STATUS_NOT_READY: aclrtStreamStatus = 1;
+
         /// Its latest record has not been reached.
-        ACL_EVENT_RECORDED_STATUS_NOT_READY = 0,
+        ACL_EVENT_RECORDED_STATUS_NOT_READY: aclrtEventRecordedStatus = 0;
         /// It has.
-        ACL_EVENT_RECORDED_STATUS_COMPLETE = 1,
-    }
-    /// A property of a device.
-    aclrtDevAttr: u32 {
+        ACL_EVENT_RECORDED_STATUS_COMPLETE: aclrtEventRecordedStatus = 1;
+
         /// The number of cube cores.
-        ACL_DEV_ATTR_CUBE_CORE_NUM = 102,
+        ACL_DEV_ATTR_CUBE_CORE_NUM: aclrtDevAttr = 102;
         /// The number of vector cores.
-        ACL_DEV_ATTR_VECTOR_CORE_NUM = 201,
+        ACL_DEV_ATTR_VECTOR_CORE_NUM: aclrtDevAttr = 201;
+
+        /// The event flag that lets streams wait for it.
+        ACL_EVENT_SYNC: u32 = 0x1;
+
+        /// Strided, as images with the channel before the height and width.
+        ACL_FORMAT_NCHW: aclFormat = 0;
+        /// Strided, as images with the channel last.
+        ACL_FORMAT_NHWC: aclFormat = 1;
+        /// Strided, with no meaning given to the dimensions.
+        ACL_FORMAT_ND: aclFormat = 2;
+        /// Strided, as filters with the height and width first.
+        ACL_FORMAT_HWCN: aclFormat = 16;
+        /// Strided, as volumes with the channel last.
+        ACL_FORMAT_NDHWC: aclFormat = 27;
+        /// In the cube unit's tiles.
+        ACL_FORMAT_FRACTAL_NZ: aclFormat = 29;
+        /// Strided, as volumes with the channel first.
+        ACL_FORMAT_NCDHW: aclFormat = 30;
+        /// Strided, as a batch of channels.
+        ACL_FORMAT_NC: aclFormat = 35;
+        /// Strided, as sequences with the channel first.
+        ACL_FORMAT_NCL: aclFormat = 47;
+
+        /// `f32`.
+        ACL_FLOAT: aclDataType = 0;
+        /// `f16`.
+        ACL_FLOAT16: aclDataType = 1;
+        /// `i8`.
+        ACL_INT8: aclDataType = 2;
+        /// `i32`.
+        ACL_INT32: aclDataType = 3;
+        /// `u8`.
+        ACL_UINT8: aclDataType = 4;
+        /// `i16`.
+        ACL_INT16: aclDataType = 6;
+        /// `u16`.
+        ACL_UINT16: aclDataType = 7;
+        /// `u32`.
+        ACL_UINT32: aclDataType = 8;
+        /// `i64`.
+        ACL_INT64: aclDataType = 9;
+        /// `u64`.
+        ACL_UINT64: aclDataType = 10;
+        /// `f64`.
+        ACL_DOUBLE: aclDataType = 11;
+        /// `bool`.
+        ACL_BOOL: aclDataType = 12;
+        /// `bf16`.
+        ACL_BF16: aclDataType = 27;
     }
 }
-
-/// The event flag that lets streams wait for it.
-pub const ACL_EVENT_SYNC: u32 = 0x1;

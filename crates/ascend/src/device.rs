@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 
 use ascend_sys::{ACL_DEV_ATTR_CUBE_CORE_NUM, ACL_DEV_ATTR_VECTOR_CORE_NUM};
 
-use crate::driver::{Backend, Context, Place};
+use crate::driver::{Backend, Context, Place, RawStream, Tenure};
 use crate::hazard::{Access, Tracker};
 use crate::memory::{Pool, Transfer};
 use crate::sync::{Mutex, lock};
@@ -53,21 +53,13 @@ impl Device {
 
         let backend = Backend::of_machine()?;
         let mut open = lock(&OPEN);
-        let key = (backend.is_mock, index);
+        let key = (backend.is_mock(), index);
         if let Some(shared) = open.get(&key).and_then(Weak::upgrade) {
             return Ok(Self(shared));
         }
-        let count = backend.device_count()?;
-        if index >= count {
-            let backend = backend.name();
-            return Err(Error::NoSuchDevice {
-                index,
-                count,
-                backend,
-            });
-        }
-        let context = Context::open(backend, index as i32, false)?;
-        let device = Self::open(context, &format!("device {index}"), !backend.is_mock)?;
+        backend.check_index(index)?;
+        let context = Context::open(backend, index as i32, Tenure::Shared)?;
+        let device = Self::open(context, &format!("device {index}"), !backend.is_mock())?;
         open.insert(key, Arc::downgrade(&device.0));
         Ok(device)
     }
@@ -100,7 +92,7 @@ impl Device {
 
     /// Whether this is the mock.
     pub fn is_mock(&self) -> bool {
-        self.0.context.backend.is_mock
+        self.0.context.backend.is_mock()
     }
 
     /// The number of vector cores: a good number of blocks for a vector kernel.
@@ -124,7 +116,7 @@ impl Device {
     #[doc(alias = "aclrtCreateStream", alias = "cudaStreamCreate")]
     #[track_caller]
     pub fn stream(&self) -> Result<Stream> {
-        Stream::new(self)
+        Ok(Stream::new(self, RawStream::new(&self.0.context)?))
     }
 
     /// Allocates `len` zeros in page-locked host memory, for copies that overlap with the host.

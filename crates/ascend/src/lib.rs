@@ -14,6 +14,7 @@ pub mod kernel;
 mod memory;
 mod mock;
 pub mod ops;
+pub mod raw;
 mod stream;
 mod sync;
 mod tensor;

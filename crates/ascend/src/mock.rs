@@ -6,7 +6,7 @@ use ascend_core::Chip;
 pub use ascend_core::Statistics as MockStatistics;
 use ascend_sys::mock::{ascendMockCreateDevice, ascendMockGetStatistics};
 
-use crate::driver::{Backend, Context};
+use crate::driver::{Backend, Context, Tenure};
 use crate::{Device, Result};
 
 /// The options of a private mock device. [`Device::mock`] takes the defaults.
@@ -62,7 +62,11 @@ impl MockBuilder {
         let code = unsafe { ascendMockCreateDevice(name, memory, self.on_demand, &mut id) };
         backend.check("ascendMockCreateDevice", code)?;
         let name = format!("private mock {}", MADE.fetch_add(1, Ordering::Relaxed) + 1);
-        Device::open(Context::open(backend, id, true)?, &name, self.ascend_c)
+        Device::open(
+            Context::open(backend, id, Tenure::PrivateMock)?,
+            &name,
+            self.ascend_c,
+        )
     }
 }
 

@@ -38,12 +38,12 @@ pub struct Stream {
 
 impl Stream {
     #[track_caller]
-    pub(crate) fn new(device: &Device) -> Result<Self> {
-        Ok(Self {
-            lane: device.0.tracker.open(RawStream::new(&device.0.context)?),
+    pub(crate) fn new(device: &Device, raw: RawStream) -> Self {
+        Self {
+            lane: device.0.tracker.open(raw),
             device: device.clone(),
             made_at: Location::caller(),
-        })
+        }
     }
 
     /// The device that runs this stream's work.

@@ -6,5 +6,6 @@ mod kernels;
 mod memory;
 mod operators;
 mod poison;
+mod raw;
 mod streams;
 mod tensors;

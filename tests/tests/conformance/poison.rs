@@ -103,6 +103,7 @@ fn poison_follows_a_read_whose_order_was_known_already() -> Result<()> {
     assert!(is_poisoned(
         device.memcpy(&mut [0.0; 4], &other.upload(&out)?)
     ));
+    assert!(device.synchronize().is_err());
     Ok(())
 }
 

@@ -16,18 +16,17 @@
 //!     fn aclnnBlur(image: *const aclTensor, radius: i64, out: *mut aclTensor);
 //! }
 //!
-//! assert!(aclnn::aclnnAdd.find(Api::MOCK).is_some());
-//! assert!(aclnnBlur.find(Api::MOCK).is_none());
+//! assert!(aclnn::aclnnAdd.find(Api::MOCK).is_ok());
+//! assert!(aclnnBlur.find(Api::MOCK).is_err());
 //! ```
 
 mod operators;
 mod types;
 
 use std::ffi::c_void;
-use std::ptr::NonNull;
-use std::sync::OnceLock;
 
-pub(crate) use operators::with_operators;
+use once_cell::sync::OnceCell;
+
 pub use operators::*;
 pub use types::*;
 
@@ -51,8 +50,8 @@ pub struct Phases<Plan> {
 #[derive(Debug)]
 pub struct Operator<Plan> {
     name: &'static str,
-    /// What was found in the mock, and in CANN.
-    found: [OnceLock<Phases<Plan>>; 2],
+    /// What was found in CANN, and in the mock.
+    found: [OnceCell<Phases<Plan>>; 2],
 }
 
 impl<Plan: Copy> Operator<Plan> {
@@ -61,7 +60,7 @@ impl<Plan: Copy> Operator<Plan> {
     /// `Plan` is an `unsafe extern "C" fn` type.
     #[doc(hidden)]
     pub const unsafe fn new(name: &'static str) -> Self {
-        let found = [const { OnceLock::new() }; 2];
+        let found = [const { OnceCell::new() }; 2];
         Self { name, found }
     }
 
@@ -70,36 +69,29 @@ impl<Plan: Copy> Operator<Plan> {
         self.name
     }
 
-    /// The operator's functions in `api`'s back end, if that has it.
+    /// The operator's functions in `api`'s back end, or why that lacks it.
     #[inline]
-    pub fn find(&self, api: &Api) -> Option<&Phases<Plan>> {
-        let found = &self.found[usize::from(!api.operators.is_mock)];
-        found.get().or_else(|| {
-            let phases = self.look_up(&api.operators)?;
-            Some(found.get_or_init(|| phases))
-        })
+    pub fn find(&self, api: &Api) -> Result<&Phases<Plan>, String> {
+        self.found[usize::from(api.is_mock())].get_or_try_init(|| self.look_up(api))
     }
 
     #[cold]
-    fn look_up(&self, library: &Library) -> Option<Phases<Plan>> {
-        let plan = (library.symbol)(&format!("{}GetWorkspaceSize", self.name))?;
-        let run = (library.symbol)(self.name)?;
+    fn look_up(&self, api: &Api) -> Result<Phases<Plan>, String> {
+        let name = self.name;
+        let symbol = |suffix| {
+            let found = api.operator_symbol(&format!("{name}{suffix}"));
+            found.map_err(|why| format!("the operator {name} is not available: {why}"))
+        };
+        let (plan, run) = (symbol("GetWorkspaceSize")?, symbol("")?);
         // SAFETY: both are addresses of functions, and both types are `unsafe` function pointers,
         // whose callers answer for the signature.
         unsafe {
-            Some(Phases {
+            Ok(Phases {
                 plan: std::mem::transmute_copy(&plan),
                 run: std::mem::transmute_copy(&run),
             })
         }
     }
-}
-
-/// Where a back end keeps its operators.
-pub(crate) struct Library {
-    pub(crate) is_mock: bool,
-    /// The address of the function with this name.
-    pub(crate) symbol: fn(&str) -> Option<NonNull<c_void>>,
 }
 
 /// Declares two-phase operators, each as a static [`Operator`](crate::aclnn::Operator).

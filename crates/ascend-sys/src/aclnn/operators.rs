@@ -1,9 +1,12 @@
 //! The one list of operators.
 
-use super::{aclDataType, aclScalar, aclTensor};
+use super::{aclScalar, aclTensor};
+use crate::aclDataType;
 
 /// Hands the list to the macro `$then`. After `=` comes the function of `ascend_core::ops` that
 /// plans the operator on the mock, from the same parameters.
+#[macro_export]
+#[doc(hidden)]
 macro_rules! with_operators {
     ($then:ident) => {
         $then! {
@@ -49,7 +52,6 @@ macro_rules! with_operators {
         }
     };
 }
-pub(crate) use with_operators;
 
 macro_rules! declare {
     ($($(#[$doc:meta])* fn $name:ident $params:tt = $plan:ident;)*) => {

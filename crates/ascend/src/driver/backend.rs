@@ -1,44 +1,73 @@
 //! The two back ends, and the choice between them.
 
 use std::ffi::CStr;
-use std::path::Path;
 use std::ptr;
 
-use ascend_sys::{ACL_ERROR_REPEAT_INITIALIZE, ACL_SUCCESS, Api, aclError, is_task_fault};
+use ascend_sys::{ACL_ERROR_REPEAT_INITIALIZE, ACL_SUCCESS, Api, aclError, cann, is_task_fault};
 
 use crate::{Error, Result};
+
+const USE_THE_MOCK: &str = "To run without a card, set ASCEND_BACKEND=mock";
 
 /// Who answers the calls.
 #[derive(Clone, Copy)]
 pub(crate) struct Backend {
     pub(crate) api: &'static Api,
-    pub(crate) is_mock: bool,
 }
 
 impl Backend {
-    pub(crate) const MOCK: Self = Self {
-        api: Api::MOCK,
-        is_mock: true,
-    };
+    pub(crate) const MOCK: Self = Self { api: Api::MOCK };
 
     /// The back end of the machine's devices.
     pub(crate) fn of_machine() -> Result<Self> {
-        let has_cann = ["/dev/davinci_manager", "/usr/local/Ascend"].map(Path::new);
         let forced = std::env::var_os("ASCEND_BACKEND").unwrap_or_default();
         match forced.to_str() {
             Some("mock") => Ok(Self::MOCK),
-            Some("") if !has_cann.iter().any(|path| path.exists()) => Ok(Self::MOCK),
-            Some("" | "cann") => Err(Error::Backend(
-                "this version cannot drive CANN; set ASCEND_BACKEND=mock to use the mock".into(),
-            )),
+            Some("") if !cann::is_present() => Ok(Self::MOCK),
+            Some("" | "cann") => match Api::cann() {
+                Ok(api) => Ok(Self { api }),
+                Err(error) => Err(Error::Backend(format!("{error}. {USE_THE_MOCK}"))),
+            },
             _ => Err(Error::Backend(format!(
                 "ASCEND_BACKEND is {forced:?}; it must be \"cann\" or \"mock\""
             ))),
         }
     }
 
-    pub(crate) fn name(self) -> &'static str {
-        if self.is_mock { "the mock" } else { "CANN" }
+    #[inline]
+    pub(crate) fn is_mock(self) -> bool {
+        self.api.is_mock()
+    }
+
+    /// Fails unless the machine has a device with this index.
+    pub(crate) fn check_index(self, index: usize) -> Result<()> {
+        const NO_CARD: &str =
+            "Check the driver with `npu-smi info`, and that a container is given its card";
+        let backend = if self.is_mock() { "the mock" } else { "CANN" };
+        match self.device_count() {
+            Ok(count) if index < count => Ok(()),
+            Ok(0) => Err(Error::Backend(format!(
+                "CANN finds no NPU. {NO_CARD}. {USE_THE_MOCK}"
+            ))),
+            Ok(count) => Err(Error::NoSuchDevice {
+                index,
+                count,
+                backend,
+            }),
+            Err(Error::Cann {
+                call,
+                code,
+                message,
+            }) => {
+                let message = format!("{message}\n{NO_CARD}. {USE_THE_MOCK}");
+                Err(Error::Cann {
+                    call,
+                    code,
+                    message,
+                })
+            }
+            Err(error) => Err(error),
+        }
     }
 
     /// Starts the runtime, unless someone in the process has.
@@ -70,6 +99,9 @@ impl Backend {
 
     #[cold]
     fn error(self, call: &'static str, code: aclError) -> Error {
+        if let Some(why) = self.api.why_missing(call) {
+            return Error::Backend(why);
+        }
         // SAFETY: the text is null or a C string that lives until this thread's next call.
         let message = unsafe {
             let text = self.api.aclGetRecentErrMsg();

@@ -1,4 +1,4 @@
-//! One user's hold on a device's default context.
+//! One user's hold on a context.
 
 use std::ffi::CStr;
 use std::ptr;
@@ -15,15 +15,24 @@ use crate::{Error, Result};
 /// The most errors from `Drop` that are kept until someone asks.
 const MAX_DEFERRED: usize = 64;
 
-/// The default context is the one that other CANN users in the process have too, so streams and
-/// memory can pass between them and us.
+/// On what terms a context is held.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Tenure {
+    /// It is the device's default context, which CANN ends when its last user resets the device. Other
+    /// CANN users in the process have it too, so streams and memory can pass between them and us.
+    Shared,
+    /// As `Shared`, and the device ends with it.
+    PrivateMock,
+    /// Its owner keeps it alive, and ends it.
+    Adopted(aclrtContext),
+}
+
 pub(crate) struct Context {
     pub(crate) backend: Backend,
     pub(crate) device: i32,
     pub(super) events: EventPool,
-    handle: aclrtContext,
-    /// A private mock ends with its context.
-    owns_device: bool,
+    pub(crate) handle: aclrtContext,
+    tenure: Tenure,
     deferred: Mutex<Vec<Error>>,
 }
 
@@ -33,21 +42,30 @@ unsafe impl Send for Context {}
 unsafe impl Sync for Context {}
 
 impl Context {
-    pub(crate) fn open(backend: Backend, device: i32, owns_device: bool) -> Result<Arc<Self>> {
-        backend.start()?;
-        let theirs = current(backend.api);
-        // SAFETY: it takes no pointer.
-        backend.check("aclrtSetDevice", unsafe {
-            backend.api.aclrtSetDevice(device)
-        })?;
-        let handle = current(backend.api);
-        restore(backend.api, theirs);
+    pub(crate) fn open(backend: Backend, device: i32, tenure: Tenure) -> Result<Arc<Self>> {
+        let (api, mut handle) = (backend.api, ptr::null_mut());
+        if let Tenure::Adopted(theirs) = tenure {
+            handle = theirs;
+        } else {
+            backend.start()?;
+            let theirs = current(api);
+            // SAFETY: the out parameter is valid.
+            let opened = unsafe {
+                backend.check("aclrtSetDevice", api.aclrtSetDevice(device))?;
+                backend.check(
+                    "aclrtGetCurrentContext",
+                    api.aclrtGetCurrentContext(&mut handle),
+                )
+            };
+            restore(api, theirs);
+            opened?;
+        }
         Ok(Arc::new(Self {
             backend,
             device,
             events: EventPool::default(),
             handle,
-            owns_device,
+            tenure,
             deferred: Mutex::default(),
         }))
     }
@@ -73,7 +91,7 @@ impl Context {
 
     #[cold]
     fn make_current(&self) -> Result<()> {
-        // SAFETY: our count on the device keeps the context alive.
+        // SAFETY: our count on the device, or its owner, keeps the context alive.
         let code = unsafe { self.backend.api.aclrtSetCurrentContext(self.handle) };
         self.backend.check("aclrtSetCurrentContext", code)
     }
@@ -135,10 +153,12 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         self.defer(|| "an event".into(), self.events.destroy_all(self));
-        // SAFETY: everything that we made in the context held it, and so is gone.
-        let reset = unsafe { call!(self, aclrtResetDevice(self.device)) };
-        self.defer(|| "the device".into(), reset);
-        if self.owns_device {
+        if !matches!(self.tenure, Tenure::Adopted(_)) {
+            // SAFETY: everything that we made in the context held it, and so is gone.
+            let reset = unsafe { call!(self, aclrtResetDevice(self.device)) };
+            self.defer(|| "the device".into(), reset);
+        }
+        if self.tenure == Tenure::PrivateMock {
             ascendMockDestroyDevice(self.device);
         }
         while let Err(error) = self.take_deferred() {

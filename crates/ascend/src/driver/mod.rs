@@ -10,7 +10,7 @@ mod memory;
 mod stream;
 
 pub(crate) use backend::Backend;
-pub(crate) use context::Context;
+pub(crate) use context::{Context, Tenure};
 pub(crate) use event::RawEvent;
 pub(crate) use memory::{Place, RawMemory};
 pub(crate) use stream::RawStream;

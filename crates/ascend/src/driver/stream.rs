@@ -3,16 +3,20 @@
 use std::panic::Location;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use ascend_sys::mock::ascendMockSetOrigin;
 use ascend_sys::{ACL_STREAM_STATUS_COMPLETE, aclrtFuncHandle, aclrtStream};
 
 use super::{Context, RawEvent, call};
-use crate::Result;
+use crate::{Error, Result};
 
 pub(crate) struct RawStream {
     pub(crate) handle: aclrtStream,
     pub(crate) context: Arc<Context>,
+    is_adopted: bool,
+    /// On a card: the first and the last line that queued work since the last synchronise, or null.
+    origins: [AtomicPtr<Location<'static>>; 2],
 }
 
 // SAFETY: CANN's streams may be used from any thread, and from several at once.
@@ -25,17 +29,38 @@ impl RawStream {
         let mut handle = ptr::null_mut();
         // SAFETY: the out parameter is valid.
         unsafe { call!(context, aclrtCreateStream(&mut handle)) }?;
-        let context = context.clone();
-        Ok(Self { handle, context })
+        Ok(Self::with(context, handle, false))
     }
 
-    /// Tells the mock which line of the program queues this thread's next task.
+    /// # Safety
+    ///
+    /// `handle` is a stream of `context` that outlives the result.
+    pub(crate) unsafe fn adopt(context: &Arc<Context>, handle: aclrtStream) -> Self {
+        Self::with(context, handle, true)
+    }
+
+    fn with(context: &Arc<Context>, handle: aclrtStream, is_adopted: bool) -> Self {
+        Self {
+            handle,
+            context: context.clone(),
+            is_adopted,
+            origins: Default::default(),
+        }
+    }
+
+    /// Notes which line of the program queues this thread's next task.
     #[inline]
     pub(crate) fn set_origin(&self, origin: &'static Location<'static>) {
-        if self.context.backend.is_mock {
+        if self.context.backend.is_mock() {
             let file = origin.file();
             // SAFETY: the file name is a static string.
             unsafe { ascendMockSetOrigin(file.as_ptr(), file.len(), origin.line()) };
+        } else {
+            let ([first, last], origin) = (&self.origins, ptr::from_ref(origin).cast_mut());
+            if first.load(Relaxed).is_null() {
+                first.store(origin, Relaxed);
+            }
+            last.store(origin, Relaxed);
         }
     }
 
@@ -90,7 +115,23 @@ impl RawStream {
 
     pub(crate) fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is live.
-        unsafe { call!(self.context, aclrtSynchronizeStream(self.handle)) }
+        let mut result = unsafe { call!(self.context, aclrtSynchronizeStream(self.handle)) };
+        let [first, last] = &self.origins;
+        // SAFETY: each is null or a static location.
+        let origins = unsafe {
+            first
+                .load(Relaxed)
+                .as_ref()
+                .zip(last.load(Relaxed).as_ref())
+        };
+        if let Some((from, to)) = origins {
+            first.store(ptr::null_mut(), Relaxed);
+            // A card does not say which task it was.
+            if let Err(Error::Fault { message, .. }) = &mut result {
+                *message += &format!("\n  among the work queued from {from} to {to}");
+            }
+        }
+        result
     }
 
     pub(crate) fn is_idle(&self) -> Result<bool> {
@@ -107,6 +148,9 @@ impl RawStream {
 
 impl Drop for RawStream {
     fn drop(&mut self) {
+        if self.is_adopted {
+            return;
+        }
         // SAFETY: the stream is live, and is not used again.
         let destroyed = unsafe { call!(self.context, aclrtDestroyStream(self.handle)) };
         self.context.defer(|| "a stream".into(), destroyed);

@@ -6,7 +6,7 @@ use std::ops::RangeBounds;
 
 use super::Span;
 use super::pool::Lease;
-use crate::driver::Place;
+use crate::driver::{Place, RawMemory};
 use crate::hazard::Lane;
 use crate::{AsDeviceSlice, AsDeviceSliceMut, Device, DeviceSlice, DeviceSliceMut};
 use crate::{Element, Result, Stream};
@@ -48,6 +48,27 @@ impl<T: Element> DeviceBuffer<T> {
             len,
             element: PhantomData,
         })
+    }
+
+    /// Wraps `len` elements of device memory that `owner` keeps alive.
+    pub(crate) fn foreign(
+        device: &Device,
+        address: *mut T,
+        len: usize,
+        owner: Box<dyn Send + Sync>,
+    ) -> Self {
+        let memory = RawMemory {
+            address: address.cast(),
+            size: len * size_of::<T>(),
+            place: Place::Device,
+            context: device.0.context.clone(),
+        };
+        let (lease, element) = (Lease::adopt(device, memory, owner), PhantomData);
+        Self {
+            lease,
+            len,
+            element,
+        }
     }
 
     /// The number of elements.

@@ -29,6 +29,8 @@ const SLACK: usize = 64 << 20;
 pub(crate) struct Block {
     pub(crate) memory: RawMemory,
     pub(crate) usage: Usage,
+    /// What keeps adopted memory alive. Such a block never enters the pool.
+    owner: Option<Box<dyn Send + Sync>>,
 }
 
 pub(crate) struct Pool {
@@ -82,6 +84,19 @@ impl Lease {
             device: device.clone(),
         })
     }
+
+    /// Wraps memory that `owner` keeps alive.
+    pub(crate) fn adopt(device: &Device, memory: RawMemory, owner: Box<dyn Send + Sync>) -> Self {
+        let (usage, owner) = (Usage::new(device.0.name.clone()), Some(owner));
+        Self {
+            block: ManuallyDrop::new(Box::new(Block {
+                memory,
+                usage,
+                owner,
+            })),
+            device: device.clone(),
+        }
+    }
 }
 
 impl Deref for Lease {
@@ -97,8 +112,17 @@ impl Drop for Lease {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
         let block = unsafe { ManuallyDrop::take(&mut self.block) };
-        let mut state = lock(&self.device.0.pool(block.memory.place).state);
-        state.shelf_for(&block).push_back(block);
+        let device = &self.device.0;
+        if block.owner.is_none() {
+            let mut state = lock(&device.pool(block.memory.place).state);
+            state.shelf_for(&block).push_back(block);
+        } else if let Err(error) = device.tracker.wait_until_unused(&block.usage) {
+            // It may still be in use, so its owner must not free it.
+            std::mem::forget(block);
+            device
+                .context
+                .defer(|| "an adopted buffer".into(), Err(error));
+        }
     }
 }
 
@@ -191,7 +215,11 @@ impl Pool {
         };
         lock(&self.state).note_live(size);
         let usage = Usage::new(device.name.clone());
-        Ok(Some(Box::new(Block { memory, usage })))
+        Ok(Some(Box::new(Block {
+            memory,
+            usage,
+            owner: None,
+        })))
     }
 
     /// Waits for the work that uses the cached blocks, and frees them.

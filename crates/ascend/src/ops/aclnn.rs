@@ -6,11 +6,12 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use ascend_sys::Api;
-use ascend_sys::aclnn::{ACL_FORMAT_ND, Operator, aclOpExecutor, aclScalar, aclTensor};
+use ascend_sys::aclnn::{Operator, aclOpExecutor, aclScalar, aclTensor};
 use ascend_sys::aclnn::{aclnnStatus, data_type};
+use ascend_sys::{ACL_FORMAT_ND, Api};
 
 use crate::executor::{Bound, Call};
+use crate::raw::STORAGE_ALIGN;
 use crate::{DType, DeviceBuffer, Element, Error, Result};
 
 /// Issues an operator. Each name in a list is a local variable, and stands for its handle in the call.
@@ -90,10 +91,11 @@ fn describe(
     api: &Api,
 ) -> *mut aclTensor {
     let (shape, strides) = (layout.shape.signed(), layout.strides.signed());
-    let (rank, stored) = (
-        layout.shape.len() as u64,
-        (span.bytes / dtype.size()) as i64,
-    );
+    // The storage must be aligned. So is the start of its buffer, which it therefore does not leave.
+    let skipped = span.address().addr() % STORAGE_ALIGN;
+    let [offset, stored] =
+        [skipped, skipped + span.bytes].map(|bytes| (bytes / dtype.size()) as i64);
+    let rank = layout.shape.len() as u64;
     // SAFETY: the lists have these lengths, and are copied. The memory is not touched.
     unsafe {
         api.aclCreateTensor(
@@ -101,11 +103,11 @@ fn describe(
             rank,
             data_type(*dtype),
             strides.as_ptr(),
-            0,
+            offset,
             ACL_FORMAT_ND,
             &stored,
             1,
-            span.address(),
+            span.address().wrapping_byte_sub(skipped),
         )
     }
 }
@@ -158,8 +160,7 @@ pub(super) unsafe fn run<P: Copy, const N: usize, const M: usize>(
 ) -> Result<()> {
     let (context, name) = (&call.stream.device().0.context, operator.name());
     let api = context.backend.api;
-    let missing = || Error::Backend(format!("{} has no operator {name}", context.backend.name()));
-    let phases = operator.find(api).ok_or_else(missing)?;
+    let phases = operator.find(api).map_err(Error::Backend)?;
 
     let mut handles = Handles {
         api,

@@ -1,0 +1,130 @@
+//! Prints C++ that compiles only if `ascend-sys` agrees with the vendor's headers.
+//!
+//! `header-check LIBRARY...` covers the declarations of those libraries: `Runtime`, `Operands`,
+//! `Operators`, `Compiler`. Pass the headers to the compiler with `-include`.
+
+use ascend_sys::declared::{self, Declared};
+use ascend_sys::{ERRORS, with_calls, with_operators};
+
+/// A function's library, name, parameter types and result, as Rust spells them.
+type Function = (
+    &'static str,
+    &'static str,
+    &'static [&'static str],
+    &'static str,
+);
+
+macro_rules! calls {
+    ($($library:ident since $since:literal {
+        $($(#[$doc:meta])* fn $name:ident($($param:ident: $type:ty),*) -> $result:ty;)*
+    })*) => {
+        &[$($((stringify!($library), stringify!($name), &[$(stringify!($type)),*], stringify!($result)),)*)*]
+    };
+}
+const CALLS: &[Function] = with_calls!(calls);
+
+macro_rules! operators {
+    ($($(#[$doc:meta])* fn $name:ident($($param:ident: $type:ty),*) = $plan:ident;)*) => {
+        &[$(
+            ("Operators", concat!(stringify!($name), "GetWorkspaceSize"), &[$(stringify!($type),)* "*mut u64", "*mut *mut aclOpExecutor"], "aclnnStatus"),
+            ("Operators", stringify!($name), &["*mut c_void", "u64", "*mut aclOpExecutor", "aclrtStream"], "aclnnStatus"),
+        )*]
+    };
+}
+const OPERATORS: &[Function] = with_operators!(operators);
+
+const PRELUDE: &str = "\
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+// Rust has an integer of the same size where C has an enum, and bytes where it has a union.
+template <class C, class Rust> constexpr bool stands_for =
+    std::is_same_v<C, Rust> || (sizeof(C) == sizeof(Rust) &&
+        ((std::is_enum_v<C> && std::is_integral_v<Rust>) || (std::is_union_v<C> && std::is_array_v<Rust>)));
+template <class T> using Const = const T;
+template <class T> using Pointer = T*;
+template <class T, size_t N> using Array = T[N];";
+
+/// The C++ for a Rust type. A name of CANN's stays as it is, and is checked as an alias.
+fn cpp(rust: &str) -> String {
+    let rust = rust.trim();
+    if let Some(target) = rust.strip_prefix("*mut") {
+        return format!("Pointer<{}>", cpp(target));
+    }
+    if let Some(target) = rust.strip_prefix("*const") {
+        return format!("Pointer<Const<{}>>", cpp(target));
+    }
+    if let Some((element, len)) = rust
+        .strip_prefix('[')
+        .and_then(|array| array.split_once(';'))
+    {
+        return format!("Array<{}, {}>", cpp(element), len.trim_matches([' ', ']']));
+    }
+    if let Some(callback) = rust.strip_prefix("Option<unsafe extern \"C\" fn(") {
+        let parameters = callback.trim_end_matches([')', '>']).split(',');
+        return format!(
+            "Pointer<void({})>",
+            parameters.map(cpp).collect::<Vec<_>>().join(", ")
+        );
+    }
+    match rust {
+        "i8" | "i16" | "i32" | "i64" => format!("int{}_t", &rust[1..]),
+        "u8" | "u16" | "u32" | "u64" => format!("uint{}_t", &rust[1..]),
+        "usize" => "size_t".into(),
+        "f32" => "float".into(),
+        "f64" => "double".into(),
+        _ => rust.trim_start_matches("c_").into(),
+    }
+}
+
+fn assert(name: &str, condition: String) {
+    println!("static_assert({condition}, \"{name}\");");
+}
+
+fn check(declared: &Declared) {
+    match *declared {
+        Declared::Alias(name, rust) => assert(name, format!("stands_for<{name}, {}>", cpp(rust))),
+        Declared::Opaque(name) => assert(name, format!("std::is_class_v<{name}>")),
+        Declared::Constant(name, value) => assert(name, format!("{name} == {value}")),
+        Declared::Struct(name, size, align, fields) => {
+            assert(
+                name,
+                format!("sizeof({name}) == {size} && alignof({name}) == {align}"),
+            );
+            for (field, offset, rust) in fields {
+                let field = field.trim_start_matches("r#");
+                let same_type = format!("stands_for<decltype({name}::{field}), {}>", cpp(rust));
+                assert(
+                    name,
+                    format!("offsetof({name}, {field}) == {offset} && {same_type}"),
+                );
+            }
+        }
+    }
+}
+
+fn main() {
+    let libraries: Vec<_> = std::env::args().skip(1).collect();
+    let wanted = |library: &str| libraries.iter().any(|word| word == library);
+    println!("{PRELUDE}");
+    for (library, name, parameters, result) in CALLS.iter().chain(OPERATORS) {
+        if wanted(library) {
+            let parameters: Vec<_> = parameters.iter().map(|rust| cpp(rust)).collect();
+            let signature = format!("{}({})", cpp(result), parameters.join(", "));
+            assert(
+                name,
+                format!("std::is_same_v<decltype({name}), {signature}>"),
+            );
+        }
+    }
+    for (library, prefix, list) in [
+        ("Runtime", "ACL_", declared::RUNTIME),
+        ("Operators", "ACLNN_", declared::OPERATORS),
+    ] {
+        if wanted(library) {
+            let codes = ERRORS.iter().filter(|(name, _)| name.starts_with(prefix));
+            codes.for_each(|&(name, code)| check(&Declared::Constant(name, code.into())));
+            list.iter().for_each(check);
+        }
+    }
+}
