@@ -32,7 +32,11 @@ def square(size: int) -> Any:
     """The same matrix as in ops.rs."""
     import numpy
 
-    return (numpy.arange(size * size) % 7 / 4 - 0.5).astype(numpy.float32).reshape(size, size)
+    return (
+        (numpy.arange(size * size) % 7 / 4 - 0.5)
+        .astype(numpy.float32)
+        .reshape(size, size)
+    )
 
 
 def numpy_matmul(size: int) -> Run:
@@ -63,17 +67,26 @@ def transformers_llama(name: str, prompt: list[int], steps: int) -> Run:
         if steps:
             start = time.perf_counter()
         for _ in range(steps):
-            output = model(output.logits.argmax(-1), past_key_values=output.past_key_values)
+            output = model(
+                output.logits.argmax(-1), past_key_values=output.past_key_values
+            )
         return start, float(output.logits.argmax())
 
     return run
 
 
-CASES: list[Callable[..., Run]] = [torch_add, numpy_matmul, torch_matmul, transformers_llama]
+CASES: list[Callable[..., Run]] = [
+    torch_add,
+    numpy_matmul,
+    torch_matmul,
+    transformers_llama,
+]
 
 if __name__ == "__main__":
     try:
-        case = {case.__name__: case for case in CASES}[sys.argv[1]](**json.loads(sys.argv[2]))
+        case = {case.__name__: case for case in CASES}[sys.argv[1]](
+            **json.loads(sys.argv[2])
+        )
     except ImportError:
         sys.exit()
     print("ready", flush=True)

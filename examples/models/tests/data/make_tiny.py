@@ -53,14 +53,22 @@ VARIANTS: list[tuple[str, str, torch.dtype, int, dict[str, Any]]] = [
         },
     ),
     ("qwen2", "qwen2", torch.float16, 10**6, {"rope_parameters": LINEAR}),
-    ("mistral", "mistral", torch.bfloat16, 10**6, {"num_key_value_heads": 1, "sliding_window": 448}),
+    (
+        "mistral",
+        "mistral",
+        torch.bfloat16,
+        10**6,
+        {"num_key_value_heads": 1, "sliding_window": 448},
+    ),
 ]
 
 
 def byte_tokenizer() -> Tokenizer:
     """One token for each byte, so that a random model's text is full of broken characters."""
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
-    tokenizer = Tokenizer(models.BPE({char: index for index, char in enumerate(alphabet)}, []))
+    tokenizer = Tokenizer(
+        models.BPE({char: index for index, char in enumerate(alphabet)}, [])
+    )
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
     return tokenizer
@@ -88,7 +96,15 @@ def main() -> None:
         tokens = output[0, -TOKENS:].tolist()
         logits = [round(value, 5) for value in model(output).logits[0, -1].tolist()]
         text = tokenizer.decode(tokens)
-        cases.append({"model": name, "prompt": PROMPT, "tokens": tokens, "text": text, "next_logits": logits})
+        cases.append(
+            {
+                "model": name,
+                "prompt": PROMPT,
+                "tokens": tokens,
+                "text": text,
+                "next_logits": logits,
+            }
+        )
     (ROOT / "expected.json").write_text(json.dumps(cases) + "\n")
 
 
