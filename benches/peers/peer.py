@@ -68,7 +68,7 @@ def transformers_llama(name: str, prompt: list[int], steps: int) -> Run:
             start = time.perf_counter()
         for _ in range(steps):
             output = model(
-                output.logits.argmax(-1), past_key_values=output.past_key_values
+                output.logits.argmax(-1), cache=output.cache
             )
         return start, float(output.logits.argmax())
 

@@ -110,7 +110,9 @@ pub(crate) fn read_text<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    read_text(path, |text| Ok(serde_json::from_str(text)?))
+    read_text(path, |text| {
+        serde_json::from_str(text).context("its JSON is damaged")
+    })
 }
 
 /// Shows one download on stderr: as a line, and on a terminal as a bar too.

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::rotary::{MAX_HEAD_DIM, Rotary, Scaling};
 use crate::Checkpoint;
-use crate::checkpoint::{read_json, read_text, reading};
+use crate::checkpoint::{read_json, reading};
 
 /// What `config.json` and `generation_config.json` say.
 #[derive(Clone, Debug)]
@@ -34,8 +34,9 @@ pub struct Config {
 impl Config {
     /// Reads both files. A setting that the model code does not have is refused by its name.
     pub fn open(checkpoint: &Checkpoint) -> Result<Self> {
-        let parse = |text: &str| Self::new(&Fields(serde_json::from_str(text)?));
-        let mut config = read_text(&checkpoint.file("config.json")?, parse)?;
+        let path = checkpoint.file("config.json")?;
+        let fields = Fields(read_json(&path)?);
+        let mut config = reading(&path, || Self::new(&fields))?;
         if let Some(path) = checkpoint.find("generation_config.json")? {
             let fields = Fields(read_json(&path)?);
             config.end_tokens =

@@ -6,8 +6,8 @@ use ascend::prelude::*;
 use super::Llama;
 use super::layer::Positions;
 
-/// A long prompt goes through the model in chunks with about this many attention scores,
-const CHUNK_SCORES: usize = 2 << 20;
+/// A long prompt goes through the model in chunks with at most this many attention scores,
+const CHUNK_SCORES: usize = 1 << 20;
 /// but with enough tokens to be worth reading the weights for, and no more than fit the caches.
 const CHUNK_TOKENS: (usize, usize) = (32, 256);
 /// The KV cache has room for a multiple of this many tokens.
@@ -50,8 +50,10 @@ impl<'a, T: AnyFloat> Session<'a, T> {
         loop {
             let (least, most) = CHUNK_TOKENS;
             let fitting = CHUNK_SCORES / config.query_heads / (self.len + most);
+            // With few sizes of chunk, the pool serves each from the memory of the last.
+            let size = 1 << fitting.clamp(least, most).ilog2();
             let chunk;
-            (chunk, rest) = rest.split_at(fitting.clamp(least, most).min(rest.len()));
+            (chunk, rest) = rest.split_at(rest.len().min(size));
             let x = self.append(chunk)?;
             if rest.is_empty() {
                 let last = norm.apply(self.stream, &x.select(0, chunk.len() - 1)?)?;
