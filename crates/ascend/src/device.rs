@@ -112,6 +112,13 @@ impl Device {
         self.0.context.memory_info()
     }
 
+    /// Frees the device memory that the pool keeps from dropped buffers. Blocks until the work that
+    /// used them has finished.
+    #[doc(alias = "cudaMemPoolTrimTo", alias = "empty_cache")]
+    pub fn trim(&self) -> Result<()> {
+        self.0.pool(Place::Device).trim(&self.0)
+    }
+
     /// Makes a stream. Fails if the chip has none left.
     #[doc(alias = "aclrtCreateStream", alias = "cudaStreamCreate")]
     #[track_caller]

@@ -75,7 +75,11 @@ impl Device {
         let backend = Backend::of_machine()?;
         backend.check_index(index)?;
         let context = Context::open(backend, index as i32, Tenure::Adopted(context))?;
-        Self::open(context, &format!("an adopted context of device {index}"), false)
+        Self::open(
+            context,
+            &format!("an adopted context of device {index}"),
+            false,
+        )
     }
 }
 

@@ -191,3 +191,14 @@ fn a_panic_with_work_queued_leaves_the_device_working() -> Result<()> {
     assert_eq!(stream.download(&result)?, [4, 5]);
     Ok(())
 }
+
+#[test]
+fn trimming_gives_the_memory_of_dropped_buffers_back() -> ascend::Result<()> {
+    let device = Device::mock()?;
+    let (stream, (free, _)) = (device.stream()?, device.memory_info()?);
+    drop(stream.zeros::<u8>(1 << 20)?);
+    assert!(device.memory_info()?.0 < free);
+    device.trim()?;
+    assert_eq!(device.memory_info()?.0, free);
+    Ok(())
+}

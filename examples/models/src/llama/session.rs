@@ -106,13 +106,13 @@ impl<'a, T: AnyFloat> Session<'a, T> {
         Ok(x)
     }
 
-    /// Makes room for `needed` tokens. The cache grows by half, so copying it costs little in all.
+    /// Makes room for `needed` tokens. The cache grows by an eighth, so copying it costs little in all.
     fn reserve(&mut self, needed: usize) -> Result<()> {
         for cache in &mut self.cache {
             let [heads, capacity, head_dim] = cache.dims()?;
             if needed > capacity {
                 let capacity = needed
-                    .max(capacity + capacity / 2)
+                    .max(capacity + capacity / 8)
                     .next_multiple_of(CACHE_STEP);
                 let mut grown = Tensor::zeros(
                     self.stream,
@@ -124,6 +124,10 @@ impl<'a, T: AnyFloat> Session<'a, T> {
                     &cache.narrow(1, ..self.len)?,
                 )?;
                 *cache = grown;
+                if self.len > 0 {
+                    // Nothing will have the old size again.
+                    self.stream.device().trim()?;
+                }
             }
         }
         Ok(())
