@@ -47,7 +47,7 @@ template <class T, size_t N> using Array = T[N];";
 
 /// The C++ for a Rust type. A name of CANN's stays as it is, and is checked as an alias.
 fn cpp(rust: &str) -> String {
-    let rust = rust.trim();
+    let rust = &*rust.replace(char::is_whitespace, "");
     if let Some(target) = rust.strip_prefix("*mut") {
         return format!("Pointer<{}>", cpp(target));
     }
@@ -58,9 +58,9 @@ fn cpp(rust: &str) -> String {
         .strip_prefix('[')
         .and_then(|array| array.split_once(';'))
     {
-        return format!("Array<{}, {}>", cpp(element), len.trim_matches([' ', ']']));
+        return format!("Array<{}, {}>", cpp(element), len.trim_end_matches(']'));
     }
-    if let Some(callback) = rust.strip_prefix("Option<unsafe extern \"C\" fn(") {
+    if let Some(callback) = rust.strip_prefix("Option<unsafeextern\"C\"fn(") {
         let parameters = callback.trim_end_matches([')', '>']).split(',');
         return format!(
             "Pointer<void({})>",
