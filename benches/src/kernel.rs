@@ -94,7 +94,7 @@ fn add_checked() -> Result<Measurement> {
         rounds: 1,
     };
     let times = addition.against("Oclgrind", oclgrind())?;
-    Ok(times.as_rate(addition.len as f64 / 1e6, "M elements/s"))
+    Ok(times.into_rate(addition.len as f64 / 1e6, "M elements/s"))
 }
 
 /// Oclgrind with its check for data races, or `None` and a line on how to install it.

@@ -35,7 +35,7 @@ impl Measurement {
     }
 
     /// The same times as rates, given how much one run does.
-    pub fn as_rate(self, amount: f64, unit: &'static str) -> Self {
+    pub fn into_rate(self, amount: f64, unit: &'static str) -> Self {
         Self {
             ours: amount / self.ours,
             peer: self.peer.map(|peer| amount / peer),

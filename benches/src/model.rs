@@ -85,7 +85,7 @@ fn beside_transformers(prompt: usize, steps: usize) -> Result<Measurement> {
         bench.text[prompt + steps].into(),
     );
     let measured = compare(3, || bench.run(prompt, steps), "transformers", peer)?;
-    Ok(measured.as_rate(if steps > 0 { steps } else { prompt } as f64, "tokens/s"))
+    Ok(measured.into_rate(if steps > 0 { steps } else { prompt } as f64, "tokens/s"))
 }
 
 fn beside_memory() -> Result<Measurement> {
@@ -114,7 +114,7 @@ fn beside_memory() -> Result<Measurement> {
         "reading the weights",
         Some(read),
     )?;
-    Ok(measured.as_rate(STEPS as f64, "tokens/s"))
+    Ok(measured.into_rate(STEPS as f64, "tokens/s"))
 }
 
 /// Reads four runs side by side, since one alone does not use all of a core's bandwidth.

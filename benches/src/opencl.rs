@@ -245,8 +245,8 @@ impl Queue {
     pub fn read(&self, from: &Buffer, times: usize) -> Result<Vec<f32>> {
         let mut to = vec![0.0; from.len];
         let (address, bytes) = (to.as_mut_ptr(), from.len * 4);
-        // SAFETY: `to` has room, and is left alone until the queue has finished.
         let read = |_| {
+            // SAFETY: `to` has room, and is left alone until the queue has finished.
             check(unsafe {
                 (self.0.clEnqueueReadBuffer)(
                     self.1,

@@ -81,5 +81,5 @@ fn matmul<T: AnyFloat>(case: &'static str, peer_name: &'static str) -> Result<Me
         json!({"size": SIZE}),
         expected(SIZE * SIZE - 1).to_f32().into(),
     );
-    Ok(compare(7, ours, peer_name, peer)?.as_rate(2e-9 * SIZE.pow(3) as f64, "GFLOP/s"))
+    Ok(compare(7, ours, peer_name, peer)?.into_rate(2e-9 * SIZE.pow(3) as f64, "GFLOP/s"))
 }

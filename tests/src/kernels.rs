@@ -32,7 +32,3 @@ pub fn faults_both_ways(parts: &[&str], test: impl Fn(&Stream) -> Result<()>) {
     assert_error(ascend_c, &["device fault"]);
     assert_error(rust, parts);
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../book/src/kernels.md")]
-mod book {}

@@ -1,5 +1,7 @@
 //! What the test suites share.
 
+#[cfg(doctest)]
+mod docs;
 mod kernels;
 pub mod stand_in;
 

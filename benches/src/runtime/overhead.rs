@@ -41,8 +41,8 @@ pub fn launch() -> Result<Measurement> {
         stream.synchronize()?;
         Ok(time)
     };
-    // SAFETY: the handles are live, and `arguments` has 48 bytes.
     let raw_launch = || {
+        // SAFETY: the handles are live, and `arguments` has 48 bytes.
         check(unsafe {
             api.aclrtLaunchKernelWithHostArgs(
                 function,

@@ -1,4 +1,25 @@
-//! A safe, CUDA-style SDK for Huawei Ascend NPUs.
+//! A safe, CUDA-style SDK for Huawei Ascend NPUs, with a mock device for tests.
+//!
+//! A [`Device`] makes [`Stream`]s, which allocate [`DeviceBuffer`]s and run copies,
+//! [kernels](mod@kernel) and [operators](ops) in order. Work on different streams waits for the
+//! buffers that it shares, by itself.
+//!
+//! ```
+//! use ascend::prelude::*;
+//!
+//! #[kernel(elementwise)]
+//! fn square(x: f32) -> f32 {
+//!     x * x
+//! }
+//!
+//! let stream = Device::mock()?.stream()?;
+//! let (x, mut y) = (stream.upload(&[2.0, 3.0])?, stream.zeros(2)?);
+//! launch!(square<<<1, &stream>>>(&x, &mut y))?;
+//! assert_eq!(stream.download(&y)?, [4.0, 9.0]);
+//! # ascend::Result::<()>::Ok(())
+//! ```
+//!
+//! The same program drives a card through CANN. That path has not run on an NPU yet.
 
 // The macros name this crate, and its own kernel code uses them.
 extern crate self as ascend;

@@ -95,10 +95,10 @@ impl Pool {
         state.spinning += 1;
         drop(state);
 
-        let (mut looks, mut is_ready) = (0, false);
+        let (mut polls, mut is_ready) = (0u32, false);
         spin_until(1, || {
-            looks += 1;
-            is_ready = looks % LOOK_EVERY == 0 && ready();
+            polls += 1;
+            is_ready = polls.is_multiple_of(LOOK_EVERY) && ready();
             is_ready || self.has_work()
         });
 

@@ -74,8 +74,8 @@ impl Libraries {
     /// The address of a function, or why there is none.
     pub(crate) fn symbol(&self, library: Library, name: &str) -> Result<NonNull<c_void>, String> {
         let files = self.open(library).as_ref().map_err(String::clone)?;
-        // SAFETY: the symbol is only taken as an address.
         let find = |(_, file): &(_, libloading::Library)| {
+            // SAFETY: the symbol is only taken as an address.
             unsafe { file.get::<*mut c_void>(name) }
                 .ok()
                 .and_then(|symbol| NonNull::new(*symbol))

@@ -1,0 +1,16 @@
+//! Runs the code in the README and the book.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme: "README.md",
+    streams: "book/src/streams.md",
+    kernels: "book/src/kernels.md",
+    tensors: "book/src/tensors.md",
+    cards: "book/src/cards.md",
+}
