@@ -1,6 +1,6 @@
 //! The table of CANN's calls.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::ptr::NonNull;
 
 use crate::cann::{Libraries, Library};
@@ -81,8 +81,31 @@ macro_rules! with_calls {
                 /// Queues a fill with one byte.
                 fn aclrtMemsetAsync(dst: *mut c_void, dst_max: usize, value: i32, count: usize, stream: aclrtStream) -> aclError;
 
+                /// Loads a binary from host memory, for the current device.
+                fn aclrtBinaryLoadFromData(data: *const c_void, size: usize, options: *const aclrtBinaryLoadOptions, binary: *mut aclrtBinHandle) -> aclError;
+                /// Finds a kernel of a binary by its name.
+                fn aclrtBinaryGetFunction(binary: aclrtBinHandle, name: *const c_char, function: *mut aclrtFuncHandle) -> aclError;
+                /// Frees a binary and its kernels, in the context that loaded it.
+                fn aclrtBinaryUnLoad(binary: aclrtBinHandle) -> aclError;
                 /// Queues a kernel. The packed arguments are in host memory, and are copied.
                 fn aclrtLaunchKernelWithHostArgs(function: aclrtFuncHandle, blocks: u32, stream: aclrtStream, config: *mut aclrtLaunchKernelCfg, args: *mut c_void, args_size: usize, placeholders: *mut aclrtPlaceHolderInfo, placeholder_count: usize) -> aclError;
+            }
+
+            Compiler since "8.5" {
+                /// Makes a program of Ascend C source.
+                fn aclrtcCreateProg(program: *mut aclrtcProg, source: *const c_char, name: *const c_char, header_count: c_int, headers: *mut *const c_char, header_names: *mut *const c_char) -> aclError;
+                /// Compiles it.
+                fn aclrtcCompileProg(program: aclrtcProg, option_count: c_int, options: *mut *const c_char) -> aclError;
+                /// Reads the size of its binary.
+                fn aclrtcGetBinDataSize(program: aclrtcProg, size: *mut usize) -> aclError;
+                /// Copies its binary.
+                fn aclrtcGetBinData(program: aclrtcProg, binary: *mut c_char) -> aclError;
+                /// Reads the size of what the compiler said.
+                fn aclrtcGetCompileLogSize(program: aclrtcProg, size: *mut usize) -> aclError;
+                /// Copies what the compiler said.
+                fn aclrtcGetCompileLog(program: aclrtcProg, log: *mut c_char) -> aclError;
+                /// Frees it.
+                fn aclrtcDestroyProg(program: *mut aclrtcProg) -> aclError;
             }
 
             Operands since "8.5" {

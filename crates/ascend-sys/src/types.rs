@@ -4,6 +4,16 @@ use std::ffi::{c_int, c_void};
 
 use crate::declared::c_types;
 
+// The run-time compiler's header has only this type. Its codes are in no header.
+/// A program of the run-time compiler.
+pub type aclrtcProg = *mut c_void;
+/// The handle is not a program.
+pub const ACL_ERROR_RTC_INVALID_PROG: aclError = 176_000;
+/// The compiler does not take an option.
+pub const ACL_ERROR_RTC_INVALID_OPTION: aclError = 176_002;
+/// The source does not compile.
+pub const ACL_ERROR_RTC_COMPILATION: aclError = 176_003;
+
 c_types! {
     aliases {
         /// The result of a call: 0, or a code that [`error_name`](crate::error_name) names.
@@ -16,6 +26,10 @@ c_types! {
         aclrtEvent = *mut c_void;
         /// A kernel that can be launched.
         aclrtFuncHandle = *mut c_void;
+        /// A loaded binary.
+        aclrtBinHandle = *mut c_void;
+        /// Which option of a binary's loading is meant.
+        aclrtBinaryLoadOptionType = u32;
         /// The direction of a copy.
         aclrtMemcpyKind = u32;
         /// The pages that an allocation may use.
@@ -39,8 +53,32 @@ c_types! {
         /// A pointer argument whose data travels in the argument list. The SDK passes none.
         aclrtPlaceHolderInfo;
     }
-    structs {}
+    structs {
+        /// One option of a binary's loading.
+        aclrtBinaryLoadOption {
+            /// Which one.
+            r#type: aclrtBinaryLoadOptionType,
+            /// A union, whose members all begin at the first word.
+            value: [u32; 4],
+        }
+        /// The options of a binary's loading.
+        aclrtBinaryLoadOptions {
+            /// The first one.
+            options: *mut aclrtBinaryLoadOption,
+            /// How many there are.
+            numOpt: usize,
+        }
+    }
     constants {
+        /// The option that says which cores run a binary.
+        ACL_RT_BINARY_LOAD_OPT_MAGIC: aclrtBinaryLoadOptionType = 2;
+        /// Whole AI cores.
+        ACL_RT_BINARY_MAGIC_ELF_AICORE: u32 = 0x4355_4245;
+        /// Vector cores.
+        ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE: u32 = 0x4141_5246;
+        /// Cube cores.
+        ACL_RT_BINARY_MAGIC_ELF_CUBE_CORE: u32 = 0x4149_4343;
+
         /// Within the host.
         ACL_MEMCPY_HOST_TO_HOST: aclrtMemcpyKind = 0;
         /// To the device.

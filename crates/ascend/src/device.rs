@@ -8,6 +8,7 @@ use ascend_sys::{ACL_DEV_ATTR_CUBE_CORE_NUM, ACL_DEV_ATTR_VECTOR_CORE_NUM};
 
 use crate::driver::{Backend, Context, Place, RawStream, Tenure};
 use crate::hazard::{Access, Tracker};
+use crate::kernel::Binaries;
 use crate::memory::{Pool, Transfer};
 use crate::sync::{Mutex, lock};
 use crate::{CopySource, CopyTarget, Element, Error, MockBuilder, PinnedBuffer, Result, Stream};
@@ -35,6 +36,7 @@ pub(crate) struct Shared {
     pub(crate) soc_name: String,
     /// Whether a kernel runs as its Ascend C, and not as its Rust.
     pub(crate) runs_ascend_c: bool,
+    pub(crate) binaries: Binaries,
     vector_cores: usize,
     cube_cores: usize,
     device_pool: Pool,
@@ -79,6 +81,7 @@ impl Device {
     pub(crate) fn open(context: Arc<Context>, name: &str, runs_ascend_c: bool) -> Result<Self> {
         Ok(Self(Arc::new(Shared {
             runs_ascend_c,
+            binaries: Binaries::new(),
             tracker: Tracker::default(),
             name: name.into(),
             soc_name: context.soc_name()?,

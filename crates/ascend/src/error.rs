@@ -131,6 +131,10 @@ pub enum Error {
         log: String,
     },
 
+    /// A stored [`Bundle`](crate::Bundle) cannot be read.
+    #[error("cannot embed the bundle: {0}; make it again with `Bundle::to_bytes`")]
+    Bundle(String),
+
     /// Neither CANN nor the mock can be used.
     #[error("{0}")]
     Backend(String),

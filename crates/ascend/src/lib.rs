@@ -48,7 +48,7 @@ pub use error::{Error, Result};
 pub use event::Event;
 pub use executor::{Arguments, Dispatch, Executor, Plan, Results, Signature};
 pub use half::{bf16, f16};
-pub use kernel::Kernel;
+pub use kernel::{Bundle, Kernel, Module};
 pub use memory::{
     AsDeviceSlice, AsDeviceSliceMut, CopySource, CopyTarget, DeviceBuffer, DeviceSlice,
     DeviceSliceMut, PinnedBuffer,

@@ -14,6 +14,7 @@ fn main() -> io::Result<ExitCode> {
     command
         .args(words)
         .env("ASCEND_BACKEND", "cann")
+        .env("ASCEND_KERNEL_CACHE", home.path().join("cache"))
         .env("ASCEND_HOME_PATH", home.path());
     Ok(if command.status()?.success() {
         ExitCode::SUCCESS

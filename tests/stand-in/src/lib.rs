@@ -2,7 +2,7 @@
 
 #![allow(non_snake_case)] // The vendor's names.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
 use ascend_sys::aclnn::*;
 use ascend_sys::*;

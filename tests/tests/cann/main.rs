@@ -29,6 +29,7 @@ fn on_machine(
         .args(["--exact", &name, "--nocapture"])
         .env(INSIDE, "1");
     command
+        .env("ASCEND_KERNEL_CACHE", home.path().join("cache"))
         .env("ASCEND_HOME_PATH", home.path())
         .env_remove("ASCEND_BACKEND");
     prepare(&home.path().join("lib64"), &mut command);

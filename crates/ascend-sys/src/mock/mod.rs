@@ -4,6 +4,8 @@
 //! objects, so one that was destroyed must not be used again, as on a card.
 
 mod aclnn;
+mod binary;
+mod compiler;
 mod control;
 mod device;
 mod kernel;
@@ -13,6 +15,8 @@ mod status;
 mod stream;
 
 pub(crate) use aclnn::*;
+pub(crate) use binary::*;
+pub use compiler::*;
 pub use control::*;
 pub(crate) use device::*;
 pub use kernel::*;

@@ -4,12 +4,14 @@
 //! which memory: that is the job of `hazard`, one storey up.
 
 mod backend;
+mod binary;
 mod context;
 mod event;
 mod memory;
 mod stream;
 
 pub(crate) use backend::Backend;
+pub(crate) use binary::{RawBinary, RawFunction};
 pub(crate) use context::{Context, Tenure};
 pub(crate) use event::RawEvent;
 pub(crate) use memory::{Place, RawMemory};

@@ -24,7 +24,9 @@ fn record(executor: &Executor, launch: Launch<'_>) -> Result<()> {
         packed,
         buffers,
     } = launch;
-    let name = code.definition.name;
+    let name = code
+        .definition()
+        .map_or("a module's kernel", |definition| definition.name);
     let (mut operands, mut places) = (Vec::new(), Vec::new());
     for buffer in buffers.iter().flatten() {
         require!(
@@ -35,7 +37,7 @@ fn record(executor: &Executor, launch: Launch<'_>) -> Result<()> {
         operands.extend(buffer.tensor);
         places.push(buffer.place);
     }
-    let packed = packed.to_vec();
+    let (code, packed) = (code.clone(), packed.to_vec());
     let work = move |call: Call<'_>| {
         let mut packed = smallvec::SmallVec::<[u8; 256]>::from_slice(&packed);
         for (operand, &place) in call.operands.iter().zip(&places) {

@@ -115,7 +115,10 @@ impl<'a, T> Elements<'a, T> {
         let address = self
             .span
             .map_or(0, |span| span.address().expose_provenance());
-        (address, len).write(packed);
+        address.write(packed);
+        if packed.with_lengths {
+            len.write(packed);
+        }
         Ok(Some(Buffer {
             access: self.span.map(|span| span.used(mode)),
             tensor: self.tensor.map(|tensor| Operand { mode, ..tensor }),

@@ -1,14 +1,14 @@
-//! The typed handle of a kernel, and its loading.
+//! The typed handle of a kernel.
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 use ascend_core::aicore::Entry;
 use ascend_sys::aclrtFuncHandle;
-use ascend_sys::mock::ascendMockRegisterKernel;
 
-use super::host;
+use super::loaded::{self, Loaded};
+use super::module::Foreign;
 use super::translate::{syntax, translate};
 use crate::{Device, Result};
 
@@ -35,10 +35,11 @@ pub struct Kernel<S> {
 }
 
 /// A kernel without its signature.
-#[derive(Clone, Copy)]
-pub(crate) struct Code {
-    pub(crate) definition: &'static Definition,
-    loaded: &'static Loaded,
+#[derive(Clone)]
+pub(crate) enum Code {
+    /// With the list of the native forms of its function.
+    Rust(&'static Definition, &'static Loaded),
+    Foreign(Arc<Foreign>),
 }
 
 /// What `#[kernel]` makes of one kernel, for one choice of its generic arguments.
@@ -52,105 +53,77 @@ pub struct Definition {
     pub describe: fn() -> syntax::Function,
 }
 
-/// The loaded forms of one `#[kernel]` function: a list that only grows, and is read without a lock.
-#[derive(Default)]
-pub struct Loaded(OnceLock<Box<Form>>);
-
-struct Form {
-    definition: &'static Definition,
-    as_ascend_c: bool,
-    function: Function,
-    next: Loaded,
-}
-
-struct Function(aclrtFuncHandle);
-
-// SAFETY: any thread may launch a function, and nothing changes or frees it.
-unsafe impl Send for Function {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Function {}
-
-impl Loaded {
-    /// An empty list.
-    pub const fn new() -> Self {
-        Self(OnceLock::new())
-    }
-}
-
 impl<S> Kernel<S> {
     /// # Safety
     /// The entry and the description must take the arguments that `S` lists, and use them as it says.
     #[doc(hidden)]
     #[inline]
     pub unsafe fn define(definition: &'static Definition, loaded: &'static Loaded) -> Self {
+        Self::of(Code::Rust(definition, loaded))
+    }
+
+    #[inline]
+    pub(super) fn of(code: Code) -> Self {
         Self {
-            code: Code { definition, loaded },
+            code,
             signature: PhantomData,
         }
     }
 
     /// The name of its function.
     pub fn name(&self) -> &str {
-        self.code.definition.name
+        self.code.name()
     }
 
-    /// The kernel as Ascend C: one file, with one `extern "C"` entry point.
+    /// The kernel as Ascend C: one file, with one `extern "C"` entry point. It is empty for a kernel
+    /// of a [`Module`](super::Module).
     pub fn source(&self) -> String {
-        translate(self.code.definition).text
+        self.code
+            .definition()
+            .map(|definition| translate(definition).text)
+            .unwrap_or_default()
     }
 }
 
 impl Code {
     /// The function that `device` launches. The first call loads it.
     #[inline]
-    pub(crate) fn function(self, device: &Device) -> Result<aclrtFuncHandle> {
-        let (mut list, as_ascend_c) = (self.loaded, device.0.runs_ascend_c);
-        loop {
-            match list.0.get() {
-                Some(form)
-                    if std::ptr::eq(form.definition, self.definition)
-                        && form.as_ascend_c == as_ascend_c =>
-                {
-                    return Ok(form.function.0);
-                }
-                Some(form) => list = &form.next,
-                None => self.load(list, as_ascend_c)?,
+    pub(crate) fn function(&self, device: &Device) -> Result<aclrtFuncHandle> {
+        let function = match self {
+            Self::Rust(definition, _) if device.0.runs_ascend_c => {
+                loaded::compiled(device, definition)
             }
+            Self::Rust(definition, forms) => forms.native(definition),
+            Self::Foreign(foreign) => foreign.function(device),
+        };
+        Ok(function?.0)
+    }
+
+    #[inline]
+    pub(crate) fn definition(&self) -> Option<&'static Definition> {
+        match self {
+            Self::Rust(definition, _) => Some(definition),
+            Self::Foreign(_) => None,
         }
     }
 
-    /// Adds a form at the `end` of the list, or after those that other threads have added since.
-    #[cold]
-    fn load(self, mut end: &Loaded, as_ascend_c: bool) -> Result<()> {
-        let definition @ Definition { name, entry, .. } = self.definition;
-        let entry = if as_ascend_c {
-            host::compile(name, &translate(definition))?
-        } else {
-            *entry
-        };
-        // SAFETY: the entry is the kernel's Rust or its translation, which both keep to the table.
-        let function =
-            Function(unsafe { ascendMockRegisterKernel(name.as_ptr(), name.len(), entry) });
-        let mut form = Some(Box::new(Form {
-            definition,
-            as_ascend_c,
-            function,
-            next: Loaded::new(),
-        }));
-        while form.is_some() {
-            end = &end
-                .0
-                .get_or_init(|| form.take().expect("checked above"))
-                .next;
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Rust(definition, _) => definition.name,
+            Self::Foreign(foreign) => &foreign.name,
         }
-        Ok(())
+    }
+
+    pub(super) fn parameters(&self) -> &'static [&'static str] {
+        self.definition()
+            .map_or(&[".."], |definition| definition.parameters)
     }
 }
 
 impl<S> Clone for Kernel<S> {
     fn clone(&self) -> Self {
         Self {
-            code: self.code,
+            code: self.code.clone(),
             signature: PhantomData,
         }
     }
@@ -158,9 +131,7 @@ impl<S> Clone for Kernel<S> {
 
 impl<S> fmt::Debug for Kernel<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Definition {
-            name, parameters, ..
-        } = self.code.definition;
+        let (name, parameters) = (self.name(), self.code.parameters());
         write!(f, "kernel {name}({})", parameters.join(", "))
     }
 }

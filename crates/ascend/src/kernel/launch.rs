@@ -41,7 +41,7 @@ pub trait LaunchTarget {
 
 /// A launch whose arguments have been checked and packed.
 pub struct Launch<'a> {
-    pub(crate) code: Code,
+    pub(crate) code: &'a Code,
     pub(crate) blocks: u32,
     pub(crate) packed: &'a [u8],
     /// For each parameter, its buffer if it is one.
@@ -98,7 +98,7 @@ impl<S, B: BlockCount, T: LaunchTarget> Configured<S, B, T> {
     #[inline]
     #[track_caller]
     fn finish(self, packed: &Packer, buffers: &[Option<Buffer<'_>>]) -> Result<()> {
-        let code = self.kernel.code;
+        let code = &self.kernel.code;
         let Ok(blocks @ 1..) = self.blocks.try_into() else {
             return Err(refusal(
                 code,
@@ -118,7 +118,9 @@ impl<S, B: BlockCount, T: LaunchTarget> Configured<S, B, T> {
             ));
         };
         let mut lengths = buffers.iter().flatten().map(|buffer| buffer.len);
-        if code.definition.elementwise
+        if code
+            .definition()
+            .is_some_and(|definition| definition.elementwise)
             && lengths
                 .next()
                 .is_some_and(|first| lengths.any(|len| len != first))
@@ -135,8 +137,8 @@ impl<S, B: BlockCount, T: LaunchTarget> Configured<S, B, T> {
 }
 
 #[cold]
-fn unequal_lengths(code: Code, buffers: &[Option<Buffer<'_>>]) -> Error {
-    let named = code.definition.parameters.iter().zip(buffers);
+fn unequal_lengths(code: &Code, buffers: &[Option<Buffer<'_>>]) -> Error {
+    let named = code.parameters().iter().zip(buffers);
     let lengths =
         named.filter_map(|(name, buffer)| Some(format!("`{name}` has {}", buffer.as_ref()?.len)));
     let lengths = lengths.collect::<Vec<_>>().join(", ");
@@ -149,9 +151,9 @@ fn unequal_lengths(code: Code, buffers: &[Option<Buffer<'_>>]) -> Error {
 }
 
 #[cold]
-fn refusal(code: Code, problem: String) -> Error {
+fn refusal(code: &Code, problem: String) -> Error {
     Error::Launch {
-        kernel: code.definition.name.into(),
+        kernel: code.name().into(),
         problem,
     }
 }
@@ -165,7 +167,7 @@ macro_rules! launcher {
             #[inline(always)]
             #[track_caller]
             pub fn launch(self, $($argument: $parameter::Argument<'_>),*) -> Result<()> {
-                let packed = &mut Packer::new();
+                let packed = &mut Packer::new(self.kernel.code.definition().is_some());
                 let buffers = [$($parameter::bind($argument, packed)?),*];
                 self.finish(packed, &buffers)
             }

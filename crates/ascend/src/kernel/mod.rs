@@ -41,15 +41,18 @@ macro_rules! for_each_length {
 }
 
 mod argument;
+mod compile;
 mod handle;
-mod host;
 mod lang;
 mod launch;
+mod loaded;
+mod module;
 mod packing;
 mod translate;
 
 pub(crate) use argument::Elements;
 pub use argument::{In, InOut, KernelInput, KernelOutput, Out, Parameter};
+pub use compile::Bundle;
 pub use handle::{AsKernel, Kernel};
 pub use lang::element::{
     AnyFloat, CastTo, KernelElement, Lane, VectorElement, VectorFloat, VectorNumber, VectorRelu,
@@ -60,6 +63,8 @@ pub use lang::pipe::{Pipe, VectorCore};
 pub use lang::queue::{Allocated, Dequeued, Position, Queue, QueueTensor, VecIn, VecOut};
 pub use lang::tile::{Span, Tile, Tiles};
 pub use launch::{BlockCount, Launch, LaunchTarget};
+pub(crate) use loaded::Binaries;
+pub use module::{CoreKind, Module};
 pub use packing::Plain;
 pub use translate::ty::Value;
 
@@ -69,13 +74,14 @@ pub mod __private {
     pub use ascend_core::aicore::Block;
     pub use ascend_macros::launch;
 
-    pub use super::handle::{Definition, Loaded};
+    pub use super::handle::Definition;
     pub use super::lang::element::Computed;
     pub use super::lang::methods::{self, widen};
     pub use super::lang::native::{enter, fail};
     pub use super::lang::operators::*;
     pub use super::lang::tile::Sequence;
     pub use super::launch::configure;
+    pub use super::loaded::Loaded;
     pub use super::packing::{Sink, Unpacker};
     pub use super::translate::syntax::{
         Call, Describe, Function, Node, Pattern, Slot, Syntax, leave,

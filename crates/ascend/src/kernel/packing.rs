@@ -45,14 +45,17 @@ pub struct Packer {
     bytes: [u8; MAX_BYTES],
     /// Goes on counting past the limit.
     len: usize,
+    /// Whether a buffer's length follows its address. A module's kernels take bare pointers.
+    pub(super) with_lengths: bool,
 }
 
 impl Packer {
     #[inline]
-    pub(super) fn new() -> Self {
+    pub(super) fn new(with_lengths: bool) -> Self {
         Self {
             bytes: [0; MAX_BYTES],
             len: 0,
+            with_lengths,
         }
     }
 

@@ -11,8 +11,6 @@ mod print;
 pub(super) mod syntax;
 pub(super) mod ty;
 
-pub(super) use print::spelling;
-
 use super::handle::Definition;
 
 /// A kernel as Ascend C.

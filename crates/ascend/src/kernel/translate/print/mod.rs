@@ -7,8 +7,6 @@ mod statement;
 
 use std::fmt::Write;
 
-pub(crate) use scalar::spelling;
-
 use super::Source;
 use super::ir::{Class, Expr, Function, Kind, Program};
 use super::names::Names;

@@ -1,0 +1,122 @@
+//! Loading of binaries, which on the mock are what its own compiler made.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, c_char, c_void};
+use std::io::Write;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ascend_core::aicore::NativeKernel;
+use ascend_core::{Chip, Context, Error, Fault, Kernel};
+use libloading::Library;
+
+use super::compiler::ENTRY_PREFIX;
+use super::{Function, give, status};
+use crate::*;
+
+/// What an `aclrtBinHandle` of the mock points at.
+struct Binary {
+    library: Arc<Library>,
+    functions: Mutex<HashMap<String, Box<Function>>>,
+}
+
+/// A kernel, and the library that holds its code.
+struct Compiled {
+    kernel: NativeKernel,
+    _library: Arc<Library>,
+}
+
+impl Kernel for Compiled {
+    fn run(&self, chip: &'static Chip, blocks: u32, args: &[u8]) -> Result<(), Fault> {
+        self.kernel.run(chip, blocks, args)
+    }
+}
+
+/// # Safety
+///
+/// Loading a shared object runs its initialisers.
+unsafe fn open(bytes: &[u8]) -> Result<Library, Box<dyn std::error::Error>> {
+    if !bytes
+        .windows(ENTRY_PREFIX.len())
+        .any(|part| part == ENTRY_PREFIX.as_bytes())
+    {
+        return Err("it has no kernel that was built for the mock. The mock cannot run an NPU's machine code: compile the source for it".into());
+    }
+    let mut file = tempfile::NamedTempFile::new()?;
+    file.write_all(bytes)?;
+    // SAFETY: the caller's promise.
+    Ok(unsafe { Library::new(file.path()) }?)
+}
+
+pub(crate) unsafe extern "C" fn aclrtBinaryLoadFromData(
+    data: *const c_void,
+    size: usize,
+    _options: *const aclrtBinaryLoadOptions,
+    binary: *mut aclrtBinHandle,
+) -> aclError {
+    let load = || {
+        Context::current()?;
+        if data.is_null() {
+            return Err(Error::Invalid("the binary is null".into()));
+        }
+        // SAFETY: CANN's contract: `data` holds that many bytes, of code that the caller trusts.
+        let library = unsafe { open(std::slice::from_raw_parts(data.cast(), size)) };
+        let library =
+            library.map_err(|why| Error::Invalid(format!("cannot load the binary: {why}")))?;
+        Ok(Box::into_raw(Box::new(Binary {
+            library: Arc::new(library),
+            functions: Mutex::default(),
+        }))
+        .cast())
+    };
+    // SAFETY: CANN's contract for the out parameter.
+    unsafe { give(binary, load) }
+}
+
+pub(crate) unsafe extern "C" fn aclrtBinaryGetFunction(
+    binary: aclrtBinHandle,
+    name: *const c_char,
+    function: *mut aclrtFuncHandle,
+) -> aclError {
+    let find = || {
+        // SAFETY: CANN's contract: the handle is null or a live binary.
+        let (Some(binary), false) = (unsafe { binary.cast::<Binary>().as_ref() }, name.is_null())
+        else {
+            return Err(Error::Invalid("the binary or the name is null".into()));
+        };
+        // SAFETY: CANN's contract: it is a C string.
+        let name = unsafe { CStr::from_ptr(name) }
+            .to_string_lossy()
+            .into_owned();
+        // SAFETY: the mock's compiler gives this prefix only to entries.
+        let entry = unsafe { binary.library.get(format!("{ENTRY_PREFIX}{name}").as_str()) };
+        let entry =
+            *entry.map_err(|_| Error::Invalid(format!("the binary has no kernel {name:?}")))?;
+        // SAFETY: our `kernel_operator.h` keeps to the table, and the library stays loaded.
+        let kernel = unsafe { NativeKernel::new(name.clone(), entry) };
+        let compiled = Compiled {
+            kernel,
+            _library: binary.library.clone(),
+        };
+        let mut functions = binary
+            .functions
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let kept = functions
+            .entry(name)
+            .or_insert_with(|| Box::new(Arc::new(compiled)));
+        Ok(std::ptr::from_ref::<Function>(kept).cast_mut().cast())
+    };
+    // SAFETY: CANN's contract for the out parameter.
+    unsafe { give(function, find) }
+}
+
+pub(crate) unsafe extern "C" fn aclrtBinaryUnLoad(binary: aclrtBinHandle) -> aclError {
+    status(|| {
+        if binary.is_null() {
+            return Err(Error::Invalid("the binary is null".into()));
+        }
+        // SAFETY: CANN's contract: the binary is live, and is not used again.
+        drop(unsafe { Box::from_raw(binary.cast::<Binary>()) });
+        Ok(())
+    })
+}

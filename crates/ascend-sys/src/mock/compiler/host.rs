@@ -1,0 +1,131 @@
+//! Builds Ascend C for the mock, with the host's C++ compiler and our own `kernel_operator.h`.
+
+use std::error::Error as StdError;
+use std::fmt::Write;
+use std::fs;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use ascend_core::DType;
+use ascend_core::aicore::Instruction;
+
+const HEADER: &str = include_str!("kernel_operator.h");
+/// With a kernel's name after it, the symbol of its entry.
+pub(crate) const ENTRY_PREFIX: &str = "ascend_mock_entry_";
+/// Rust never fuses a multiply and an add, so neither may C++.
+const FLAGS: [&str; 6] = [
+    "-std=c++17",
+    "-O1",
+    "-ffp-contract=off",
+    "-shared",
+    "-fPIC",
+    "-fvisibility=hidden",
+];
+
+/// Compiles Ascend C into a binary for the mock, or gives all that the compiler said.
+pub fn compile(name: &str, source: &str) -> Result<Vec<u8>, String> {
+    build(name, source).map_err(|problem| problem.to_string())
+}
+
+/// All that decides what [`compile`] makes of a source.
+pub fn compiler_version() -> &'static str {
+    static VERSION: LazyLock<String> = LazyLock::new(|| {
+        let said = Command::new(compiler())
+            .arg("--version")
+            .output()
+            .map(|output| output.stdout);
+        format!(
+            "{said:?} {FLAGS:?} {} {HEADER} {} {}",
+            std::env::consts::ARCH,
+            lists(),
+            export("")
+        )
+    });
+    &VERSION
+}
+
+fn compiler() -> std::ffi::OsString {
+    std::env::var_os("CXX").unwrap_or_else(|| "c++".into())
+}
+
+fn export(entry: &str) -> String {
+    format!(
+        "\nextern \"C\" __attribute__((visibility(\"default\"))) void {ENTRY_PREFIX}{entry}(const ascend_mock::Block* block)\n\
+         {{ ascend_mock::Enter({entry}, block); }}\n"
+    )
+}
+
+/// An entry for each function that the source marks `__global__`.
+fn exports(source: &str) -> String {
+    let code: Vec<_> = source
+        .lines()
+        .filter_map(|line| line.split("//").next())
+        .collect();
+    let code = code.join("\n");
+    let heads = code.split("__global__").skip(1);
+    let names = heads.filter_map(|head| head.split_once('(')?.0.split_whitespace().last());
+    std::collections::BTreeSet::from_iter(names)
+        .into_iter()
+        .map(export)
+        .collect()
+}
+
+fn build(name: &str, text: &str) -> Result<Vec<u8>, Box<dyn StdError>> {
+    let folder = tempfile::tempdir()?;
+    let file = |name: &str| folder.path().join(name);
+    let name = name
+        .trim_end_matches(".asc")
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let (source, library) = (format!("{name:.64}.cpp"), file("kernel.so"));
+    fs::write(file("kernel_operator.h"), HEADER)?;
+    fs::write(file("ascend_lists.h"), lists())?;
+    fs::write(file(&source), format!("{text}{}", exports(text)))?;
+
+    let compiler = compiler();
+    let mut command = Command::new(&compiler);
+    command
+        .current_dir(&folder)
+        .args(FLAGS)
+        .arg(&source)
+        .arg("-o")
+        .arg(&library);
+    let missing = |error| {
+        format!("cannot run {compiler:?}: {error}; install a C++ compiler, or name one in CXX")
+    };
+    let output = command.output().map_err(missing)?;
+    if !output.status.success() {
+        return Err(String::from_utf8_lossy(&output.stderr).into());
+    }
+    Ok(fs::read(library)?)
+}
+
+/// The part of the header that comes from the core's lists.
+fn lists() -> String {
+    use DType::*;
+    let mut text = String::from("namespace ascend_mock {\n");
+    let elements = [
+        (F16, "half"),
+        (Bf16, "bfloat16_t"),
+        (F32, "float"),
+        (I8, "int8_t"),
+        (I16, "int16_t"),
+        (I32, "int32_t"),
+        (I64, "int64_t"),
+        (U8, "uint8_t"),
+        (U16, "uint16_t"),
+        (U32, "uint32_t"),
+        (U64, "uint64_t"),
+    ];
+    for (dtype, spelling) in elements {
+        let _ = writeln!(text, "ASCEND_ELEMENT({spelling}, {})", dtype as u8);
+    }
+    text += "}\nnamespace AscendC {\n";
+    for &(instruction, form) in Instruction::ALL {
+        let _ = writeln!(
+            text,
+            "ASCEND_{form}({instruction:?}, {})",
+            instruction as u8
+        );
+    }
+    text + "}\n"
+}

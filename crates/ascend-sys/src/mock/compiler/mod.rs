@@ -1,0 +1,127 @@
+//! The run-time compiler. The mock's binaries are shared objects for the host.
+
+mod host;
+
+use std::ffi::{CStr, c_char, c_int};
+
+use ascend_core::Error;
+
+pub(super) use host::ENTRY_PREFIX;
+pub use host::{compile, compiler_version};
+
+use super::{give, refuse};
+use crate::*;
+
+const ARCHITECTURES: [&CStr; 2] = [c"--npu-arch=dav-2201", c"--npu-arch=dav-3510"];
+
+/// What an `aclrtcProg` of the mock points at.
+#[derive(Default)]
+struct Program {
+    name: String,
+    source: String,
+    binary: Vec<u8>,
+    /// With its closing zero.
+    log: Vec<u8>,
+}
+
+pub(crate) unsafe extern "C" fn aclrtcCreateProg(
+    program: *mut aclrtcProg,
+    source: *const c_char,
+    name: *const c_char,
+    header_count: c_int,
+    _headers: *mut *const c_char,
+    _header_names: *mut *const c_char,
+) -> aclError {
+    let create = || {
+        if source.is_null() || name.is_null() || header_count != 0 {
+            return Err(Error::Invalid(
+                "a program takes a source, a name and no headers".into(),
+            ));
+        }
+        // SAFETY: CANN's contract: both are C strings.
+        let [source, name] = [source, name].map(|text| {
+            unsafe { CStr::from_ptr(text) }
+                .to_string_lossy()
+                .into_owned()
+        });
+        Ok(Box::into_raw(Box::new(Program {
+            name,
+            source,
+            log: vec![0],
+            ..Program::default()
+        }))
+        .cast())
+    };
+    // SAFETY: CANN's contract for the out parameter.
+    unsafe { give(program, create) }
+}
+
+/// # Safety
+///
+/// `program` is null, or live and used by this thread alone.
+unsafe fn with_program(
+    program: aclrtcProg,
+    body: impl FnOnce(&mut Program) -> aclError,
+) -> aclError {
+    // SAFETY: the caller's promise.
+    let program = unsafe { program.cast::<Program>().as_mut() };
+    program.map_or_else(
+        || refuse(ACL_ERROR_RTC_INVALID_PROG, "the program is null"),
+        body,
+    )
+}
+
+pub(crate) unsafe extern "C" fn aclrtcCompileProg(
+    program: aclrtcProg,
+    option_count: c_int,
+    options: *mut *const c_char,
+) -> aclError {
+    // SAFETY: CANN's contract: there are that many C strings.
+    if option_count != 1 || !ARCHITECTURES.contains(&unsafe { CStr::from_ptr(*options) }) {
+        return refuse(
+            ACL_ERROR_RTC_INVALID_OPTION,
+            &format!("the mock takes one option, of {ARCHITECTURES:?}"),
+        );
+    }
+    let build = |program: &mut Program| match compile(&program.name, &program.source) {
+        Ok(binary) => {
+            program.binary = binary;
+            ACL_SUCCESS
+        }
+        Err(log) => {
+            program.log = format!("{log}\0").into_bytes();
+            refuse(ACL_ERROR_RTC_COMPILATION, "the program does not compile")
+        }
+    };
+    // SAFETY: CANN's contract for the handle.
+    unsafe { with_program(program, build) }
+}
+
+macro_rules! outputs {
+    ($($field:ident: $size:ident, $read:ident;)*) => {$(
+        pub(crate) unsafe extern "C" fn $size(program: aclrtcProg, size: *mut usize) -> aclError {
+            // SAFETY: CANN's contract for the handle and the out parameter.
+            unsafe { with_program(program, |program| give(size, || Ok(program.$field.len()))) }
+        }
+
+        pub(crate) unsafe extern "C" fn $read(program: aclrtcProg, out: *mut c_char) -> aclError {
+            // SAFETY: CANN's contract: `out` has the size that the other call gave.
+            unsafe {
+                with_program(program, |program| {
+                    out.copy_from(program.$field.as_ptr().cast(), program.$field.len());
+                    ACL_SUCCESS
+                })
+            }
+        }
+    )*};
+}
+outputs! {
+    binary: aclrtcGetBinDataSize, aclrtcGetBinData;
+    log: aclrtcGetCompileLogSize, aclrtcGetCompileLog;
+}
+
+pub(crate) unsafe extern "C" fn aclrtcDestroyProg(program: *mut aclrtcProg) -> aclError {
+    // SAFETY: CANN's contract: it points at a live program, which is not used again.
+    drop(unsafe { Box::from_raw(program.replace(std::ptr::null_mut()).cast::<Program>()) });
+    ACL_SUCCESS
+}

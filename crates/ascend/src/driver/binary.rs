@@ -1,0 +1,149 @@
+//! A binary that is loaded on a device, and the run-time compiler.
+
+use std::ffi::{CStr, CString, c_char};
+use std::ptr;
+use std::sync::Arc;
+
+use ascend_sys::*;
+
+use super::{Backend, Context, call};
+use crate::{Error, Result};
+
+/// It holds its context, so that no reset of ours comes before its end.
+pub(crate) struct RawBinary {
+    context: Arc<Context>,
+    handle: aclrtBinHandle,
+    /// CANN may read them as late as the first use of a function.
+    _bytes: Vec<u8>,
+}
+
+/// A kernel, for as long as its binary is loaded.
+#[derive(Clone, Copy)]
+pub(crate) struct RawFunction(pub(crate) aclrtFuncHandle);
+
+// SAFETY: any thread may use these handles, with their context current.
+unsafe impl Send for RawBinary {}
+// SAFETY: as above.
+unsafe impl Sync for RawBinary {}
+// SAFETY: as above.
+unsafe impl Send for RawFunction {}
+// SAFETY: as above.
+unsafe impl Sync for RawFunction {}
+
+impl RawBinary {
+    /// # Safety
+    ///
+    /// `bytes` is a compiler's output, and the result is dropped only once its launches have ended.
+    pub(crate) unsafe fn load(context: &Arc<Context>, magic: u32, bytes: Vec<u8>) -> Result<Self> {
+        let mut option = aclrtBinaryLoadOption {
+            r#type: ACL_RT_BINARY_LOAD_OPT_MAGIC,
+            value: [magic, 0, 0, 0],
+        };
+        let options = aclrtBinaryLoadOptions {
+            options: &mut option,
+            numOpt: 1,
+        };
+        let mut handle = ptr::null_mut();
+        // SAFETY: the pointers are valid, and the caller answers for the bytes.
+        unsafe {
+            call!(
+                context,
+                aclrtBinaryLoadFromData(bytes.as_ptr().cast(), bytes.len(), &options, &mut handle)
+            )
+        }?;
+        Ok(Self {
+            context: context.clone(),
+            handle,
+            _bytes: bytes,
+        })
+    }
+
+    pub(crate) fn function(&self, name: &str) -> Result<RawFunction> {
+        let (name, mut function) = (c_string(name, name)?, ptr::null_mut());
+        // SAFETY: the binary is live, and the pointers are valid.
+        unsafe {
+            call!(
+                self.context,
+                aclrtBinaryGetFunction(self.handle, name.as_ptr(), &mut function)
+            )
+        }?;
+        Ok(RawFunction(function))
+    }
+}
+
+impl Drop for RawBinary {
+    fn drop(&mut self) {
+        // SAFETY: the promise made to `load`.
+        let unloaded = unsafe { call!(self.context, aclrtBinaryUnLoad(self.handle)) };
+        self.context.defer(|| "a kernel's binary".into(), unloaded);
+    }
+}
+
+fn c_string(kernel: &str, text: &str) -> Result<CString> {
+    CString::new(text).map_err(|error| Error::Compile {
+        kernel: kernel.into(),
+        log: error.to_string(),
+    })
+}
+
+type Sizer = unsafe fn(&Api, aclrtcProg, *mut usize) -> aclError;
+type Reader = unsafe fn(&Api, aclrtcProg, *mut c_char) -> aclError;
+
+impl Backend {
+    /// Compiles with `aclrtc`, which needs no device.
+    pub(crate) fn compile(self, name: &str, source: &str, option: &str) -> Result<Vec<u8>> {
+        let (file, source) = (
+            c_string(name, &format!("{name}.asc"))?,
+            c_string(name, source)?,
+        );
+        let option = c_string(name, option)?;
+        let (api, mut program, none) = (self.api, ptr::null_mut(), ptr::null_mut());
+        // SAFETY: the pointers are valid, each output gets the room that it asks for, and the program
+        // is destroyed last.
+        unsafe {
+            self.check(
+                "aclrtcCreateProg",
+                api.aclrtcCreateProg(&mut program, source.as_ptr(), file.as_ptr(), 0, none, none),
+            )?;
+            let read = |call, measure: Sizer, fill: Reader| {
+                let mut size = 0;
+                self.check(call, measure(api, program, &mut size))?;
+                // A log's size may leave out its closing zero.
+                let mut bytes = vec![0_u8; size + 1];
+                self.check(call, fill(api, program, bytes.as_mut_ptr().cast()))?;
+                Ok::<_, Error>(bytes)
+            };
+            let result = match self.check(
+                "aclrtcCompileProg",
+                api.aclrtcCompileProg(program, 1, &mut option.as_ptr()),
+            ) {
+                Ok(()) => read(
+                    "aclrtcGetBinData",
+                    Api::aclrtcGetBinDataSize,
+                    Api::aclrtcGetBinData,
+                )
+                .map(|mut bytes| {
+                    bytes.pop();
+                    bytes
+                }),
+                Err(error) => {
+                    let log = read(
+                        "aclrtcGetCompileLog",
+                        Api::aclrtcGetCompileLogSize,
+                        Api::aclrtcGetCompileLog,
+                    )
+                    .unwrap_or_default();
+                    let log = CStr::from_bytes_until_nul(&log)
+                        .unwrap_or_default()
+                        .to_string_lossy();
+                    Err(Error::Compile {
+                        kernel: name.into(),
+                        log: format!("{error}\n{log}"),
+                    })
+                }
+            };
+            let destroyed = self.check("aclrtcDestroyProg", api.aclrtcDestroyProg(&mut program));
+            result.and_then(|binary| destroyed.map(|()| binary))
+        }
+    }
+}
