@@ -144,3 +144,27 @@ fn only_an_elementwise_output_cures_what_a_fault_has_poisoned() -> ascend::Resul
     assert_eq!(stream.download(&z)?, [3.0; 2]);
     Ok(())
 }
+
+#[kernel]
+fn narrowed(core: VectorCore, buffers: usize, len: usize, room: usize, count: usize) {
+    let pipe = core.pipe();
+    let _queue = pipe.queue::<VecIn, f32>(buffers, len);
+    pipe.buffer::<f32>(room).duplicate(0.0, count);
+}
+
+/// Each of these would be a harmless size once cut to the width of Ascend C's parameter.
+#[test]
+fn a_size_is_checked_before_it_is_narrowed() {
+    let cases = [
+        ("257 buffers", [257, 8, 8, 8]),
+        ("the buffers need", [1, (1 << 30) + 8, 8, 8]),
+        ("the buffers need", [1, 8, (1 << 62) + 8, 8]),
+        ("4294967304", [1, 8, 8, (1 << 32) + 8]),
+    ];
+    for (report, [buffers, len, room, count]) in cases {
+        faults_both_ways(
+            &[report],
+            |stream| launch!(narrowed<<<1, stream>>>(buffers, len, room, count)),
+        );
+    }
+}

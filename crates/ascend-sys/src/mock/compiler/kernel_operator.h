@@ -11,12 +11,43 @@
 #define GM_ADDR uint8_t*
 #define KERNEL_TASK_TYPE_DEFAULT(type)
 
+namespace ascend_mock {
+
+// What `float` means in a kernel. As on a card, it converts neither to nor from an unsigned integer,
+// and never meets a `double`.
+struct Float {
+    float value;
+    Float() = default;
+    constexpr Float(float value) : value(value) {}
+    constexpr explicit Float(int32_t value) : value(static_cast<float>(value)) {}
+    constexpr explicit Float(int64_t value) : value(static_cast<float>(value)) {}
+    Float(uint8_t) = delete;
+    Float(uint16_t) = delete;
+    Float(uint32_t) = delete;
+    Float(uint64_t) = delete;
+    Float(double) = delete;
+    constexpr explicit operator int64_t() const { return static_cast<int64_t>(value); }
+    constexpr Float operator-() const { return -value; }
+
+#define ASCEND_OPERATOR(Result, op) \
+    friend constexpr Result operator op(Float a, Float b) { return a.value op b.value; }
+    ASCEND_OPERATOR(Float, +) ASCEND_OPERATOR(Float, -) ASCEND_OPERATOR(Float, *) ASCEND_OPERATOR(Float, /)
+    ASCEND_OPERATOR(bool, ==) ASCEND_OPERATOR(bool, <) ASCEND_OPERATOR(bool, <=)
+    ASCEND_OPERATOR(bool, !=) ASCEND_OPERATOR(bool, >) ASCEND_OPERATOR(bool, >=)
+};
+
+// An instruction's scalar has exactly the type of its elements.
+template <typename Element, typename Given>
+constexpr bool isScalarOf = __is_same(Element, Given) || (__is_same(Element, Float) && __is_same(Given, float));
+
+} // namespace ascend_mock
+
 // As on a card, the scalar unit has no arithmetic on these two.
 struct half {
     uint16_t bits;
     half() = default;
-    explicit half(float value) : bits(__builtin_bit_cast(uint16_t, static_cast<_Float16>(value))) {}
-    explicit operator float() const { return __builtin_bit_cast(_Float16, bits); }
+    explicit half(ascend_mock::Float from) : bits(__builtin_bit_cast(uint16_t, static_cast<_Float16>(from.value))) {}
+    explicit operator ascend_mock::Float() const { return static_cast<float>(__builtin_bit_cast(_Float16, bits)); }
 };
 
 struct bfloat16_t {
@@ -204,12 +235,20 @@ struct GlobalTensor {
 template <TPosition position, int32_t depth>
 struct TQue {
     uint32_t id = UINT32_MAX;
+    // The vendor's queue keeps its counts in itself too, so a copy of one goes its own way.
+    int32_t idle = 0;
+    int32_t waiting = 0;
+
+    bool HasIdleBuffer() { return idle > 0; }
+    bool HasTensorInQue() { return waiting > 0; }
+    bool VacantInQue() { return waiting < depth; }
 
     template <typename T>
     LocalTensor<T> AllocTensor(ASCEND_SITE)
     {
         LocalTensor<T> tensor;
         ASCEND_CALL(alloc, id, &tensor.local);
+        --idle;
         return tensor;
     }
 
@@ -218,14 +257,23 @@ struct TQue {
     {
         LocalTensor<T> tensor;
         ASCEND_CALL(deque, id, &tensor.local);
+        --waiting;
         return tensor;
     }
 
     template <typename T>
-    void EnQue(const LocalTensor<T>& tensor, ASCEND_SITE) { ASCEND_CALL(enque, id, tensor.local); }
+    void EnQue(const LocalTensor<T>& tensor, ASCEND_SITE)
+    {
+        ASCEND_CALL(enque, id, tensor.local);
+        ++waiting;
+    }
 
     template <typename T>
-    void FreeTensor(LocalTensor<T>& tensor, ASCEND_SITE) { ASCEND_CALL(free, id, tensor.local); }
+    void FreeTensor(LocalTensor<T>& tensor, ASCEND_SITE)
+    {
+        ASCEND_CALL(free, id, tensor.local);
+        ++idle;
+    }
 };
 
 template <TPosition position>
@@ -244,6 +292,7 @@ struct TPipe {
     void InitBuffer(TQue<position, depth>& queue, uint8_t buffers, uint32_t bytes, ASCEND_SITE)
     {
         ASCEND_CALL(initQueue, static_cast<uint8_t>(position), depth, buffers, bytes, &queue.id);
+        queue.idle = buffers;
     }
 
     template <TPosition position>
@@ -265,14 +314,14 @@ struct DataCopyPadExtParams {};
 template <typename T>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& copy, const DataCopyPadExtParams<T>&, ASCEND_SITE)
 {
-    ascend_mock::Require(copy.blockCount == 1, site, "the mock's DataCopyPad copies one burst");
+    ascend_mock::Require(copy.blockCount == 1 && copy.blockLen > 0, site, "the mock's DataCopyPad copies one burst, which is not empty");
     ASCEND_CALL(copyIn, ASCEND_DTYPE(T), dst.local, &src.global, src.start, src.start + copy.blockLen / sizeof(T));
 }
 
 template <typename T>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyExtParams& copy, ASCEND_SITE)
 {
-    ascend_mock::Require(copy.blockCount == 1, site, "the mock's DataCopyPad copies one burst");
+    ascend_mock::Require(copy.blockCount == 1 && copy.blockLen > 0, site, "the mock's DataCopyPad copies one burst, which is not empty");
     ASCEND_CALL(copyOut, ASCEND_DTYPE(T), &dst.global, src.local, dst.start, dst.start + copy.blockLen / sizeof(T));
 }
 
@@ -288,19 +337,25 @@ void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, RoundMode, u
 inline AscendC::TPipe* GetTPipePtr() { return static_cast<AscendC::TPipe*>(ascend_mock::pipe); }
 
 #define ASCEND_INSTRUCTION(name, id, first, second, value, ...) \
-    template <typename T> \
+    template <typename T, typename U = T> \
     void name(const LocalTensor<T>& dst, __VA_ARGS__, int32_t count, ASCEND_SITE) \
     { \
+        static_assert(ascend_mock::isScalarOf<T, U>, "the scalar's type is not that of the elements"); \
         ascend_mock::Local tensors[] = {dst.local, first.local, second.local}; \
         ascend_mock::Scalar<T> scalar{value}; \
         ASCEND_CALL(vector, id, ASCEND_DTYPE(T), tensors, &scalar, count); \
     }
 
 #define ASCEND_Binary(name, id) ASCEND_INSTRUCTION(name, id, a, b, , const LocalTensor<T>& a, const LocalTensor<T>& b)
-#define ASCEND_Scalar(name, id) ASCEND_INSTRUCTION(name, id, a, a, b, const LocalTensor<T>& a, const T& b)
+#define ASCEND_Scalar(name, id) ASCEND_INSTRUCTION(name, id, a, a, b, const LocalTensor<T>& a, const U& b)
 #define ASCEND_Unary(name, id) ASCEND_INSTRUCTION(name, id, a, a, , const LocalTensor<T>& a)
 #define ASCEND_Reduce ASCEND_Binary
-#define ASCEND_Fill(name, id) ASCEND_INSTRUCTION(name, id, dst, dst, value, const T& value)
+#define ASCEND_Fill(name, id) ASCEND_INSTRUCTION(name, id, dst, dst, value, const U& value)
+
+#define float ascend_mock::Float
 
 // Written from the core's lists of element types and instructions.
 #include "ascend_lists.h"
+
+// The vendor's compiler refuses these in a kernel, and the host's would not.
+#pragma GCC poison double std virtual typeid dynamic_cast new malloc

@@ -90,7 +90,9 @@ impl<'k> Pipe<'k> {
     /// A queue with `buffers` buffers of `len` elements. Two buffers let a copy run beside the
     /// arithmetic.
     #[doc(alias = "InitBuffer")]
-    #[intrinsic("{Result} {result}; {self}->InitBuffer({result}, {buffers}, {len} * sizeof({T}));")]
+    #[intrinsic(
+        "{Result} {result}; {self}->InitBuffer({result}, Buffers({buffers}), Bytes<{T}>({len}));"
+    )]
     #[inline]
     #[track_caller]
     pub fn queue<P: Position, T: KernelElement>(

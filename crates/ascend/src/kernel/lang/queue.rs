@@ -113,7 +113,7 @@ impl<P: Position, T: KernelElement> Value for Queue<'_, P, T> {
 impl<P: Position, T: KernelElement> Queue<'_, P, T> {
     /// Takes a free buffer. Its contents are arbitrary.
     #[doc(alias = "AllocTensor")]
-    #[intrinsic("{Result} {result}({self}.AllocTensor<{T}>(), {self});")]
+    #[intrinsic("{Result} {result} = AllocTensor<{T}>({self});")]
     #[inline]
     #[track_caller]
     pub fn alloc(&self) -> QueueTensor<'_, P, T, Allocated> {
@@ -124,7 +124,7 @@ impl<P: Position, T: KernelElement> Queue<'_, P, T> {
 
     /// Takes the tensor that was enqueued, once the stage before has finished with it.
     #[doc(alias = "DeQue")]
-    #[intrinsic("{Result} {result}({self}.DeQue<{T}>(), {self});")]
+    #[intrinsic("{Result} {result} = DeQue<{T}>({self});")]
     #[inline]
     #[track_caller]
     pub fn deque(&self) -> QueueTensor<'_, P, T, Dequeued> {
@@ -161,7 +161,7 @@ impl<P, T, S> Drop for QueueTensor<'_, P, T, S> {
 impl<P: Position, T: KernelElement> QueueTensor<'_, P, T, Allocated> {
     /// Hands it to the next stage.
     #[doc(alias = "EnQue")]
-    #[intrinsic("{self}.queue->EnQue({self});")]
+    #[intrinsic("EnQue({self});")]
     #[inline]
     #[track_caller]
     pub fn enque(self) {

@@ -49,17 +49,18 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 }
 
-/// Declares one method. `$operands` are the arguments of its Ascend C after the destination.
+/// Declares one method. `$operands` are the arguments of its Ascend C after the destination,
+/// and `$checked` are the tensors that must have `count` elements.
 macro_rules! method {
     (
         $name:ident $set:ident $doc:expr,
-        fn $method:ident($this:ident $(, $parameter:ident: $ty:ty)*) = $operands:literal, $sources:expr, $scalar:expr
+        fn $method:ident($this:ident $(, $parameter:ident: $ty:ty)*) = $guard:expr, $operands:literal, $checked:literal, $sources:expr, $scalar:expr
     ) => {
         #[kernel]
         impl<T: $set> LocalTensor<T> {
             #[doc = $doc]
             #[doc = concat!("\n\nThis is Ascend C's `", stringify!($name), "`.")]
-            #[intrinsic(concat!("AscendC::", stringify!($name), "({self}, ", $operands, ", {count});"))]
+            #[intrinsic(concat!($guard, "AscendC::", stringify!($name), "({self}, ", $operands, ", Within({count}, ", $checked, "));"))]
             #[inline]
             #[track_caller]
             pub fn $method(&mut $this, $($parameter: $ty,)* count: usize) {
@@ -69,28 +70,38 @@ macro_rules! method {
     };
 }
 
+/// Whether a reduction uses its room to work in.
+macro_rules! searches {
+    (ReduceSum) => {
+        "false"
+    };
+    ($other:ident) => {
+        "true"
+    };
+}
+
 /// Declares the methods of one instruction, by its form.
 macro_rules! form {
     (Binary $name:ident $set:ident $what:literal $method:ident $in_place:ident) => {
-        method!($name $set concat!("`self[i] = ", $what, "`."), fn $method(self, a: &Self, b: &Self) = "{a}, {b}", [a, b], T::zeroed());
-        method!($name $set concat!("`", $what, "`, with `self` as `a` and as the result."), fn $in_place(self, b: &Self) = "{self}, {b}", [self, b], T::zeroed());
+        method!($name $set concat!("`self[i] = ", $what, "`."), fn $method(self, a: &Self, b: &Self) = "", "{a}, {b}", "{self}, {a}, {b}", [a, b], T::zeroed());
+        method!($name $set concat!("`", $what, "`, with `self` as `a` and as the result."), fn $in_place(self, b: &Self) = "", "{self}, {b}", "{self}, {b}", [self, b], T::zeroed());
     };
     (Scalar $name:ident $set:ident $what:literal $method:ident $in_place:ident) => {
-        method!($name $set concat!("`self[i] = ", $what, "`."), fn $method(self, a: &Self, b: T) = "{a}, {b}", [a, a], b);
-        method!($name $set concat!("`", $what, "`, with `self` as `a` and as the result."), fn $in_place(self, b: T) = "{self}, {b}", [self, self], b);
+        method!($name $set concat!("`self[i] = ", $what, "`."), fn $method(self, a: &Self, b: T) = "", "{a}, {b}", "{self}, {a}", [a, a], b);
+        method!($name $set concat!("`", $what, "`, with `self` as `a` and as the result."), fn $in_place(self, b: T) = "", "{self}, {b}", "{self}", [self, self], b);
     };
     (Unary $name:ident $set:ident $what:literal $method:ident $in_place:ident) => {
-        method!($name $set concat!("`self[i] = ", $what, "`."), fn $method(self, a: &Self) = "{a}", [a, a], T::zeroed());
-        method!($name $set concat!("`", $what, "`, with `self` as `a` and as the result."), fn $in_place(self) = "{self}", [self, self], T::zeroed());
+        method!($name $set concat!("`self[i] = ", $what, "`."), fn $method(self, a: &Self) = "", "{a}", "{self}, {a}", [a, a], T::zeroed());
+        method!($name $set concat!("`", $what, "`, with `self` as `a` and as the result."), fn $in_place(self) = "", "{self}", "{self}", [self, self], T::zeroed());
     };
     (Reduce $name:ident $set:ident $what:literal $method:ident) => {
         method!(
             $name $set concat!("Sets `self[0]` to the ", $what, " of the first `count` elements of `a`, if there are any. `work` is room to work in: `count / 32 + 16` elements are enough."),
-            fn $method(self, a: &Self, work: &mut Self) = "{a}, {work}", [a, work], T::zeroed()
+            fn $method(self, a: &Self, work: &mut Self) = concat!("if (Reducible({self}, {work}, {count}, ", searches!($name), ")) "), "{a}, {work}", "{a}", [a, work], T::zeroed()
         );
     };
     (Fill $name:ident $set:ident $what:literal $method:ident) => {
-        method!($name $set concat!("`self[i] = ", $what, "`."), fn $method(self, value: T) = "{value}", [self, self], value);
+        method!($name $set concat!("`self[i] = ", $what, "`."), fn $method(self, value: T) = "", "{value}", "{self}", [self, self], value);
     };
 }
 
@@ -103,12 +114,14 @@ ascend_core::instructions!(declare);
 
 /// The Ascend C that converts `src` into `dst`.
 pub(super) fn cast(dst: &str, src: &str, mode: &str) -> String {
-    format!("AscendC::Cast({dst}, {src}, AscendC::RoundMode::{mode}, {{count}});")
+    format!(
+        "AscendC::Cast({dst}, {src}, AscendC::RoundMode::{mode}, Within({{count}}, {dst}, {src}));"
+    )
 }
 
 fn cast_float<T: AnyFloat>(mode: &str) -> String {
     match size_of::<T>() {
-        4 => "AscendC::Muls({self}, {src}, 1.0f, {count});".into(),
+        4 => "AscendC::Muls({self}, {src}, 1.0f, Within({count}, {self}, {src}));".into(),
         _ => cast("{self}", "{src}", mode),
     }
 }

@@ -10,9 +10,9 @@ const RESERVED: &str = "alignas alignof and and_eq asm assert auto bitand bitor 
     bool break case catch char class co_await co_return co_yield compl concept const const_cast \
     consteval constexpr constinit continue decltype default delete do double dynamic_cast else enum \
     errno explicit export extern false float for friend generated goto half if inline int linux long \
-    mutable namespace new noexcept not not_eq nullptr offsetof operator or or_eq printf private \
+    malloc mutable namespace new noexcept not not_eq nullptr offsetof operator or or_eq printf private \
     protected public register reinterpret_cast requires restrict return short signed sizeof static \
-    static_assert static_cast stderr stdin stdout struct switch template this thread_local throw true \
+    static_assert static_cast std stderr stdin stdout struct switch template this thread_local throw true \
     try typedef typeid typename typeof union unix unsigned using virtual void volatile while xor xor_eq";
 
 /// The names in use in one scope.

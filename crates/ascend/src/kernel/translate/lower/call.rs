@@ -8,8 +8,8 @@ use super::super::ty::Ty;
 use super::{Callee, Lowering};
 
 /// The variable of a `let`, which a call may declare in place of a temporary.
-pub(super) struct Target {
-    pub(super) name: &'static str,
+pub(super) struct Target<'a> {
+    pub(super) name: &'a str,
     pub(super) class: Class,
     pub(super) scope: usize,
 }
@@ -59,7 +59,7 @@ impl Lowering<'_> {
         &mut self,
         slot: usize,
         nodes: &[Node],
-        target: Option<Target>,
+        target: Option<Target<'_>>,
     ) -> Option<Expr> {
         let callee = self.callee(slot);
         let (parameters, result) = callee.signature();
@@ -72,8 +72,13 @@ impl Lowering<'_> {
             arguments.push(if ty.depth() > 0 { value.deref() } else { value });
         }
 
+        // A tensor that has no name takes that of its queue.
+        let name = match arguments.first().map(|first| &*first.kind) {
+            Some(Kind::Variable(source, _)) if result.frees() => format!("{source}_local"),
+            _ => "tmp".into(),
+        };
         let temporary = Target {
-            name: "tmp",
+            name: &name,
             class: Class::Temporary,
             scope: self.innermost(),
         };

@@ -35,7 +35,7 @@ impl Printer {
     }
 
     /// Prints `whole.member`.
-    pub(super) fn member(&mut self, whole: &Expr, member: &str) -> String {
+    fn member(&mut self, whole: &Expr, member: &str) -> String {
         match &*whole.kind {
             Kind::Deref(pointer) => format!("{}->{member}", self.text(pointer).operand()),
             _ => format!("{}.{member}", self.text(whole).operand()),

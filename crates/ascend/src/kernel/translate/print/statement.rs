@@ -69,11 +69,7 @@ impl Body<'_> {
                 Kind::Call(..) => format!("{};", printer.expr(value)),
                 _ => format!("(void){};", printer.text(value).operand()),
             },
-            Stmt::Free(tensor) => format!(
-                "{}->FreeTensor({});",
-                printer.member(tensor, "queue"),
-                printer.expr(tensor)
-            ),
+            Stmt::Free(tensor) => format!("FreeTensor({});", printer.expr(tensor)),
             Stmt::Return(None) => "return;".into(),
             Stmt::Return(Some(value)) => format!("return {};", printer.expr(value)),
             Stmt::Trap if self.returns_a_value => "AscendC::Trap(); return {};".into(),

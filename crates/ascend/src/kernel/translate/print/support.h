@@ -70,12 +70,75 @@ struct QueueTensor : AscendC::LocalTensor<T> {
         : AscendC::LocalTensor<T>(tensor), queue(&queue) {}
 };
 
+// Bytes is the size of a buffer, which no chip's unified buffer can exceed.
+template <typename T>
+__aicore__ inline uint32_t Bytes(uint64_t len)
+{
+    Require(len > 0 && len <= 256 * 1024 / sizeof(T));
+    return static_cast<uint32_t>(len * sizeof(T));
+}
+
+// Buffers is a queue's number of buffers, of which one position has at most 8.
+__aicore__ inline uint8_t Buffers(uint64_t count)
+{
+    Require(count > 0 && count <= 8);
+    return static_cast<uint8_t>(count);
+}
+
+// AllocTensor stops if every buffer is in use.
+template <typename T, AscendC::TPosition position>
+__aicore__ inline QueueTensor<position, T> AllocTensor(AscendC::TQue<position, 1>& queue)
+{
+    Require(queue.HasIdleBuffer());
+    return {queue.template AllocTensor<T>(), queue};
+}
+
+// EnQue stops if the queue is full.
+template <AscendC::TPosition position, typename T>
+__aicore__ inline void EnQue(const QueueTensor<position, T>& tensor)
+{
+    Require(tensor.queue->VacantInQue());
+    tensor.queue->EnQue(tensor);
+}
+
+// DeQue stops if the queue is empty.
+template <typename T, AscendC::TPosition position>
+__aicore__ inline QueueTensor<position, T> DeQue(AscendC::TQue<position, 1>& queue)
+{
+    Require(queue.HasTensorInQue());
+    return {queue.template DeQue<T>(), queue};
+}
+
+// FreeTensor gives a buffer back to its queue.
+template <AscendC::TPosition position, typename T>
+__aicore__ inline void FreeTensor(QueueTensor<position, T>& tensor)
+{
+    tensor.queue->FreeTensor(tensor);
+}
+
+// Within is a count of elements that each operand has.
+template <typename... Tensors>
+__aicore__ inline int32_t Within(uint64_t count, const Tensors&... operands)
+{
+    Require(((count <= operands.GetSize()) && ...));
+    return static_cast<int32_t>(count);
+}
+
+// Reducible says whether there are any elements. A search keeps a value and an index for each repeat.
+template <typename T>
+__aicore__ inline bool Reducible(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& work, uint64_t count, bool searches)
+{
+    Require(count == 0 || dst.GetSize() > 0);
+    Require(count == 0 || !searches || (work.GetSize() >= 32 / sizeof(T) && work.GetSize() >= count / (256 / sizeof(T)) * 2));
+    return count > 0;
+}
+
 // NewBuffer reserves room for the vector unit to work in.
 template <typename T>
 __aicore__ inline AscendC::LocalTensor<T> NewBuffer(AscendC::TPipe* pipe, uint64_t len)
 {
     AscendC::TBuf<AscendC::TPosition::VECCALC> buffer;
-    pipe->InitBuffer(buffer, len * sizeof(T));
+    pipe->InitBuffer(buffer, Bytes<T>(len));
     return buffer.template Get<T>();
 }
 
@@ -103,7 +166,9 @@ __aicore__ inline void CopyIn(const AscendC::LocalTensor<T>& dst, const Global<T
 {
     Require(range.start <= range.end && range.end <= src.len && range.end - range.start <= dst.GetSize());
     AscendC::DataCopyExtParams copy{1, static_cast<uint32_t>((range.end - range.start) * sizeof(T)), 0, 0, 0};
-    AscendC::DataCopyPad(dst, src.tensor[range.start], copy, AscendC::DataCopyPadExtParams<T>());
+    if (copy.blockLen > 0) {
+        AscendC::DataCopyPad(dst, src.tensor[range.start], copy, AscendC::DataCopyPadExtParams<T>());
+    }
 }
 
 // CopyOut checks its bounds, and copies to global memory.
@@ -112,7 +177,9 @@ __aicore__ inline void CopyOut(const Global<T>& dst, const AscendC::LocalTensor<
 {
     Require(range.start <= range.end && range.end <= dst.len && range.end - range.start <= src.GetSize());
     AscendC::DataCopyExtParams copy{1, static_cast<uint32_t>((range.end - range.start) * sizeof(T)), 0, 0, 0};
-    AscendC::DataCopyPad(dst.tensor[range.start], src, copy);
+    if (copy.blockLen > 0) {
+        AscendC::DataCopyPad(dst.tensor[range.start], src, copy);
+    }
 }
 
 // WrappingAdd is defined on overflow, as a signed + is not.
