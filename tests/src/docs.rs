@@ -13,4 +13,5 @@ pages! {
     kernels: "book/src/kernels.md",
     tensors: "book/src/tensors.md",
     cards: "book/src/cards.md",
+    compiling: "book/src/compiling.md",
 }

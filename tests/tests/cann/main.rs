@@ -4,6 +4,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod compiling;
 mod loader;
 
 use std::path::Path;

@@ -24,7 +24,13 @@ const FLAGS: [&str; 7] = [
     "--cce-aicore-only",
     "--cce-auto-sync",
 ];
-const HEADERS: &str = "compiler/tikcpp/tikcfw";
+/// The folders that `aclrtc` searches.
+const HEADERS: [&str; 4] = [
+    "include",
+    "compiler/tikcpp/tikcfw",
+    "compiler/tikcpp/tikcfw/interface",
+    "compiler/tikcpp/tikcfw/impl",
+];
 const LINK: [&str; 7] = [
     "-m",
     "aicorelinux",
@@ -59,8 +65,8 @@ impl Bisheng {
         let mut options = Vec::from(FLAGS.map(OsString::from));
         options.push(format!("--cce-aicore-arch={}", architecture.core).into());
         if let Some(home) = home {
-            for part in ["", "impl", "interface"] {
-                options.extend(["-I".into(), home.join(HEADERS).join(part).into()]);
+            for folder in HEADERS {
+                options.extend(["-I".into(), home.join(folder).into()]);
             }
         }
         Ok(Self { program, options })
