@@ -10,7 +10,8 @@ fn a_kernel_prints_as_the_stored_ascend_c() {
     assert_eq!(add::<f32>().source(), include_str!("add.asc"));
 }
 
-const HEADER: &str = include_str!("../../../../crates/ascend/src/kernel/host/kernel_operator.h");
+const HEADER: &str =
+    include_str!("../../../../crates/ascend-sys/src/mock/compiler/kernel_operator.h");
 
 /// Whether the host's compiler takes these statements under the header that every kernel is built with.
 fn compiles(statements: &str) -> bool {
