@@ -6,6 +6,8 @@ mod frees;
 mod instructions;
 mod language;
 mod launch;
+mod names;
+mod properties;
 mod scalars;
 mod source;
 
