@@ -221,7 +221,10 @@ impl Walker<'_> {
         let span = expr.span();
         let Slot(index, slot) = self.slot(span, quote_spanned!(span=> constant(#value)));
         Piece {
-            native: quote!(#expr),
+            native: match expr {
+                Expr::Path(_) | Expr::Const(_) => super::unpromoted(expr),
+                _ => quote!(#expr),
+            },
             probe: quote_spanned!(span=> #slot.get()),
             tree: quote!(Node::Constant(#index)),
         }
@@ -229,7 +232,12 @@ impl Walker<'_> {
 
     fn borrow(&mut self, borrow: &syn::ExprReference) -> Result<Piece> {
         let (and, mutability) = (borrow.and_token, borrow.mutability);
-        let place = self.expr(&borrow.expr)?;
+        let mut place = self.expr(&borrow.expr)?;
+        if let Expr::Lit(_) | Expr::Array(_) | Expr::Repeat(_) | Expr::Tuple(_) | Expr::Struct(_) =
+            *borrow.expr
+        {
+            place.native = super::unpromoted(&place.native);
+        }
         Ok(place.wrap(
             |e| quote!(#and #mutability #e),
             |e| quote!(Node::Borrow(&#e)),

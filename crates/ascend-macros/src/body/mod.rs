@@ -221,3 +221,8 @@ fn member_name(member: &syn::Member) -> String {
         syn::Member::Unnamed(position) => position.index.to_string(),
     }
 }
+
+/// Keeps rustc from making a borrow of a constant `'static`. In Ascend C it is a local variable.
+fn unpromoted(value: &impl quote::ToTokens) -> TokenStream {
+    quote_spanned!(value.span()=> ::core::convert::identity(#value))
+}
