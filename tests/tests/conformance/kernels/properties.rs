@@ -21,6 +21,9 @@ fn patterns() -> Vec<u64> {
 
 /// Checks that a kernel which applies `$results` to each pair gives what `$expected` does in plain Rust.
 macro_rules! property {
+    ($ty:ident, $values:expr, $width:literal, |$a:ident, $b:ident| $results:expr) => {
+        property!($ty, $values, $width, |$a, $b| $results, $results)
+    };
     ($ty:ident, $values:expr, $width:literal, |$a:ident, $b:ident| $results:expr, $expected:expr) => {
         #[kernel]
         fn pairs(core: VectorCore, values: &Global<$ty>, out: &mut Global<u64>) {
@@ -105,41 +108,20 @@ fn f32_is_as_in_rust() {
         .map(|bits| bits as i64 as f32)
         .chain(special)
         .collect();
-    property!(
-        f32,
-        values,
-        14,
-        |a, b| [
-            bits(a + b),
-            bits(a - b),
-            bits(a * b),
-            bits(a / b),
-            (a <= b) as u64,
-            (a != b) as u64,
-            (a - b) as i8 as u64,
-            (a - b) as u8 as u64,
-            (a - b) as i16 as u64,
-            (a - b) as u16 as u64,
-            (a - b) as i32 as u64,
-            (a - b) as u32 as u64,
-            (a - b) as i64 as u64,
-            (a - b) as u64,
-        ],
-        [
-            bits(a + b),
-            bits(a - b),
-            bits(a * b),
-            bits(a / b),
-            (a <= b) as u64,
-            (a != b) as u64,
-            (a - b) as i8 as u64,
-            (a - b) as u8 as u64,
-            (a - b) as i16 as u64,
-            (a - b) as u16 as u64,
-            (a - b) as i32 as u64,
-            (a - b) as u32 as u64,
-            (a - b) as i64 as u64,
-            (a - b) as u64,
-        ]
-    );
+    property!(f32, values, 14, |a, b| [
+        bits(a + b),
+        bits(a - b),
+        bits(a * b),
+        bits(a / b),
+        (a <= b) as u64,
+        (a != b) as u64,
+        (a - b) as i8 as u64,
+        (a - b) as u8 as u64,
+        (a - b) as i16 as u64,
+        (a - b) as u16 as u64,
+        (a - b) as i32 as u64,
+        (a - b) as u32 as u64,
+        (a - b) as i64 as u64,
+        (a - b) as u64,
+    ]);
 }
