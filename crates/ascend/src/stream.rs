@@ -178,7 +178,18 @@ impl Stream {
         accesses: impl IntoIterator<Item = Access<'a>, IntoIter: Clone>,
         queue: impl FnOnce(&RawStream) -> Result<()>,
     ) -> Result<()> {
-        let (accesses, origin) = (accesses.into_iter(), Location::caller());
+        self.submit_from(Location::caller(), accesses, queue)
+    }
+
+    /// As [`Stream::submit`], for work that the line `origin` asked for.
+    #[inline]
+    pub(crate) fn submit_from<'a>(
+        &self,
+        origin: &'static Location<'static>,
+        accesses: impl IntoIterator<Item = Access<'a>, IntoIter: Clone>,
+        queue: impl FnOnce(&RawStream) -> Result<()>,
+    ) -> Result<()> {
+        let accesses = accesses.into_iter();
         self.device.check_owns(accesses.clone())?;
         self.lane.submit(accesses, |raw| {
             raw.set_origin(origin);

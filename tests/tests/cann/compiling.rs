@@ -194,7 +194,16 @@ fn a_module_takes_bare_pointers_and_outlives_its_queued_launches() {
             let stream = device.stream()?;
             let (x, mut y) = (stream.upload(&[1.0])?, stream.zeros(1)?);
             launch!(add<<<1, &stream>>>(&x, &mut y, 2.0))?;
+            let input = stream.copy_to_npu(&[5.0_f32], &[1])?;
+            let plan = Executor::plan(&device, &input, |on, x| {
+                let mut y = Tensor::<f32>::zeros(on, &[1])?;
+                launch!(add<<<1, on>>>(x, &mut y, 2.0))?;
+                Ok(y)
+            })?;
             drop(add);
+            let sum = plan.run(&stream, &input)?;
+            drop(plan);
+            assert_eq!(sum.to_vec(&stream)?, [7.0]);
             assert_eq!(stream.download(&y)?, [3.0]);
             Ok(())
         },

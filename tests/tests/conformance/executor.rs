@@ -200,10 +200,12 @@ fn a_fault_names_the_recorded_line_and_does_not_spoil_the_next_run() -> Result<(
     let plan = Executor::plan(s.device(), &index(0)?, |on, at| {
         affine(on, &look_up(on, at)?)
     })?;
-    assert_error(
-        plan.run(s, &index(2)?)?.to_vec(s),
-        &[&format!("executor.rs:{line}")],
-    );
+    // A card does not say which task it was, so there the error names a range of the program's lines.
+    let place = match s.device().is_mock() {
+        true => format!("executor.rs:{line}"),
+        false => format!("queued from {}", file!()),
+    };
+    assert_error(plan.run(s, &index(2)?)?.to_vec(s), &[&place]);
     assert_eq!(plan.run(s, &index(1)?)?.to_vec(s)?, [12]);
     Ok(())
 }

@@ -87,11 +87,8 @@ impl Call<'_> {
         queue: impl FnOnce(&RawStream) -> Result<()>,
     ) -> Result<()> {
         let operands = self.operands.iter().map(Bound::access);
-        self.stream
-            .submit(operands.chain(scratch.map(Span::overwrite)), |raw| {
-                raw.set_origin(self.origin);
-                queue(raw)
-            })
+        let accesses = operands.chain(scratch.map(Span::overwrite));
+        self.stream.submit_from(self.origin, accesses, queue)
     }
 }
 
