@@ -58,8 +58,8 @@ impl Loaded {
     #[inline]
     pub(super) fn native(&self, definition: &'static Definition) -> Result<RawFunction> {
         let Definition { name, entry, .. } = definition;
-        // SAFETY: the entry is the kernel's Rust, which keeps to the table.
         self.get(definition, || {
+            // SAFETY: the entry is the kernel's Rust, which keeps to the table.
             Ok(RawFunction(unsafe {
                 ascendMockRegisterKernel(name.as_ptr(), name.len(), *entry)
             }))

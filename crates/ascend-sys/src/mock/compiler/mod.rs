@@ -39,11 +39,8 @@ pub(crate) unsafe extern "C" fn aclrtcCreateProg(
             ));
         }
         // SAFETY: CANN's contract: both are C strings.
-        let [source, name] = [source, name].map(|text| {
-            unsafe { CStr::from_ptr(text) }
-                .to_string_lossy()
-                .into_owned()
-        });
+        let texts = unsafe { [CStr::from_ptr(source), CStr::from_ptr(name)] };
+        let [source, name] = texts.map(|text| text.to_string_lossy().into_owned());
         Ok(Box::into_raw(Box::new(Program {
             name,
             source,
