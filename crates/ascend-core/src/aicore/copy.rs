@@ -1,6 +1,8 @@
 //! Padded copies between global memory and the unified buffer.
 
-use super::{Checked, Core, DATA_BLOCK, Global, Local, opaque};
+use super::footprint::Footprint;
+use super::local::Operand;
+use super::{Access, Checked, Core, DATA_BLOCK, Global, Local, Unit, opaque};
 use crate::DType;
 
 /// A tensor of this many bytes will not stay in the host's caches.
@@ -57,9 +59,12 @@ impl Core {
         end: u64,
     ) -> Checked {
         let from = src.range(dtype, start, end)?;
-        let to = self
-            .memory
-            .operand("destination", dtype, dst, end - start)?;
+        let to = self.memory.declare(
+            Unit::Mte2,
+            Access::Write,
+            Operand::new("destination", dtype, dst),
+            Footprint::elements(dtype, end - start),
+        )?;
         let (size, bytes) = (dtype.size(), (end - start) as usize * dtype.size());
         let copy = if src.streams(dtype, bytes) {
             opaque::stream_in
@@ -89,7 +94,12 @@ impl Core {
         end: u64,
     ) -> Checked {
         let to = dst.range(dtype, start, end)?;
-        let from = self.memory.operand("source", dtype, src, end - start)?;
+        let from = self.memory.declare(
+            Unit::Mte3,
+            Access::Read,
+            Operand::new("source", dtype, src),
+            Footprint::elements(dtype, end - start),
+        )?;
         let bytes = (end - start) as usize * dtype.size();
         let copy = if dst.streams(dtype, bytes) {
             opaque::stream_out

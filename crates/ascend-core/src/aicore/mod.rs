@@ -7,6 +7,8 @@
 mod abi;
 mod blocks;
 mod copy;
+#[allow(dead_code)]
+mod footprint;
 mod instruction;
 mod local;
 mod opaque;
@@ -17,6 +19,7 @@ mod vector;
 pub use abi::{Block, Entry, Global, Local, Position, Site, Table, Text};
 pub use blocks::NativeKernel;
 pub use instruction::{ElementSet, Form, Instruction};
+pub use local::{Access, Unit};
 
 use crate::Chip;
 

@@ -3,7 +3,7 @@
 use half::f16;
 
 use super::local::UnifiedBuffer;
-use super::{Checked, DATA_BLOCK, Local};
+use super::{Access, Checked, DATA_BLOCK, Local, Unit};
 use crate::DType;
 use crate::simd::{self, ReduceOp, Rounding};
 
@@ -22,14 +22,14 @@ pub(super) fn run(
     if count == 0 {
         return Ok(());
     }
-    let from = memory.operand("source", dtype, src, count)?;
+    let from = memory.operand(Access::Read, "source", dtype, src, count)?;
     let (count, size) = (count as usize, dtype.size());
     // A search keeps a value and an index for each repeat. A sum leaves the room unused.
     let room = match op {
         ReduceOp::Sum => 0,
         _ => (2 * (count * size / REPEAT).max(1)).next_multiple_of(DATA_BLOCK / size),
     };
-    memory.operand("room to work in", dtype, work, room as u64)?;
+    memory.operand(Access::Scratch, "room to work in", dtype, work, room as u64)?;
     // SAFETY: the source was checked to hold `count` elements.
     let result = unsafe {
         match op {
@@ -42,7 +42,10 @@ pub(super) fn run(
         DType::F16 => value[..2].copy_from_slice(&f16::from_f32(result).to_ne_bytes()),
         _ => value[..4].copy_from_slice(&result.to_ne_bytes()),
     }
-    memory.write(dtype, dst, 0, &value)
+    memory
+        .element(Unit::Vector, Access::Write, dtype, dst, 0)?
+        .copy_from_slice(&value[..size]);
+    Ok(())
 }
 
 /// Adds neighbours in a binary tree within each repeat, and then the repeats in order. An `f16` sum

@@ -1,7 +1,7 @@
 //! The vector unit: checks an instruction's operands, and runs its routine.
 
 use super::instruction::can_cast;
-use super::{Checked, Core, Form, Instruction, Local, reduce};
+use super::{Access, Checked, Core, Form, Instruction, Local, reduce};
 use crate::DType;
 use crate::simd::{self, Rounding};
 
@@ -25,29 +25,37 @@ impl Core {
         if let Form::Reduce(op) = form {
             return reduce::run(&mut self.memory, op, dtype, [dst, a, b], count);
         }
-        let to = self.memory.operand("destination", dtype, dst, count)?;
-        let (count, size) = (count as usize, dtype.size());
-        let mut source = |role, tensor| {
-            let from = self.memory.operand(role, dtype, tensor, count as u64)?;
-            equal_or_disjoint((to, size), (from, size), count).map(|()| from)
+        let sources: &[_] = match form {
+            Form::Binary(_) => &[("first source", a), ("second source", b)],
+            Form::Fill(()) => &[],
+            _ => &[("source", a)],
         };
+        let mut from = [std::ptr::null_mut(); 2];
+        for (from, &(role, tensor)) in from.iter_mut().zip(sources) {
+            *from = self
+                .memory
+                .operand(Access::Lanes, role, dtype, tensor, count)?;
+        }
+        let to = self
+            .memory
+            .operand(Access::Write, "destination", dtype, dst, count)?;
+        let (count, size) = (count as usize, dtype.size());
+        for &from in &from[..sources.len()] {
+            equal_or_disjoint((to, size), (from, size), count)?;
+        }
+        let [a, b] = from;
         // SAFETY: each operand was checked to hold `count` elements, and each source to be equal to
         // the destination or disjoint from it.
         unsafe {
             match form {
                 Form::Binary(op) => {
-                    let (a, b) = (source("first source", a)?, source("second source", b)?);
                     simd::binary(op, dtype).expect(LISTED).run(to, a, b, count);
                 }
                 Form::Scalar(op) => {
                     let routine = simd::binary(op, dtype).expect(LISTED);
-                    routine.run_scalar(to, source("source", a)?, scalar.as_ptr(), count);
+                    routine.run_scalar(to, a, scalar.as_ptr(), count);
                 }
-                Form::Unary(op) => {
-                    simd::unary(op, dtype)
-                        .expect(LISTED)
-                        .run(to, source("source", a)?, count)
-                }
+                Form::Unary(op) => simd::unary(op, dtype).expect(LISTED).run(to, a, count),
                 Form::Fill(()) => simd::fill(to, &scalar[..size], count),
                 Form::Reduce(_) => unreachable!("handled above"),
             }
@@ -68,8 +76,12 @@ impl Core {
                 "Cast does not convert {from} to {to}; go by way of f32"
             ));
         }
-        let dst = self.memory.operand("destination", to, dst, count)?;
-        let src = self.memory.operand("source", from, src, count)?;
+        let src = self
+            .memory
+            .operand(Access::Lanes, "source", from, src, count)?;
+        let dst = self
+            .memory
+            .operand(Access::Write, "destination", to, dst, count)?;
         equal_or_disjoint((dst, to.size()), (src, from.size()), count as usize)?;
         // SAFETY: as just checked.
         unsafe { simd::cast(to, from, Rounding::NearestEven).run(dst, src, count as usize) };
