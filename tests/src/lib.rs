@@ -3,6 +3,7 @@
 #[cfg(doctest)]
 mod docs;
 mod kernels;
+pub mod library;
 pub mod stand_in;
 
 use std::sync::LazyLock;

@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use ascend::kernel::{CoreKind, In, Out};
 use ascend::prelude::*;
@@ -230,4 +230,47 @@ fn threads_that_race_to_a_first_launch_compile_once_even_with_no_cache() {
         assert_eq!(fs::read_dir(folder("STAND_IN_RUNS")).unwrap().count(), 1);
         Ok(())
     });
+}
+
+#[test]
+fn processes_that_start_together_share_one_cache() {
+    const SIBLING: &str = "ASCEND_TEST_SIBLING";
+    on_machine(
+        |_, _| {},
+        || {
+            if std::env::var_os(SIBLING).is_some() {
+                // Each waits here until its input closes.
+                std::io::stdin().read_line(&mut String::new()).unwrap();
+                for _ in 0..20 {
+                    assert_eq!(run(double())?, [2.0, 4.0]);
+                }
+                return Ok(());
+            }
+            let start = |()| {
+                let mut sibling = Command::new(std::env::current_exe().unwrap());
+                sibling.args(std::env::args().skip(1)).env(SIBLING, "1");
+                sibling.stdin(Stdio::piped()).spawn().unwrap()
+            };
+            let mut siblings = [(); 2].map(start);
+            siblings
+                .iter_mut()
+                .for_each(|sibling| drop(sibling.stdin.take()));
+            assert!(
+                siblings
+                    .iter_mut()
+                    .all(|sibling| sibling.wait().unwrap().success())
+            );
+
+            let [entry] = &entries()[..] else {
+                panic!("not one entry")
+            };
+            let theirs = File::open(entry).unwrap();
+            assert_eq!(run(double())?, [2.0, 4.0]);
+            assert_eq!(
+                theirs.metadata().unwrap().ino(),
+                entry.metadata().unwrap().ino()
+            );
+            Ok(())
+        },
+    );
 }

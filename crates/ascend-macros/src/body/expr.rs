@@ -9,7 +9,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Lit, RangeLimits, Result, UnOp};
 
-use super::{Piece, Pieces, Slot, Walker, member_name, probe_name, sugar};
+use super::{Piece, Pieces, Slot, Walker, member_name, sugar};
 use crate::function::companion_name;
 use crate::refuse;
 
@@ -123,7 +123,7 @@ impl Walker<'_> {
                     .wrap(rust, |e| quote!(Node::Cast(#index, &#e)))
                     .probed(slot)
             }
-            Expr::Reference(borrow) if self.is_place(&borrow.expr) => self.borrow(borrow)?,
+            Expr::Reference(borrow) if self.is_named(&borrow.expr) => self.borrow(borrow)?,
             Expr::Reference(_) => {
                 return refuse(
                     expr,
@@ -132,10 +132,10 @@ impl Walker<'_> {
             }
             Expr::Field(syn::ExprField { base, member, .. }) => {
                 let name = member_name(member);
-                self.expr(base)?
+                self.addressed(base)?
                     .wrap(|e| quote!(#e.#member), |e| quote!(Node::Field(&#e, #name)))
             }
-            Expr::Index(index) => self.expr(&index.expr)?.join(
+            Expr::Index(index) => self.addressed(&index.expr)?.join(
                 self.expr(&index.index)?,
                 |array, at| quote_spanned!(span=> #array[#private::At(#at)]),
                 |array, at| quote!(Node::Index(&#array, &#at)),
@@ -187,61 +187,20 @@ impl Walker<'_> {
         })
     }
 
-    fn binding(&self, path: &syn::ExprPath) -> Option<&(Ident, Slot)> {
-        let used = path.path.get_ident()?.unraw();
-        self.locals.iter().rfind(|(name, _)| name.unraw() == used)
-    }
-
-    fn local(&self, path: &syn::ExprPath) -> Option<Piece> {
-        let (name, Slot(index, _)) = self.binding(path)?;
-        // A macro cannot see hygiene. This makes rustc pick the same variable as the tree does.
-        let mut name = name.clone();
-        name.set_span(name.span().located_at(path.span()));
-        Some(Piece {
-            probe: probe_name(&name).into_token_stream(),
-            native: name.into_token_stream(),
-            tree: quote!(Node::Local(#index)),
-        })
-    }
-
-    fn is_place(&self, expr: &Expr) -> bool {
-        match expr {
-            Expr::Path(path) => self.binding(path).is_some(),
-            Expr::Field(syn::ExprField { base: inner, .. })
-            | Expr::Index(syn::ExprIndex { expr: inner, .. })
-            | Expr::Group(syn::ExprGroup { expr: inner, .. })
-            | Expr::Paren(syn::ExprParen { expr: inner, .. }) => self.is_place(inner),
-            Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)),
-            _ => false,
-        }
-    }
-
     /// A value that rustc works out.
     fn constant(&mut self, expr: &Expr, value: TokenStream) -> Piece {
         let span = expr.span();
         let Slot(index, slot) = self.slot(span, quote_spanned!(span=> constant(#value)));
+        let name = match expr {
+            Expr::Path(path) => path.path.get_ident().map(|name| name.unraw().to_string()),
+            _ => None,
+        };
+        let name = name.map_or(quote!(None), |name| quote!(Some(#name)));
         Piece {
-            native: match expr {
-                Expr::Path(_) | Expr::Const(_) => super::unpromoted(expr),
-                _ => quote!(#expr),
-            },
+            native: quote!(#expr),
             probe: quote_spanned!(span=> #slot.get()),
-            tree: quote!(Node::Constant(#index)),
+            tree: quote!(Node::Constant(#index, #name)),
         }
-    }
-
-    fn borrow(&mut self, borrow: &syn::ExprReference) -> Result<Piece> {
-        let (and, mutability) = (borrow.and_token, borrow.mutability);
-        let mut place = self.expr(&borrow.expr)?;
-        if let Expr::Lit(_) | Expr::Array(_) | Expr::Repeat(_) | Expr::Tuple(_) | Expr::Struct(_) =
-            *borrow.expr
-        {
-            place.native = super::unpromoted(&place.native);
-        }
-        Ok(place.wrap(
-            |e| quote!(#and #mutability #e),
-            |e| quote!(Node::Borrow(&#e)),
-        ))
     }
 
     fn binary(&mut self, binary: &syn::ExprBinary) -> Result<Piece> {
@@ -362,7 +321,7 @@ impl Walker<'_> {
             native: on_native,
             probe: on_probe,
             tree: on_tree,
-        } = self.expr(&call.receiver)?;
+        } = self.addressed(&call.receiver)?;
         let Pieces {
             native,
             probe,

@@ -7,6 +7,7 @@
 
 mod control;
 mod expr;
+mod place;
 mod sugar;
 
 use proc_macro2::{Ident, Span, TokenStream};
@@ -220,9 +221,4 @@ fn member_name(member: &syn::Member) -> String {
         syn::Member::Named(name) => name.unraw().to_string(),
         syn::Member::Unnamed(position) => position.index.to_string(),
     }
-}
-
-/// Keeps rustc from making a borrow of a constant `'static`. In Ascend C it is a local variable.
-fn unpromoted(value: &impl quote::ToTokens) -> TokenStream {
-    quote_spanned!(value.span()=> ::core::convert::identity(#value))
 }

@@ -91,12 +91,14 @@ type Reader = unsafe fn(&Api, aclrtcProg, *mut c_char) -> aclError;
 
 impl Backend {
     /// Compiles with `aclrtc`, which needs no device.
-    pub(crate) fn compile(self, name: &str, source: &str, option: &str) -> Result<Vec<u8>> {
+    pub(crate) fn compile(self, name: &str, source: &str, options: &[&str]) -> Result<Vec<u8>> {
         let (file, source) = (
             c_string(name, &format!("{name}.asc"))?,
             c_string(name, source)?,
         );
-        let option = c_string(name, option)?;
+        let options = options.iter().map(|option| c_string(name, option));
+        let options = options.collect::<Result<Vec<_>>>()?;
+        let mut options = Vec::from_iter(options.iter().map(|option| option.as_ptr()));
         let (api, mut program, none) = (self.api, ptr::null_mut(), ptr::null_mut());
         // SAFETY: the pointers are valid, each output gets the room that it asks for, and the program
         // is destroyed last.
@@ -115,7 +117,7 @@ impl Backend {
             };
             let result = match self.check(
                 "aclrtcCompileProg",
-                api.aclrtcCompileProg(program, 1, &mut option.as_ptr()),
+                api.aclrtcCompileProg(program, options.len() as _, options.as_mut_ptr()),
             ) {
                 Ok(()) => read(
                     "aclrtcGetBinData",

@@ -20,4 +20,10 @@ fn branching(x: f32) -> f32 {
     if x > 0.0 { x } else { 0.0 }
 }
 
+#[kernel(helper)]
+fn lengthened(queue: &ascend::kernel::Queue<VecIn, f32>) -> f32 {
+    let tensor = &*queue.deque();
+    tensor.get(0)
+}
+
 fn main() {}

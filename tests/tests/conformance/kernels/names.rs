@@ -3,6 +3,7 @@
 use ascend::kernel::LocalTensor;
 use ascend::prelude::*;
 use ascend_tests::both_ways;
+use ascend_tests::library::Bounds;
 
 use super::emit;
 
@@ -48,4 +49,35 @@ fn any_name_or_message_will_do() {
         stream.download(&out)
     });
     assert_eq!(results, [123, 42]);
+}
+
+/// Has the name of one of the library's own helpers.
+#[kernel(helper)]
+fn ordered(value: i32) -> i32 {
+    -value
+}
+
+#[kernel]
+fn clamped(core: VectorCore, x: &Global<i32>, y: &mut Global<i32>, mut bounds: Bounds<i32>) {
+    let pipe = core.pipe();
+    let (xs, ys) = (
+        pipe.queue::<VecIn, i32>(1, 8),
+        pipe.queue::<VecOut, i32>(1, 8),
+    );
+    bounds.include(ordered(2));
+    xs.alloc().load(x, 0..x.len()).enque();
+    let mut result = ys.alloc();
+    ascend_tests::library::clamp(&mut result, &xs.deque(), bounds, x.len());
+    result.enque();
+    ys.deque().store(y, 0..x.len());
+}
+
+#[test]
+fn helpers_and_structs_may_come_from_another_crate() {
+    let result = both_ways(|stream| {
+        let (x, mut y) = (stream.upload(&[-9, -1, 3, 9])?, stream.zeros(4)?);
+        launch!(clamped<<<1, stream>>>(&x, &mut y, Bounds::between(5, 1)))?;
+        stream.download(&y)
+    });
+    assert_eq!(result, [-2, -1, 3, 5]);
 }

@@ -33,7 +33,7 @@ pub fn compiler_version() -> &'static str {
         let said = Command::new(compiler())
             .arg("--version")
             .output()
-            .map(|output| output.stdout);
+            .map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
         format!(
             "{said:?} {FLAGS:?} {} {HEADER} {} {}",
             std::env::consts::ARCH,

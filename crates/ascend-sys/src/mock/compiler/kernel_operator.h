@@ -5,7 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#define __aicore__
+// Device code is inlined whole, so GCC refuses recursion, as the vendor's compiler does.
+#define __aicore__ __attribute__((always_inline))
 #define __global__
 #define __gm__
 #define GM_ADDR uint8_t*
@@ -192,6 +193,7 @@ struct LocalTensor {
     ascend_mock::Local local = {};
 
     uint32_t GetSize() const { return local.bytes / sizeof(T); }
+    uint64_t GetPhyAddr() const { return local.offset; }
     void SetSize(uint32_t size, ASCEND_SITE) { ASCEND_CALL(slice, ASCEND_DTYPE(T), &local, 0, size); }
 
     LocalTensor operator[](uint32_t offset) const
@@ -231,6 +233,12 @@ struct GlobalTensor {
         return scalar.value;
     }
 };
+
+enum class CacheLine { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
+
+// The mock's scalar unit has no cache.
+template <typename T, CacheLine lines>
+void DataCacheCleanAndInvalid(const GlobalTensor<T>&) {}
 
 template <TPosition position, int32_t depth>
 struct TQue {

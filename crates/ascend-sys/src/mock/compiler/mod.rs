@@ -13,6 +13,8 @@ use super::{give, refuse};
 use crate::*;
 
 const ARCHITECTURES: [&CStr; 2] = [c"--npu-arch=dav-2201", c"--npu-arch=dav-3510"];
+/// Options that ask for what the mock always does.
+const DEFAULTS: [&CStr; 2] = [c"-std=c++17", c"--cce-auto-sync"];
 
 /// What an `aclrtcProg` of the mock points at.
 #[derive(Default)]
@@ -74,10 +76,14 @@ pub(crate) unsafe extern "C" fn aclrtcCompileProg(
     options: *mut *const c_char,
 ) -> aclError {
     // SAFETY: CANN's contract: there are that many C strings.
-    if option_count != 1 || !ARCHITECTURES.contains(&unsafe { CStr::from_ptr(*options) }) {
+    let option = |at| unsafe { CStr::from_ptr(*options.offset(at as isize)) };
+    let others = (0..option_count)
+        .map(option)
+        .filter(|option| !DEFAULTS.contains(option));
+    if !matches!(others.collect::<Vec<_>>()[..], [one] if ARCHITECTURES.contains(&one)) {
         return refuse(
             ACL_ERROR_RTC_INVALID_OPTION,
-            &format!("the mock takes one option, of {ARCHITECTURES:?}"),
+            &format!("the mock takes one of {ARCHITECTURES:?}, and any of {DEFAULTS:?}"),
         );
     }
     let build = |program: &mut Program| match compile(&program.name, &program.source) {

@@ -53,14 +53,15 @@ fn build(backend: Backend, chip: &str, name: &str, source: &str) -> Result<Binar
     };
     let has_rtc = backend.api.why_missing("aclrtcCompileProg").is_none();
     if let (Some(option), true) = (architecture.rtc_option, has_rtc) {
+        let options = [option, "-std=c++17", "--cce-auto-sync"];
         let compile = || {
             Ok(Binary {
                 magic: ACL_RT_BINARY_MAGIC_ELF_AICORE,
-                bytes: backend.compile(name, source, option)?,
+                bytes: backend.compile(name, source, &options)?,
             })
         };
         return match installation(backend.api) {
-            Some(version) => cached(option, &version, &compile),
+            Some(version) => cached(&options.join(" "), &version, &compile),
             None => compile(),
         };
     }

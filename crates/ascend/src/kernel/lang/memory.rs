@@ -52,8 +52,7 @@ impl<T: KernelElement> Global<T> {
         self.len() == 0
     }
 
-    /// Reads one element with the scalar unit. On a card this goes through a cache that does not see
-    /// the launch's own stores, so use it on inputs.
+    /// Reads one element with the scalar unit. Each read goes to memory, so copy longer runs in.
     #[doc(alias = "GetValue")]
     #[intrinsic("{self}.Get({index})")]
     #[inline]

@@ -62,7 +62,7 @@ impl<'k> VectorCore<'k> {
 
     /// The core's one pipe. This uses the core up, so ask for the block's index and tiles first.
     #[doc(alias = "TPipe")]
-    #[intrinsic("GetTPipePtr()")]
+    #[intrinsic("static_cast<Pipe*>(GetTPipePtr())")]
     #[inline]
     pub fn pipe(self) -> Pipe<'k> {
         Pipe {
@@ -81,7 +81,7 @@ pub struct Pipe<'k> {
 
 impl Value for Pipe<'_> {
     fn ty() -> Ty {
-        Ty::builtin("AscendC::TPipe*", None)
+        Ty::builtin("Pipe*", None)
     }
 }
 

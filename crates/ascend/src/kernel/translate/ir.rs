@@ -17,6 +17,8 @@ pub(super) struct Function {
     pub(super) name: String,
     pub(super) parameters: Vec<Expr>,
     pub(super) result: Ty,
+    /// Each is a [`Kind::Named`].
+    pub(super) constants: Vec<Expr>,
     pub(super) body: Vec<Stmt>,
     /// The names of the variables.
     pub(super) names: Names,
@@ -33,6 +35,8 @@ pub(super) enum Kind {
     Variable(String, Class),
     /// The bits of a scalar, with zeros above them.
     Constant(u64),
+    /// A constant that has a name.
+    Named(String, Expr),
     /// A field, or an element whose index is known to be in bounds.
     Part(Expr, usize),
     Index(Expr, Expr),
@@ -113,7 +117,24 @@ impl Expr {
     pub(super) fn not(self) -> Self {
         match *self.kind {
             Kind::Unary("!", operand) => operand,
+            // With a NaN, a comparison and its opposite are both false.
+            Kind::Binary(op, left, right)
+                if left.ty != Ty::Scalar(DType::F32) && opposite(op).is_some() =>
+            {
+                Self::new(
+                    self.ty,
+                    Kind::Binary(opposite(op).unwrap_or(op), left, right),
+                )
+            }
             _ => Self::new(self.ty.clone(), Kind::Unary("!", self)),
+        }
+    }
+
+    /// Its value, if it is a named constant.
+    pub(super) fn unnamed(&self) -> &Self {
+        match &*self.kind {
+            Kind::Named(_, value) => value,
+            _ => self,
         }
     }
 
@@ -170,7 +191,12 @@ impl Expr {
     /// Whether no statement can change its value.
     pub(super) fn is_stable(&self) -> bool {
         match &*self.kind {
-            Kind::Constant(_) | Kind::Variable(_, Class::Temporary | Class::Immutable) => true,
+            Kind::Constant(_) | Kind::Named(..) => true,
+            Kind::Variable(_, Class::Temporary | Class::Immutable) => true,
+            // One that calls and indexes nothing only reads a field.
+            Kind::Template(template, arguments) if !template.contains(['(', '[']) => {
+                (arguments.iter()).all(|(_, value)| value.ty.is_plain() && value.is_stable())
+            }
             Kind::Part(operand, _) | Kind::Cast(operand) => operand.is_stable(),
             Kind::Borrow(place) => place.has_fixed_address(),
             _ => false,
@@ -196,4 +222,10 @@ impl Expr {
                 .collect(),
         }
     }
+}
+
+fn opposite(comparison: &str) -> Option<&'static str> {
+    const PAIRS: [[&str; 2]; 3] = [["==", "!="], ["<", ">="], [">", "<="]];
+    let pair = PAIRS.iter().find(|pair| pair.contains(&comparison))?;
+    pair.iter().copied().find(|other| *other != comparison)
 }

@@ -1,7 +1,7 @@
 //! Rust's names as C++ can have them.
 //!
-//! Variables and fields are in lower case, and types and functions start with a capital, so the two
-//! kinds never clash, and neither looks like a macro.
+//! Variables and fields are in lower case, types and functions start with a capital, and constants
+//! with a `k` and a capital. So the kinds never clash, and none looks like a macro.
 
 use std::collections::HashSet;
 
@@ -27,10 +27,16 @@ impl Names {
     }
 
     pub(super) fn item(&mut self, rust: &str) -> String {
-        let capital = |word: &String| word[..1].to_ascii_uppercase() + &word[1..];
-        let name: String = words(rust).iter().map(capital).collect();
+        let name: String = words(rust).iter().map(|word| capital(word)).collect();
         let like_a_macro = !name.contains(|c: char| c.is_ascii_lowercase());
         self.unique(if like_a_macro { name + "Item" } else { name }, "")
+    }
+
+    /// `TILE_LEN` becomes `kTileLen`.
+    pub(super) fn constant(&mut self, rust: &str) -> String {
+        let words = words(rust);
+        let words = words.iter().map(|word| capital(&word.to_ascii_lowercase()));
+        self.unique(format!("k{}", words.collect::<String>()), "_")
     }
 
     pub(super) fn reserve(&mut self, name: &str) {
@@ -45,6 +51,10 @@ impl Names {
         }
         name
     }
+}
+
+fn capital(word: &str) -> String {
+    word[..1].to_ascii_uppercase() + &word[1..]
 }
 
 /// The parts between underscores, in ASCII. There is at least one, and it starts with a letter.

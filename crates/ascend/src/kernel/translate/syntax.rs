@@ -20,7 +20,8 @@ type Child = &'static Node;
 #[allow(missing_docs)]
 pub enum Node {
     Local(usize),
-    Constant(usize),
+    /// With its name, if it has a plain one.
+    Constant(usize, Option<&'static str>),
     Unary(&'static str, Child),
     Binary(&'static str, Child, Child),
     Cast(usize, Child),

@@ -197,7 +197,7 @@ impl Lowering<'_> {
         let start = self.operand(start, [end])?;
         let mut end = self.value(end)?;
         if !end.is_stable() {
-            end = self.hold(end);
+            end = self.hold_as("end", end);
         }
         // The body may change its own copy of the counter, but not the counter.
         let direct = matches!(pattern, Pattern::Bind { mutable: false, .. });

@@ -61,6 +61,7 @@ impl Linker {
                     facts: &facts,
                     names: Names::default(),
                     locals: HashMap::new(),
+                    constants: Vec::new(),
                     scopes: Vec::new(),
                     loops: Vec::new(),
                     results: Vec::new(),
@@ -81,6 +82,8 @@ struct Lowering<'a> {
     names: Names,
     /// The Rust variables, by slot.
     locals: HashMap<usize, Expr>,
+    /// The named constants so far, by their names in Rust.
+    constants: Vec<(&'static str, Expr)>,
     /// For each open scope, the variables that it drops. A statement is the scope of its
     /// temporaries.
     scopes: Vec<Vec<Expr>>,
@@ -124,6 +127,7 @@ impl Lowering<'_> {
             name,
             parameters,
             result,
+            constants: self.constants.into_iter().map(|row| row.1).collect(),
             body,
             names,
         });
@@ -177,6 +181,16 @@ impl Lowering<'_> {
             } => {
                 let ty = self.ty(slot);
                 let local = match value.map(|value| self.coerce(value, &ty)) {
+                    // A macro's own variable is only another name for a value that cannot change.
+                    Some(value)
+                        if name.starts_with("__")
+                            && !mutable
+                            && ty.is_plain()
+                            && value.is_owned()
+                            && value.is_stable() =>
+                    {
+                        value
+                    }
                     Some(value) if ty.depth() > 0 && !mutable => {
                         let target = value.deref();
                         let alias = self.variable(name, target.ty.clone(), Class::Alias);

@@ -12,10 +12,7 @@ impl Lowering<'_> {
     pub(super) fn value(&mut self, node: &Node) -> Option<Expr> {
         Some(match *node {
             Node::Local(slot) => self.locals[&slot].clone(),
-            Node::Constant(slot) => match &self.facts[slot] {
-                Fact::Constant(ty, scalars) => constant(ty, &mut scalars.iter()),
-                _ => unreachable!("the slot holds a constant"),
-            },
+            Node::Constant(slot, name) => self.constant(slot, name),
             Node::Unary("!", operand) => self.value(operand)?.not(),
             Node::Unary(op, operand) => {
                 let operand = self.value(operand)?;
@@ -73,6 +70,23 @@ impl Lowering<'_> {
         })
     }
 
+    fn constant(&mut self, slot: usize, name: Option<&'static str>) -> Expr {
+        let Fact::Constant(ty, scalars) = &self.facts[slot] else {
+            unreachable!("the slot holds a constant");
+        };
+        let value = constant(ty, &mut scalars.iter());
+        let (Some(name), Ty::Scalar(_)) = (name, ty) else {
+            return value;
+        };
+        let is_it = |row: &&(&str, Expr)| row.0 == name && *row.1.unnamed() == value;
+        if let Some((_, named)) = self.constants.iter().find(is_it) {
+            return named.clone();
+        }
+        let named = Expr::new(ty.clone(), Kind::Named(self.names.constant(name), value));
+        self.constants.push((name, named.clone()));
+        named
+    }
+
     /// A value that is used only after the `later` nodes have run.
     pub(super) fn operand<'n>(
         &mut self,
@@ -99,7 +113,10 @@ impl Lowering<'_> {
 
     fn changes_nothing(&mut self, node: &Node) -> bool {
         match *node {
-            Node::Local(_) | Node::Constant(_) => true,
+            Node::Local(_) | Node::Constant(..) => true,
+            Node::If(test, then, Some(otherwise)) => {
+                self.changes_nothing(test) && [then, otherwise].into_iter().all(is_constant)
+            }
             Node::Unary(_, a)
             | Node::Cast(_, a)
             | Node::Borrow(a)
@@ -118,10 +135,14 @@ impl Lowering<'_> {
 
     /// Moves a value into a temporary of the statement.
     pub(super) fn hold(&mut self, value: Expr) -> Expr {
+        self.hold_as("tmp", value)
+    }
+
+    pub(super) fn hold_as(&mut self, name: &str, value: Expr) -> Expr {
         if value.is_temporary() {
             return value;
         }
-        let temporary = self.variable("tmp", value.ty.clone(), Class::Temporary);
+        let temporary = self.variable(name, value.ty.clone(), Class::Temporary);
         self.declare(&temporary, Some(value), self.innermost());
         temporary
     }
@@ -190,6 +211,11 @@ impl Lowering<'_> {
             value
         }
     }
+}
+
+/// Whether a branch is only a constant.
+fn is_constant(node: &Node) -> bool {
+    matches!(node, Node::Block([], Some(Node::Constant(..))))
 }
 
 pub(super) fn binary(op: &'static str, left: Expr, right: Expr) -> Expr {

@@ -61,7 +61,7 @@ impl Printer {
         let pipe = parameters.names.variable("pipe");
         let mut lines = vec![
             "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);".into(),
-            format!("AscendC::TPipe {pipe};"),
+            format!("generated::Pipe {pipe};"),
         ];
         let mut arguments = vec!["{}".to_owned()];
         for parameter in &body.parameters[1..] {

@@ -4,24 +4,60 @@ use super::super::ir::{Expr, Kind};
 use super::super::ty::Ty;
 use super::{Printer, field_names, scalar};
 
+/// How tightly an expression's text holds together, loosest first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Binding {
+    /// Also the operators whose precedence readers forget, such as `&` and `<<`.
+    Loose,
+    Logic,
+    Comparison,
+    Sum,
+    Product,
+    Tight,
+}
+
 /// An expression's text.
 pub(super) struct Text {
     pub(super) text: String,
-    /// Whether it needs parentheses to be an operand.
-    loose: bool,
+    binding: Binding,
 }
 
 impl Text {
     pub(super) fn tight(text: String) -> Self {
-        Self { text, loose: false }
+        let binding = Binding::Tight;
+        Self { text, binding }
     }
 
     pub(super) fn loose(text: String) -> Self {
-        Self { text, loose: true }
+        let binding = Binding::Loose;
+        Self { text, binding }
+    }
+
+    pub(super) fn infix(left: Self, op: &str, right: Self) -> Self {
+        use Binding::*;
+        // With the loosest text that each side may be.
+        let (binding, on_left, on_right) = match op {
+            "*" | "/" | "%" => (Product, Product, Tight),
+            "+" | "-" => (Sum, Sum, Product),
+            "==" | "!=" | "<" | "<=" | ">" | ">=" => (Comparison, Sum, Sum),
+            "&&" => (Logic, Logic, Logic),
+            "||" => (Loose, Comparison, Comparison),
+            _ => (Loose, Tight, Tight),
+        };
+        let text = format!(
+            "{} {op} {}",
+            left.at_least(on_left),
+            right.at_least(on_right)
+        );
+        Self { text, binding }
     }
 
     pub(super) fn operand(self) -> String {
-        if self.loose {
+        self.at_least(Binding::Tight)
+    }
+
+    fn at_least(self, binding: Binding) -> String {
+        if self.binding < binding {
             format!("({})", self.text)
         } else {
             self.text
@@ -48,11 +84,11 @@ impl Printer {
             _ => unreachable!("operators take only scalars"),
         };
         Text::tight(match &*expr.kind {
-            Kind::Variable(name, _) => name.clone(),
+            Kind::Variable(name, _) | Kind::Named(name, _) => name.clone(),
             Kind::Constant(bits) => return scalar::constant(dtype(expr), *bits),
             Kind::Unary(op, operand) => return scalar::unary(op, dtype(expr), self.text(operand)),
             Kind::Binary(op, left, right) => {
-                let known = match *right.kind {
+                let known = match *right.unnamed().kind {
                     Kind::Constant(bits) => Some(bits),
                     _ => None,
                 };
@@ -63,7 +99,7 @@ impl Printer {
             }
             Kind::Select(test, then, otherwise) => {
                 let [test, then, otherwise] =
-                    [test, then, otherwise].map(|part| self.text(part).operand());
+                    [test, then, otherwise].map(|part| self.text(part).at_least(Binding::Logic));
                 return Text::loose(format!("{test} ? {then} : {otherwise}"));
             }
             Kind::Deref(pointer) => {

@@ -54,7 +54,7 @@ pub(super) fn constant(dtype: DType, bits: u64) -> Text {
 pub(super) fn unary(op: &str, dtype: DType, operand: Text) -> Text {
     match (op, dtype) {
         ("!", Bool) => Text::tight(format!("!{}", operand.operand())),
-        ("!", _) => unpromoted(dtype, format!("~{}", operand.operand())),
+        ("!", _) => unpromoted(dtype, Text::loose(format!("~{}", operand.operand()))),
         (_, F32) => Text::loose(format!("-{}", operand.operand())),
         _ => support("WrappingSub", dtype, &["0".into(), operand.text]),
     }
@@ -67,7 +67,7 @@ pub(super) fn binary(op: &str, dtype: DType, left: Text, right: Text, known: Opt
     let safe_divisor = known.is_some_and(|bits| bits != 0 && bits != u64::MAX >> (64 - width));
     let function = match op {
         "==" | "!=" | "<" | "<=" | ">" | ">=" | "&&" | "||" => {
-            return Text::loose(format!("{} {op} {}", left.operand(), right.operand()));
+            return Text::infix(left, op, right);
         }
         _ if dtype == F32 => None,
         "+" if !wraps => Some("WrappingAdd"),
@@ -81,10 +81,7 @@ pub(super) fn binary(op: &str, dtype: DType, left: Text, right: Text, known: Opt
     };
     match function {
         Some(function) => support(function, dtype, &[left.text, right.text]),
-        None => unpromoted(
-            dtype,
-            format!("{} {op} {}", left.operand(), right.operand()),
-        ),
+        None => unpromoted(dtype, Text::infix(left, op, right)),
     }
 }
 
@@ -103,11 +100,11 @@ fn convert(to: DType, operand: String) -> Text {
 }
 
 /// Undoes C++'s promotion of narrow types to `int`.
-fn unpromoted(dtype: DType, text: String) -> Text {
+fn unpromoted(dtype: DType, text: Text) -> Text {
     if dtype.size() < 4 {
-        convert(dtype, text)
+        convert(dtype, text.text)
     } else {
-        Text::loose(text)
+        text
     }
 }
 

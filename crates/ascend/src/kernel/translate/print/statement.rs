@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::super::ir::{Function, Head, Kind, Stmt};
 use super::Printer;
+use super::expr::Text;
 
 /// The text of one function's body.
 struct Body<'a> {
@@ -34,6 +35,14 @@ impl Printer {
             labels: 0,
             loops: Vec::new(),
         };
+        for constant in &function.constants {
+            let printer = &mut *body.printer;
+            let (name, value) = (
+                printer.declarator(constant),
+                printer.expr(constant.unnamed()),
+            );
+            body.line(&format!("    const {name} = {value};"));
+        }
         body.block(&function.body);
         body.text
     }
@@ -84,6 +93,11 @@ impl Body<'_> {
                 self.loops[*depth].next = true;
                 format!("goto next_turn_{};", self.loops[*depth].label)
             }
+            Stmt::If(test, then, otherwise)
+                if matches!((&then[..], &otherwise[..]), ([Stmt::Trap], [])) =>
+            {
+                format!("Require({});", printer.expr(&test.clone().not()))
+            }
             Stmt::If(..) => return self.branches("if", statement),
             Stmt::Loop(head, body) => return self.repeat(head, body),
             Stmt::Mark(..) => unreachable!("the frees have been inserted"),
@@ -117,8 +131,11 @@ impl Body<'_> {
             Head::While(test) => format!("while ({}) {{", printer.expr(test)),
             Head::For(counter, start, end) => {
                 let (declarator, name) = (printer.declarator(counter), printer.expr(counter));
-                let (start, end) = (printer.expr(start), printer.text(end).operand());
-                format!("for ({declarator} = {start}; {name} < {end}; ++{name}) {{")
+                let test = Text::infix(printer.text(counter), "<", printer.text(end)).text;
+                format!(
+                    "for ({declarator} = {}; {test}; ++{name}) {{",
+                    printer.expr(start)
+                )
             }
         };
         self.line(&head);

@@ -57,9 +57,43 @@ struct Global {
     __aicore__ inline T Get(uint64_t index)
     {
         Require(index < len);
+        // The scalar unit's cache does not see what copies, other cores or earlier kernels wrote.
+        AscendC::DataCacheCleanAndInvalid<T, AscendC::CacheLine::SINGLE_CACHE_LINE>(tensor[index]);
         return tensor.GetValue(index);
     }
 };
+
+// Pipe stops at buffers that do not fit, which Ascend C would lay over other memory.
+struct Pipe : AscendC::TPipe {
+    uint32_t bytesLeft = 188160;
+    uint32_t buffersLeft = 64;
+    template <typename Queue>
+    __aicore__ inline void InitBuffer(Queue& queue, uint8_t buffers, uint32_t bytes)
+    {
+        Reserve(buffers, bytes);
+        AscendC::TPipe::InitBuffer(queue, buffers, bytes);
+    }
+    template <typename Buffer>
+    __aicore__ inline void InitBuffer(Buffer& buffer, uint32_t bytes)
+    {
+        Reserve(1, bytes);
+        AscendC::TPipe::InitBuffer(buffer, bytes);
+    }
+    __aicore__ inline void Reserve(uint32_t buffers, uint32_t bytes)
+    {
+        uint32_t total = buffers * ((bytes + 31) / 32 * 32);
+        Require(buffers <= buffersLeft && total <= bytesLeft);
+        buffersLeft -= buffers;
+        bytesLeft -= total;
+    }
+};
+
+// IsAligned says whether an instruction or a copy can start at a local tensor.
+template <typename T>
+__aicore__ inline bool IsAligned(const AscendC::LocalTensor<T>& tensor)
+{
+    return tensor.GetPhyAddr() % 32 == 0;
+}
 
 // QueueTensor is a local tensor that knows its queue.
 template <AscendC::TPosition position, typename T>
@@ -116,11 +150,11 @@ __aicore__ inline void FreeTensor(QueueTensor<position, T>& tensor)
     tensor.queue->FreeTensor(tensor);
 }
 
-// Within is a count of elements that each operand has.
+// Within is a count of elements that each operand has, from an aligned start.
 template <typename... Tensors>
 __aicore__ inline int32_t Within(uint64_t count, const Tensors&... operands)
 {
-    Require(((count <= operands.GetSize()) && ...));
+    Require(((count <= operands.GetSize() && IsAligned(operands)) && ...));
     return static_cast<int32_t>(count);
 }
 
@@ -128,14 +162,14 @@ __aicore__ inline int32_t Within(uint64_t count, const Tensors&... operands)
 template <typename T>
 __aicore__ inline bool Reducible(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& work, uint64_t count, bool searches)
 {
-    Require(count == 0 || dst.GetSize() > 0);
+    Require(count == 0 || (dst.GetSize() > 0 && IsAligned(work)));
     Require(count == 0 || !searches || (work.GetSize() >= 32 / sizeof(T) && work.GetSize() >= count / (256 / sizeof(T)) * 2));
     return count > 0;
 }
 
 // NewBuffer reserves room for the vector unit to work in.
 template <typename T>
-__aicore__ inline AscendC::LocalTensor<T> NewBuffer(AscendC::TPipe* pipe, uint64_t len)
+__aicore__ inline AscendC::LocalTensor<T> NewBuffer(Pipe* pipe, uint64_t len)
 {
     AscendC::TBuf<AscendC::TPosition::VECCALC> buffer;
     pipe->InitBuffer(buffer, Bytes<T>(len));
@@ -164,7 +198,7 @@ __aicore__ inline uint32_t Checked(const AscendC::LocalTensor<T>& tensor, uint64
 template <typename T, typename Range>
 __aicore__ inline void CopyIn(const AscendC::LocalTensor<T>& dst, const Global<T>& src, Range range)
 {
-    Require(range.start <= range.end && range.end <= src.len && range.end - range.start <= dst.GetSize());
+    Require(range.start <= range.end && range.end <= src.len && range.end - range.start <= dst.GetSize() && IsAligned(dst));
     AscendC::DataCopyExtParams copy{1, static_cast<uint32_t>((range.end - range.start) * sizeof(T)), 0, 0, 0};
     if (copy.blockLen > 0) {
         AscendC::DataCopyPad(dst, src.tensor[range.start], copy, AscendC::DataCopyPadExtParams<T>());
@@ -175,7 +209,7 @@ __aicore__ inline void CopyIn(const AscendC::LocalTensor<T>& dst, const Global<T
 template <typename T, typename Range>
 __aicore__ inline void CopyOut(const Global<T>& dst, const AscendC::LocalTensor<T>& src, Range range)
 {
-    Require(range.start <= range.end && range.end <= dst.len && range.end - range.start <= src.GetSize());
+    Require(range.start <= range.end && range.end <= dst.len && range.end - range.start <= src.GetSize() && IsAligned(src));
     AscendC::DataCopyExtParams copy{1, static_cast<uint32_t>((range.end - range.start) * sizeof(T)), 0, 0, 0};
     if (copy.blockLen > 0) {
         AscendC::DataCopyPad(dst.tensor[range.start], src, copy);
