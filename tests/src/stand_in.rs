@@ -6,11 +6,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// The files of CANN's that the SDK loads.
-const LIBRARIES: [&str; 4] = [
+const LIBRARIES: [&str; 5] = [
     "libacl_rt.so",
     "libnnopbase.so",
     "libopapi.so",
     "libacl_rtc.so",
+    "libmsprofiler.so",
 ];
 
 /// The shared library of `ascend-stand-in`, which cargo builds beside the running test or program.

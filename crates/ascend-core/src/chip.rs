@@ -5,7 +5,7 @@ use std::ffi::CStr;
 const KIB: usize = 1024;
 const GIB: u64 = 1 << 30;
 
-/// The sizes and limits of one chip model.
+/// The sizes and limits of one chip model, and what it can do.
 #[derive(Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Chip {
@@ -15,10 +15,12 @@ pub struct Chip {
     pub arch: u32,
     /// The number of cube cores.
     pub cube_cores: u32,
-    /// The number of vector cores.
+    /// The number of vector cores. A chip with none has the vector unit in its cube cores.
     pub vector_cores: u32,
     /// The bytes of global memory.
     pub memory: u64,
+    /// The bytes of the L2 cache.
+    pub l2_cache: usize,
     /// The bytes of a vector core's unified buffer that a kernel may use.
     pub usable_ub: usize,
     /// The ids for flags between two pipes, and so the most queue buffers at one position.
@@ -27,28 +29,116 @@ pub struct Chip {
     pub max_streams: usize,
     /// The most events at once.
     pub max_events: usize,
-    /// The most unfinished tasks on one stream.
+    /// The most notifies at once.
+    pub max_notifies: usize,
+    /// The most ring entries that one stream's unfinished tasks can take.
     pub stream_depth: usize,
+    /// Whether a stream can write a value in memory, and wait for one.
+    pub has_value_wait: bool,
+    /// Whether a stream can be aborted.
+    pub has_stream_abort: bool,
+    /// Whether a 2-D copy can go from device memory to device memory.
+    pub has_2d_copy_on_device: bool,
 }
 
 impl Chip {
-    /// The Atlas A2 training chip, which the mock is by default.
+    /// The Atlas A2 chip, which the mock is by default.
     pub const ASCEND_910B1: &Chip = &Chip {
         soc_name: c"Ascend910B1",
         arch: 2201,
         cube_cores: 24,
         vector_cores: 48,
         memory: 64 * GIB,
+        l2_cache: 192 << 20,
         // The top 8 KiB is scratch for some instructions, and 256 bytes are reserved.
         usable_ub: 184 * KIB - 256,
         pipe_events: 8,
         max_streams: 1984,
         max_events: 65536,
+        max_notifies: 8192,
         stream_depth: 2013,
+        has_value_wait: true,
+        has_stream_abort: true,
+        has_2d_copy_on_device: true,
+    };
+
+    /// The Atlas A3 chip, a 910_9382.
+    pub const ASCEND_A3: &Chip = &Chip {
+        soc_name: c"Ascend910_9382",
+        ..*Self::ASCEND_910B1
+    };
+
+    /// The Ascend 950PR.
+    pub const ASCEND_950: &Chip = &Chip {
+        soc_name: c"Ascend950PR_9589",
+        arch: 3510,
+        cube_cores: 32,
+        vector_cores: 64,
+        memory: 128 * GIB,
+        l2_cache: 128 << 20,
+        usable_ub: 248 * KIB,
+        max_notifies: 65535,
+        stream_depth: 2014,
+        ..*Self::ASCEND_910B1
+    };
+
+    /// The chip of the Atlas inference series, a 310P3.
+    pub const ASCEND_310P: &Chip = &Chip {
+        soc_name: c"Ascend310P3",
+        arch: 2002,
+        cube_cores: 8,
+        vector_cores: 7,
+        memory: 224 * GIB / 10,
+        l2_cache: 16 << 20,
+        usable_ub: 256 * KIB,
+        pipe_events: 8,
+        max_streams: 1024,
+        max_events: 1023,
+        max_notifies: 1024,
+        stream_depth: 2042,
+        has_value_wait: false,
+        has_stream_abort: false,
+        has_2d_copy_on_device: false,
+    };
+
+    /// The chip of the Atlas 200I and 500 A2, a 310B1. Its stream depth is taken to be the 310P's.
+    pub const ASCEND_310B: &Chip = &Chip {
+        soc_name: c"Ascend310B1",
+        arch: 3002,
+        cube_cores: 1,
+        vector_cores: 1,
+        memory: 32 * GIB,
+        l2_cache: 4 << 20,
+        usable_ub: 248 * KIB,
+        max_streams: 512,
+        max_events: 65536,
+        max_notifies: 2048,
+        ..*Self::ASCEND_310P
+    };
+
+    /// The chip of the first Atlas training series.
+    pub const ASCEND_910A: &Chip = &Chip {
+        soc_name: c"Ascend910A",
+        arch: 1001,
+        cube_cores: 32,
+        vector_cores: 0,
+        memory: 32 * GIB,
+        l2_cache: 32 << 20,
+        pipe_events: 4,
+        max_streams: 2048,
+        max_events: 65535,
+        ..*Self::ASCEND_310P
     };
 
     /// Every chip that the mock can be.
-    pub const ALL: &[&Chip] = &[Self::ASCEND_910B1];
+    pub const ALL: &[&Chip] = &[
+        Self::ASCEND_910B1,
+        Self::ASCEND_A3,
+        Self::ASCEND_950,
+        Self::ASCEND_310P,
+        Self::ASCEND_310B,
+        Self::ASCEND_910A,
+    ];
 
     /// The model without its maker, such as `910B1`.
     pub fn model(&self) -> &'static str {
@@ -56,9 +146,9 @@ impl Chip {
         name.trim_start_matches("Ascend")
     }
 
-    /// The chip that CANN calls `soc_name`.
-    pub fn named(soc_name: &CStr) -> Option<&'static Chip> {
-        let named = |chip: &&Chip| chip.soc_name == soc_name;
-        Self::ALL.iter().copied().find(named)
+    /// Fails unless the chip `has` a feature.
+    pub(crate) fn require(&self, has: bool, feature: &str) -> crate::Result<()> {
+        let lack = || crate::Error::Unsupported(format!("the {} cannot {feature}", self.model()));
+        has.then_some(()).ok_or_else(lack)
     }
 }

@@ -2,11 +2,11 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::sync::lock;
-use crate::{Device, Error, Result, Stream};
+use crate::{Device, Error, Fault, Result, Stream};
 
 /// A set of streams on one device.
 pub struct Context {
@@ -16,6 +16,16 @@ pub struct Context {
     is_default: bool,
     streams: Mutex<Vec<Arc<Stream>>>,
     default_stream: Mutex<Option<Arc<Stream>>>,
+    pub(crate) failure: Arc<Failure>,
+}
+
+/// What a fault on one stream does to all of a context's.
+#[derive(Default)]
+pub(crate) struct Failure {
+    /// Whether a fault stops the context. Otherwise its streams carry on.
+    pub(crate) stops: AtomicBool,
+    /// The fault that stopped it.
+    pub(crate) stopped_by: OnceLock<Fault>,
 }
 
 static CONTEXTS: Mutex<BTreeMap<usize, Arc<Context>>> = Mutex::new(BTreeMap::new());
@@ -34,6 +44,7 @@ impl Context {
             is_default,
             streams: Mutex::default(),
             default_stream: Mutex::default(),
+            failure: Arc::default(),
         });
         lock(&CONTEXTS).insert(context.id, context.clone());
         context
@@ -59,6 +70,7 @@ impl Context {
 
     /// This thread's current context.
     pub fn current() -> Result<Arc<Self>> {
+        crate::engine::refuse_in_callback()?;
         Self::get(Self::current_id())
     }
 
@@ -84,9 +96,9 @@ impl Context {
         CURRENT.set(self.id);
     }
 
-    /// Makes a stream. The context keeps it until [`Context::destroy_stream`], or its own end.
-    pub fn create_stream(&self) -> Result<Arc<Stream>> {
-        let stream = Arc::new(Stream::new(self)?);
+    /// Makes a stream, whose priority is higher for a smaller number. The context keeps it until [`Context::destroy_stream`], or its own end.
+    pub fn create_stream(&self, priority: u32) -> Result<Arc<Stream>> {
+        let stream = Arc::new(Stream::new(self, priority)?);
         lock(&self.streams).push(stream.clone());
         Ok(stream)
     }
@@ -95,7 +107,7 @@ impl Context {
     pub fn default_stream(&self) -> Result<Arc<Stream>> {
         match &mut *lock(&self.default_stream) {
             Some(stream) => Ok(stream.clone()),
-            none => Ok(none.insert(self.create_stream()?).clone()),
+            none => Ok(none.insert(self.create_stream(0)?).clone()),
         }
     }
 
@@ -105,14 +117,14 @@ impl Context {
         let index = streams.iter().position(|kept| Arc::as_ptr(kept) == address);
         let stream = streams.swap_remove(index.ok_or(Error::WrongContext)?);
         drop(streams);
-        stream.drain();
+        stream.end_of_life();
         Ok(())
     }
 
     /// Waits for all streams, and reports the first of their faults.
     pub fn synchronize(&self) -> Result<()> {
         let streams = lock(&self.streams).clone();
-        let results = streams.iter().map(|stream| stream.synchronize());
+        let results = streams.iter().map(|stream| stream.synchronize(None));
         results.fold(Ok(()), Result::and)
     }
 
@@ -126,10 +138,16 @@ impl Context {
         Ok(())
     }
 
+    /// How many streams its user has made and not destroyed.
+    pub(crate) fn streams_left(&self) -> usize {
+        let default = lock(&self.default_stream);
+        lock(&self.streams).len() - usize::from(default.is_some())
+    }
+
     pub(crate) fn end(&self) {
         lock(&CONTEXTS).remove(&self.id);
         let streams = std::mem::take(&mut *lock(&self.streams));
-        streams.iter().for_each(|stream| stream.drain());
+        streams.iter().for_each(|stream| stream.end_of_life());
         if CURRENT.get() == self.id {
             CURRENT.set(0);
         }

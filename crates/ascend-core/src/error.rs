@@ -32,6 +32,27 @@ pub enum Error {
     /// The chip's limit on events is reached.
     #[error("all {0} events of the device are in use")]
     OutOfEvents(u64),
+    /// The chip's limit on notifies is reached.
+    #[error("all {0} notifies of the device are in use")]
+    OutOfNotifies(u64),
+    /// An event has no time to give.
+    #[error("the event was made without the flag that gives it a time")]
+    NoTimestamp,
+    /// An event has not been reached.
+    #[error("the event has not been recorded, or has not been reached")]
+    NotReached,
+    /// A wait for a stream took too long.
+    #[error("the stream did not finish in time")]
+    StreamTimeout,
+    /// A wait for an event took too long.
+    #[error("the event was not reached in time")]
+    EventTimeout,
+    /// The device has stopped answering.
+    #[error("the device is lost")]
+    DeviceLost,
+    /// A test asked for this call to fail.
+    #[error("this failure was planted")]
+    Planted,
     /// A task failed on the device.
     #[error(transparent)]
     Fault(#[from] Fault),

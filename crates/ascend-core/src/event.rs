@@ -2,31 +2,32 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use crate::device::Share;
-use crate::engine::Wait;
-use crate::scheduler::Point;
+use crate::engine::{EventRecord, EventWait, Outcome};
 use crate::sync::lock;
-use crate::task::{Entry, Kind};
-use crate::{Device, Error, Result, Stream, Task};
+use crate::{Device, Error, Result, Stream};
 
 /// An event of the kind that CUDA has: each record replaces the one before, and a wait binds to the
 /// latest. One that was never recorded counts as complete.
 pub struct Event {
-    device: i32,
+    device: Arc<Device>,
     /// Whether streams may wait for it, and not the host alone.
     orders_streams: bool,
-    latest: Mutex<Option<Point<Entry>>>,
+    is_timed: bool,
+    latest: Mutex<Option<EventWait>>,
     _share: Share,
 }
 
 impl Event {
     /// Makes an event. Streams can wait for it only if `orders_streams`.
-    pub fn new(device: &Arc<Device>, orders_streams: bool) -> Result<Self> {
+    pub fn new(device: &Arc<Device>, orders_streams: bool, is_timed: bool) -> Result<Self> {
         let share = device.events.take(1);
         Ok(Self {
-            device: device.id(),
+            device: device.clone(),
             orders_streams,
+            is_timed,
             latest: Mutex::new(None),
             _share: share.ok_or(Error::OutOfEvents(device.events.limit))?,
         })
@@ -35,9 +36,14 @@ impl Event {
     /// Captures what `stream` holds so far.
     pub fn record(&self, stream: &Stream) -> Result<()> {
         self.check_device(stream)?;
-        stream.submit(Task(Kind::Record))?;
-        *lock(&self.latest) = Some(stream.end());
-        stream.device().records.fetch_add(1, Relaxed);
+        let (outcome, is_timed) = (Arc::default(), self.is_timed);
+        let record = EventRecord {
+            outcome: Arc::clone(&outcome),
+            is_timed,
+        };
+        let point = stream.point(stream.place(record.into())?);
+        *lock(&self.latest) = Some(EventWait { point, outcome });
+        self.device.counters.records.fetch_add(1, Relaxed);
         Ok(())
     }
 
@@ -48,33 +54,53 @@ impl Event {
             let why = "the event was made without the flag that lets streams wait for it";
             return Err(Error::Unsupported(why.into()));
         }
-        let Some(point) = self.latest() else {
+        let Some(wait) = self.latest() else {
             return stream.check_context();
         };
-        stream.submit(Task(Kind::Wait(Wait(point))))?;
-        stream.device().waits.fetch_add(1, Relaxed);
+        stream.submit(wait.into())?;
+        self.device.counters.waits.fetch_add(1, Relaxed);
         Ok(())
     }
 
     /// Waits for the latest record. As on a card, it reports no fault of the tasks before it.
-    pub fn synchronize(&self) {
-        if let Some(point) = self.latest() {
-            point.queue.wait_for(point.position);
+    pub fn synchronize(&self, timeout: Option<Duration>) -> Result<()> {
+        crate::engine::refuse_in_callback()?;
+        let deadline = timeout.map(|timeout| Instant::now() + timeout);
+        match self.latest() {
+            Some(wait) if !self.device.wait(&wait.point, deadline) => Err(Error::EventTimeout),
+            Some(wait) => Ok(wait.check()?),
+            None => Ok(()),
         }
     }
 
     /// Whether the latest record has been reached.
     pub fn is_complete(&self) -> bool {
         self.latest()
-            .is_none_or(|point| point.queue.poll(point.position))
+            .is_none_or(|wait| self.device.poll(&wait.point))
     }
 
-    fn latest(&self) -> Option<Point<Entry>> {
+    /// The milliseconds from `start`'s latest record to this event's; negative if that came later.
+    pub fn milliseconds_since(&self, start: &Event) -> Result<f32> {
+        let (from, to) = (start.time()?, self.time()?);
+        Ok((to.saturating_duration_since(from).as_secs_f32()
+            - from.saturating_duration_since(to).as_secs_f32())
+            * 1e3)
+    }
+
+    fn time(&self) -> Result<Instant> {
+        match self.latest().and_then(|wait| wait.outcome.get().copied()) {
+            Some(Outcome::At(time)) => Ok(time),
+            _ if self.is_timed => Err(Error::NotReached),
+            _ => Err(Error::NoTimestamp),
+        }
+    }
+
+    fn latest(&self) -> Option<EventWait> {
         lock(&self.latest).clone()
     }
 
     fn check_device(&self, stream: &Stream) -> Result<()> {
-        let (ours, theirs) = (self.device, stream.device().id());
+        let (ours, theirs) = (self.device.id(), stream.device().id());
         if ours != theirs {
             let why = format!("an event of device {ours} cannot be used on device {theirs}");
             return Err(Error::Invalid(why));

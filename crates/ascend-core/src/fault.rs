@@ -1,14 +1,20 @@
 //! What a task reports when it fails on the device.
 
-/// The unit that failed. CANN has an error code for each.
+/// What failed. CANN has an error code for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FaultKind {
     /// A kernel on the cube cores, or an operator.
     AiCore,
     /// A kernel on the vector cores.
     VectorCore,
+    /// A kernel on the AI CPU.
+    AiCpu,
     /// A copy or a fill.
     Dma,
+    /// A wait that could not end.
+    Wait,
+    /// Work that an abort took away.
+    Aborted,
 }
 
 /// A failure of a task that was already queued. It surfaces when the host next synchronises the
@@ -16,14 +22,14 @@ pub enum FaultKind {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Fault {
-    /// The unit that failed.
+    /// What failed.
     pub kind: FaultKind,
     /// What went wrong and what to do. For a kernel: its name, the block and the source line too.
     pub message: String,
 }
 
 impl Fault {
-    /// A fault of the given unit.
+    /// A fault of the given kind.
     pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
         let message = message.into();
         Self { kind, message }

@@ -5,6 +5,7 @@
 //! [`pool`] of threads that all devices share. Programs use it through the `ascend` crate.
 
 pub mod aicore;
+mod audit;
 pub mod chip;
 mod context;
 mod device;
@@ -14,6 +15,7 @@ mod error;
 mod event;
 mod fault;
 pub mod memory;
+mod notify;
 pub mod ops;
 pub mod pool;
 mod scheduler;
@@ -22,13 +24,15 @@ mod stream;
 mod sync;
 mod task;
 
+pub use audit::Touch;
 pub use chip::Chip;
 pub use context::Context;
-pub use device::{Device, DeviceConfig, Statistics};
+pub use device::{Device, DeviceConfig, Order, Plant, Statistics, TaskRecord};
 pub use dtype::DType;
-pub use engine::{Kernel, Operator, Transfer};
+pub use engine::{Condition, Kernel, Operator, Rows, Transfer, Unit};
 pub use error::{Error, Result};
 pub use event::Event;
 pub use fault::{Fault, FaultKind};
+pub use notify::Notify;
 pub use stream::Stream;
-pub use task::{Origin, Task};
+pub use task::{Origin, Task, TaskId, TaskKind};

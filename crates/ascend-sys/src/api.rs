@@ -24,6 +24,8 @@ macro_rules! with_calls {
                 fn aclrtGetDeviceCount(count: *mut u32) -> aclError;
                 /// Counts a user of the device, and makes its default context current on this thread.
                 fn aclrtSetDevice(device: i32) -> aclError;
+                /// Reads this thread's current device.
+                fn aclrtGetDevice(device: *mut i32) -> aclError;
                 /// Undoes one `aclrtSetDevice`. The last one frees the default context.
                 fn aclrtResetDevice(device: i32) -> aclError;
                 /// Waits for the streams of the current context.
@@ -44,10 +46,18 @@ macro_rules! with_calls {
 
                 /// Makes a stream in the current context.
                 fn aclrtCreateStream(stream: *mut aclrtStream) -> aclError;
+                /// Makes a stream with a priority from 0, the highest, to 7.
+                fn aclrtCreateStreamWithConfig(stream: *mut aclrtStream, priority: u32, flag: u32) -> aclError;
                 /// Waits for a stream and frees it.
                 fn aclrtDestroyStream(stream: aclrtStream) -> aclError;
                 /// Waits for a stream. This is where a task's fault surfaces, once.
                 fn aclrtSynchronizeStream(stream: aclrtStream) -> aclError;
+                /// The same, for so many milliseconds at most; -1 is for ever. A timeout reports no fault.
+                fn aclrtSynchronizeStreamWithTimeout(stream: aclrtStream, milliseconds: i32) -> aclError;
+                /// Sets, once, whether a fault stops the stream and all others of its context.
+                fn aclrtSetStreamFailureMode(stream: aclrtStream, mode: u64) -> aclError;
+                /// Stops a stream's running task and drops its queued ones.
+                fn aclrtStreamAbort(stream: aclrtStream) -> aclError;
                 /// Tells whether a stream has work left.
                 fn aclrtStreamQuery(stream: aclrtStream, status: *mut aclrtStreamStatus) -> aclError;
                 /// Makes a stream's later tasks wait for the event's latest record.
@@ -63,6 +73,25 @@ macro_rules! with_calls {
                 fn aclrtQueryEventStatus(event: aclrtEvent, status: *mut aclrtEventRecordedStatus) -> aclError;
                 /// Waits for the latest record. It need not report faults.
                 fn aclrtSynchronizeEvent(event: aclrtEvent) -> aclError;
+                /// The same, for so many milliseconds at most; -1 is for ever.
+                fn aclrtSynchronizeEventWithTimeout(event: aclrtEvent, milliseconds: i32) -> aclError;
+                /// The milliseconds between two timed events that have been reached.
+                fn aclrtEventElapsedTime(milliseconds: *mut f32, start: aclrtEvent, end: aclrtEvent) -> aclError;
+
+                /// Makes a notify.
+                fn aclrtCreateNotify(notify: *mut aclrtNotify, flag: u64) -> aclError;
+                /// Frees a notify, without waiting.
+                fn aclrtDestroyNotify(notify: aclrtNotify) -> aclError;
+                /// Queues the setting of a notify.
+                fn aclrtRecordNotify(notify: aclrtNotify, stream: aclrtStream) -> aclError;
+                /// Makes a stream wait until a notify is set, and clears it. A timeout of 0 is none.
+                fn aclrtWaitAndResetNotify(notify: aclrtNotify, stream: aclrtStream, seconds: u32) -> aclError;
+                /// Queues the write of 8 aligned bytes of device memory.
+                fn aclrtValueWrite(address: *mut c_void, value: u64, flag: u32, stream: aclrtStream) -> aclError;
+                /// Makes a stream wait until they meet the condition that `flag` names.
+                fn aclrtValueWait(address: *mut c_void, value: u64, flag: u32, stream: aclrtStream) -> aclError;
+                /// Queues a call of `function` on a thread of the runtime's. The stream waits for it to return.
+                fn aclrtLaunchHostFunc(stream: aclrtStream, function: aclrtHostFunc, argument: *mut c_void) -> aclError;
 
                 /// Allocates global memory.
                 fn aclrtMalloc(address: *mut *mut c_void, size: usize, policy: aclrtMemMallocPolicy) -> aclError;
@@ -78,6 +107,8 @@ macro_rules! with_calls {
                 fn aclrtMemcpy(dst: *mut c_void, dst_max: usize, src: *const c_void, count: usize, kind: aclrtMemcpyKind) -> aclError;
                 /// Queues a copy. With pageable host memory it returns only once the copy is done.
                 fn aclrtMemcpyAsync(dst: *mut c_void, dst_max: usize, src: *const c_void, count: usize, kind: aclrtMemcpyKind, stream: aclrtStream) -> aclError;
+                /// The same for `height` rows of `width` bytes.
+                fn aclrtMemcpy2dAsync(dst: *mut c_void, dst_pitch: usize, src: *const c_void, src_pitch: usize, width: usize, height: usize, kind: aclrtMemcpyKind, stream: aclrtStream) -> aclError;
                 /// Queues a fill with one byte.
                 fn aclrtMemsetAsync(dst: *mut c_void, dst_max: usize, value: i32, count: usize, stream: aclrtStream) -> aclError;
 
@@ -106,6 +137,21 @@ macro_rules! with_calls {
                 fn aclrtcGetCompileLog(program: aclrtcProg, log: *mut c_char) -> aclError;
                 /// Frees it.
                 fn aclrtcDestroyProg(program: *mut aclrtcProg) -> aclError;
+            }
+
+            Profiler since "8.5" {
+                /// Starts the profiler for the process, and names the folder for its results.
+                fn aclprofInit(folder: *const c_char, length: usize) -> aclError;
+                /// Ends it.
+                fn aclprofFinalize() -> aclError;
+                /// Says which devices to profile and what to collect, or gives null.
+                fn aclprofCreateConfig(devices: *mut u32, count: u32, metrics: aclprofAicoreMetrics, events: *const aclprofAicoreEvents, data: u64) -> *mut aclprofConfig;
+                /// Frees that.
+                fn aclprofDestroyConfig(config: *const aclprofConfig) -> aclError;
+                /// Turns profiling on.
+                fn aclprofStart(config: *const aclprofConfig) -> aclError;
+                /// Turns it off.
+                fn aclprofStop(config: *const aclprofConfig) -> aclError;
             }
 
             Operands since "8.5" {

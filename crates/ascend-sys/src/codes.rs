@@ -20,11 +20,13 @@ pub fn error_name(code: aclError) -> Option<&'static str> {
     entry.map(|(name, _)| *name)
 }
 
-/// Whether `code` says that a queued task failed. The stream's other tasks have then still run.
+/// Whether `code` says that a queued task failed. The stream's other tasks have then run, or been dropped.
 pub fn is_task_fault(code: aclError) -> bool {
     matches!(
         code,
         ACL_ERROR_RT_AICORE_OVER_FLOW
+            | ACL_ERROR_RT_WAIT_TIMEOUT
+            | ACL_ERROR_RT_STREAM_ABORT
             | ACL_ERROR_RT_SYS_DMA..=ACL_ERROR_RT_AICPU_EXCEPTION
             | ACL_ERROR_RT_VECTOR_CORE_TIMEOUT..=ACL_ERROR_RT_VECTOR_CORE_TRAP_EXCEPTION
             | ACL_ERROR_RT_AICORE_TRAP_READ_OVERFLOW..=ACL_ERROR_RT_VECTOR_CORE_TRAP_WRITE_OVERFLOW

@@ -24,6 +24,12 @@ c_types! {
         aclrtStream = *mut c_void;
         /// An event.
         aclrtEvent = *mut c_void;
+        /// A notify.
+        aclrtNotify = *mut c_void;
+        /// A function for a stream to call on the host.
+        aclrtHostFunc = Option<unsafe extern "C" fn(*mut c_void)>;
+        /// Which counters of the AI cores the profiler reads.
+        aclprofAicoreMetrics = u32;
         /// A kernel that can be launched.
         aclrtFuncHandle = *mut c_void;
         /// A loaded binary.
@@ -48,6 +54,10 @@ c_types! {
         aclFormat = i32;
     }
     opaque {
+        /// What the profiler collects.
+        aclprofConfig;
+        /// Further counters for the profiler. The SDK passes null.
+        aclprofAicoreEvents;
         /// Options of one launch. The SDK passes null.
         aclrtLaunchKernelCfg;
         /// A pointer argument whose data travels in the argument list. The SDK passes none.
@@ -113,6 +123,32 @@ c_types! {
         /// The number of vector cores.
         ACL_DEV_ATTR_VECTOR_CORE_NUM: aclrtDevAttr = 201;
 
+        /// The bytes of global memory.
+        ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE: aclrtDevAttr = 301;
+        /// The bytes of the L2 cache.
+        ACL_DEV_ATTR_L2_CACHE_SIZE: aclrtDevAttr = 302;
+
+        /// After a fault, a stream carries on.
+        ACL_CONTINUE_ON_FAILURE: u64 = 0;
+        /// A fault stops every stream of the context.
+        ACL_STOP_ON_FAILURE: u64 = 1;
+
+        /// The value less the number is not negative, as a signed number.
+        ACL_STREAM_WAIT_VALUE_GEQ: u32 = 0;
+        /// The value equals the number.
+        ACL_STREAM_WAIT_VALUE_EQ: u32 = 1;
+        /// Their AND is not 0.
+        ACL_STREAM_WAIT_VALUE_AND: u32 = 2;
+        /// Their NOR is not 0.
+        ACL_STREAM_WAIT_VALUE_NOR: u32 = 3;
+
+        /// The profiler reads no counters.
+        ACL_AICORE_NONE: aclprofAicoreMetrics = 0xFF;
+        /// The profiler collects the times of tasks.
+        ACL_PROF_TASK_TIME: u64 = 0x2;
+
+        /// The event flag that gives it a time.
+        ACL_EVENT_TIME_LINE: u32 = 0x8;
         /// The event flag that lets streams wait for it.
         ACL_EVENT_SYNC: u32 = 0x1;
 

@@ -4,14 +4,24 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Weak};
 
-use ascend_sys::{ACL_DEV_ATTR_CUBE_CORE_NUM, ACL_DEV_ATTR_VECTOR_CORE_NUM};
+use ascend_sys::{
+    ACL_DEV_ATTR_CUBE_CORE_NUM, ACL_DEV_ATTR_L2_CACHE_SIZE, ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE,
+    ACL_DEV_ATTR_VECTOR_CORE_NUM,
+};
+use once_cell::sync::OnceCell;
 
-use crate::driver::{Backend, Context, Place, RawStream, Tenure};
-use crate::hazard::{Access, Tracker};
 use crate::kernel::Binaries;
+use crate::driver::{
+    Backend, Context, Place, RawStream, Tenure, is_in_callback, outside_callbacks,
+};
+use crate::gate::Pending;
+use crate::hazard::{Access, Patience, Tracker};
 use crate::memory::{Pool, Transfer};
+use crate::stream::{Abandoned, Owned};
 use crate::sync::{Mutex, lock};
-use crate::{CopySource, CopyTarget, Element, Error, MockBuilder, PinnedBuffer, Result, Stream};
+use crate::{
+    CopySource, CopyTarget, Element, Error, MockBuilder, PinnedBuffer, PoolStatistics, Result,
+};
 
 /// An NPU, or the mock of one.
 ///
@@ -27,6 +37,22 @@ use crate::{CopySource, CopyTarget, Element, Error, MockBuilder, PinnedBuffer, R
 #[derive(Clone)]
 pub struct Device(pub(crate) Arc<Shared>);
 
+/// What a device is, from [`Device::properties`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Properties {
+    /// CANN's name for the chip, such as `Ascend910B1`.
+    pub chip: String,
+    /// The number of cube cores.
+    pub cube_cores: usize,
+    /// The number of vector cores; 0 on a chip whose cube cores do that work.
+    pub vector_cores: usize,
+    /// The bytes of global memory.
+    pub memory: usize,
+    /// The bytes of the L2 cache.
+    pub l2_cache: usize,
+}
+
 pub(crate) struct Shared {
     pub(crate) context: Arc<Context>,
     pub(crate) tracker: Tracker,
@@ -37,6 +63,11 @@ pub(crate) struct Shared {
     /// Whether a kernel runs as its Ascend C, and not as its Rust.
     pub(crate) runs_ascend_c: bool,
     pub(crate) binaries: Binaries,
+    pub(crate) default_stream: OnceCell<Owned>,
+    pub(crate) abandoned: Abandoned,
+    pub(crate) pending: Pending,
+    /// The stream that carries the failure mode, once that is set.
+    stopper: OnceCell<RawStream>,
     vector_cores: usize,
     cube_cores: usize,
     device_pool: Pool,
@@ -66,6 +97,19 @@ impl Device {
         Ok(device)
     }
 
+    /// The default device: the one that other CANN code has made current on this thread, or else 0.
+    #[doc(alias = "aclrtGetDevice", alias = "cudaGetDevice")]
+    pub fn current() -> Result<Self> {
+        let backend = Backend::of_machine()?;
+        let count = backend.device_count()?;
+        Self::new(
+            backend
+                .current_device()
+                .filter(|index| *index < count)
+                .unwrap_or(0),
+        )
+    }
+
     /// How many devices [`Device::new`] can open.
     #[doc(alias = "aclrtGetDeviceCount", alias = "cudaGetDeviceCount")]
     pub fn count() -> Result<usize> {
@@ -82,6 +126,10 @@ impl Device {
         Ok(Self(Arc::new(Shared {
             runs_ascend_c,
             binaries: Binaries::new(),
+            default_stream: OnceCell::new(),
+            abandoned: Abandoned::default(),
+            pending: Pending::default(),
+            stopper: OnceCell::new(),
             tracker: Tracker::default(),
             name: name.into(),
             soc_name: context.soc_name()?,
@@ -98,15 +146,51 @@ impl Device {
         self.0.context.backend.is_mock()
     }
 
-    /// The number of vector cores: a good number of blocks for a vector kernel.
+    /// The number of cores that run vector kernels, and so a good number of blocks for one.
     #[doc(alias = "aclrtGetDeviceInfo", alias = "cudaDeviceGetAttribute")]
     pub fn vector_cores(&self) -> usize {
-        self.0.vector_cores
+        // A 910A has its vector units in its cube cores.
+        if self.0.vector_cores > 0 {
+            self.0.vector_cores
+        } else {
+            self.0.cube_cores
+        }
     }
 
     /// The number of cube cores.
     pub fn cube_cores(&self) -> usize {
         self.0.cube_cores
+    }
+
+    /// What CANN says of the chip.
+    #[doc(alias = "cudaGetDeviceProperties")]
+    pub fn properties(&self) -> Result<Properties> {
+        Ok(Properties {
+            chip: self.0.soc_name.clone(),
+            cube_cores: self.0.cube_cores,
+            vector_cores: self.0.vector_cores,
+            memory: self
+                .0
+                .context
+                .attribute(ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE)?,
+            l2_cache: self.0.context.attribute(ACL_DEV_ATTR_L2_CACHE_SIZE)?,
+        })
+    }
+
+    /// What the pool of global memory holds.
+    pub fn pool_statistics(&self) -> PoolStatistics {
+        self.0.device_pool.statistics()
+    }
+
+    /// From now on, a fault stops all work on the device, that of other CANN code in its context too.
+    /// Each later call that queues or waits then gives that fault, until all handles to the device are
+    /// dropped and it is opened again. By default, streams carry on.
+    #[doc(alias = "aclrtSetStreamFailureMode")]
+    pub fn stop_on_failure(&self) -> Result<()> {
+        let set = || {
+            RawStream::new(&self.0.context, 0).and_then(|raw| raw.stop_on_failure().map(|()| raw))
+        };
+        self.0.stopper.get_or_try_init(set).map(drop)
     }
 
     /// The free and the total bytes of global memory. What the pool has cached is not free.
@@ -119,14 +203,10 @@ impl Device {
     /// used them has finished.
     #[doc(alias = "cudaMemPoolTrimTo", alias = "empty_cache")]
     pub fn trim(&self) -> Result<()> {
-        self.0.pool(Place::Device).trim(&self.0)
-    }
-
-    /// Makes a stream. Fails if the chip has none left.
-    #[doc(alias = "aclrtCreateStream", alias = "cudaStreamCreate")]
-    #[track_caller]
-    pub fn stream(&self) -> Result<Stream> {
-        Ok(Stream::new(self, RawStream::new(&self.0.context)?))
+        let pools = [&self.0.device_pool, &self.0.pinned_pool];
+        pools
+            .into_iter()
+            .try_for_each(|pool| pool.trim(&self.0).map(drop))
     }
 
     /// Allocates `len` zeros in page-locked host memory, for copies that overlap with the host.
@@ -156,7 +236,10 @@ impl Device {
     /// The first fault that no stream has reported yet; else an error that arose in a `Drop`.
     #[doc(alias = "aclrtSynchronizeDevice", alias = "cudaDeviceSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
-        self.0.tracker.synchronize_all()?;
+        let synchronized = self.0.tracker.synchronize_all();
+        self.0.close_abandoned(Patience::None);
+        self.0.pending.prune();
+        synchronized?;
         self.0.context.take_deferred()
     }
 
@@ -198,9 +281,21 @@ impl Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
+        self.close_all();
         for pool in [&self.device_pool, &self.pinned_pool] {
             self.context
-                .defer(|| "the device's memory".into(), pool.trim(self));
+                .defer(|| "the device's memory".into(), pool.trim(self).map(drop));
+        }
+    }
+}
+
+/// A callback must not be the one that closes a device.
+impl Drop for Device {
+    #[inline]
+    fn drop(&mut self) {
+        if is_in_callback() {
+            let shared = self.0.clone();
+            outside_callbacks(move || drop(shared));
         }
     }
 }

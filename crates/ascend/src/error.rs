@@ -6,7 +6,8 @@ use std::sync::Arc;
 /// The result of a call to the SDK.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. After any of these, the device still works.
+/// Why a call failed. The device still works afterwards, unless it is lost or was told to
+/// [stop on failure](crate::Device::stop_on_failure).
 ///
 /// `Debug` prints the same text as `Display`, so that `unwrap` and `main` show a readable message.
 #[derive(Clone, thiserror::Error)]
@@ -90,8 +91,8 @@ pub enum Error {
 
     /// There is not enough memory, even with all cached memory given back.
     #[error(
-        "out of {kind} memory: cannot allocate {requested} bytes while buffers hold {live}; \
-         drop some buffers, or ask for less"
+        "out of {kind} memory: cannot allocate {requested} bytes while buffers hold {live} \
+         and {cached} are cached for work that is still waiting; drop some buffers, or ask for less"
     )]
     OutOfMemory {
         /// "device", "pinned" or "host".
@@ -100,6 +101,8 @@ pub enum Error {
         requested: u128,
         /// The bytes that this device's buffers of that kind hold.
         live: usize,
+        /// The bytes that the pool could not give back.
+        cached: usize,
     },
 
     /// The machine has no device with this index.
@@ -135,6 +138,32 @@ pub enum Error {
     #[error("cannot embed the bundle: {0}; make it again with `Bundle::to_bytes`")]
     Bundle(String),
 
+    /// An argument breaks a rule that the text names.
+    #[error("{0}")]
+    Invalid(String),
+
+    /// A wait with a timeout ended before the work did. The work goes on.
+    #[error("the work did not finish within {after:?}")]
+    Timeout {
+        /// The timeout.
+        after: std::time::Duration,
+    },
+
+    /// A callback made a call that CANN forbids there.
+    #[error(
+        "a callback cannot allocate, queue work or wait for the device; send a message to another thread"
+    )]
+    InCallback,
+
+    /// A callback panicked.
+    #[error("the callback queued at {queued_at} panicked: {message}")]
+    CallbackPanicked {
+        /// What it panicked with.
+        message: String,
+        /// The line that queued it.
+        queued_at: &'static std::panic::Location<'static>,
+    },
+
     /// Neither CANN nor the mock can be used.
     #[error("{0}")]
     Backend(String),
@@ -156,6 +185,7 @@ impl Error {
             Self::Cann { code, .. } | Self::Fault { code, .. } => Some(*code),
             Self::Poisoned { cause } | Self::Dropped { cause, .. } => cause.code(),
             Self::OutOfMemory { .. } => Some(ascend_sys::ACL_ERROR_RT_MEMORY_ALLOCATION),
+            Self::Timeout { .. } => Some(ascend_sys::ACL_ERROR_RT_STREAM_SYNC_TIMEOUT),
             Self::NoSuchDevice { .. } => Some(ascend_sys::ACL_ERROR_RT_INVALID_DEVICEID),
             _ => None,
         }

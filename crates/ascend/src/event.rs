@@ -2,37 +2,109 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
-use crate::hazard::{Lane, Mark};
-use crate::{Device, Result};
+use crate::hazard::{Lane, Mark, Patience};
+use crate::stream::within;
+use crate::{Device, Error, Result, Stream};
 
-/// A point in a stream's work, made by [`Stream::record`](crate::Stream::record).
+/// A point in a stream's work, made by [`Stream::record`].
 ///
 /// Buffers order their own uses, so events are for the host to follow progress, and for orders that
-/// no buffer implies. An event may outlive its stream, and may be dropped at any time.
+/// no buffer implies. An event may outlive its stream, and may be dropped at any time. It can be
+/// awaited, as `event.await` or `(&event).await`.
 #[doc(alias = "aclrtEvent", alias = "cudaEvent_t")]
 pub struct Event {
-    pub(crate) mark: Mark,
+    pub(crate) mark: Arc<Mark>,
     pub(crate) lane: Arc<Lane>,
     pub(crate) device: Device,
 }
 
+impl Stream {
+    /// Makes an event that is reached when the work queued so far has finished. Does not block.
+    /// Fails if the chip has no events left.
+    #[doc(alias = "aclrtRecordEvent", alias = "cudaEventRecord")]
+    pub fn record(&self) -> Result<Event> {
+        Event::new(self, false)
+    }
+
+    /// As [`record`](Self::record), for an event that notes the time: see [`Event::elapsed_since`].
+    pub fn record_timed(&self) -> Result<Event> {
+        Event::new(self, true)
+    }
+
+    /// Makes the stream's later work wait for `event`. Does not block. Fails if the event belongs to
+    /// another device.
+    #[doc(alias = "aclrtStreamWaitEvent", alias = "cudaStreamWaitEvent")]
+    pub fn wait(&self, event: &Event) -> Result<()> {
+        let device = self.device();
+        device.check_is("event", &event.device.0.name)?;
+        device.0.tracker.wait(self.lane(), &event.lane, &event.mark)
+    }
+}
+
 impl Event {
+    fn new(stream: &Stream, is_timed: bool) -> Result<Self> {
+        let (device, lane) = (stream.device().clone(), stream.lane().clone());
+        let mark = Arc::new(device.0.tracker.record(&lane, is_timed)?);
+        Ok(Self { mark, lane, device })
+    }
+
+    /// Moves the event to the end of the work that `stream` has now. Waits that are queued already
+    /// keep to the old point.
+    pub fn record_again(&mut self, stream: &Stream) -> Result<()> {
+        *self = Self::new(stream, self.mark.event.is_timed)?;
+        Ok(())
+    }
+
     /// Blocks until the work before the event has finished, and waits for nothing newer.
     ///
     /// CANN does not tell here whether that work failed. [`Stream::synchronize`] does, and so does
     /// each read of its results.
-    ///
-    /// [`Stream::synchronize`]: crate::Stream::synchronize
     #[doc(alias = "aclrtSynchronizeEvent", alias = "cudaEventSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
-        self.device.0.tracker.wait_for_mark(&self.lane, &self.mark)
+        self.wait_for(Patience::Forever).map(drop)
+    }
+
+    /// As [`synchronize`](Self::synchronize), but gives [`Error::Timeout`] after `timeout`.
+    #[doc(alias = "aclrtSynchronizeEventWithTimeout")]
+    pub fn synchronize_timeout(&self, timeout: Duration) -> Result<()> {
+        within(timeout, |patience| self.wait_for(patience))
     }
 
     /// Whether the work before the event has finished. Does not block.
     #[doc(alias = "aclrtQueryEventStatus", alias = "cudaEventQuery")]
     pub fn is_complete(&self) -> Result<bool> {
         self.lane.is_reached(&self.mark)
+    }
+
+    /// The device's time from `start` to this event. Blocks until both are reached.
+    ///
+    /// # Errors
+    ///
+    /// Unless both come from [`Stream::record_timed`] of one stream, `start` first.
+    #[doc(alias = "aclrtEventElapsedTime", alias = "cudaEventElapsedTime")]
+    pub fn elapsed_since(&self, start: &Event) -> Result<Duration> {
+        let are_timed = self.mark.event.is_timed && start.mark.event.is_timed;
+        if !are_timed
+            || !Arc::ptr_eq(&self.lane, &start.lane)
+            || start.mark.number > self.mark.number
+        {
+            let why = "a time is measured between two events from `record_timed` of one stream, the start first";
+            return Err(Error::Invalid(why.into()));
+        }
+        // CANN has the time only once it has seen both events itself.
+        start.mark.event.synchronize(None)?;
+        self.mark.event.synchronize(None)?;
+        let milliseconds = self.mark.event.milliseconds_since(&start.mark.event)?;
+        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
+    }
+
+    fn wait_for(&self, patience: Patience) -> Result<bool> {
+        self.device
+            .0
+            .tracker
+            .wait_for_mark(&self.lane, &self.mark, patience)
     }
 }
 

@@ -30,11 +30,14 @@ mod element;
 mod error;
 mod event;
 mod executor;
+mod future;
+mod gate;
 mod hazard;
 pub mod kernel;
 mod memory;
-mod mock;
+pub mod mock;
 pub mod ops;
+mod profile;
 pub mod raw;
 mod stream;
 mod sync;
@@ -42,18 +45,21 @@ mod tensor;
 
 pub use ascend_core::DType;
 pub use ascend_macros::kernel;
-pub use device::Device;
+pub use device::{Device, Properties};
 pub use element::{Bool, Element};
 pub use error::{Error, Result};
 pub use event::Event;
 pub use executor::{Arguments, Dispatch, Executor, Plan, Results, Signature};
+pub use future::Completion;
+pub use gate::{Condition, DeviceValue, Notify};
 pub use half::{bf16, f16};
 pub use kernel::{Bundle, Kernel, Module};
 pub use memory::{
     AsDeviceSlice, AsDeviceSliceMut, CopySource, CopyTarget, DeviceBuffer, DeviceSlice,
-    DeviceSliceMut, PinnedBuffer,
+    DeviceSliceMut, PinnedBuffer, PoolStatistics, Rows,
 };
-pub use mock::{MockBuilder, MockStatistics};
+pub use mock::MockBuilder;
+pub use profile::Profile;
 pub use stream::Stream;
 pub use tensor::{AsTensorMut, Tensor, TensorMut};
 
@@ -75,6 +81,7 @@ const _: () = {
         Device,
         Stream,
         Event,
+        (Notify, DeviceValue, Completion, Profile),
         DeviceBuffer<f32>,
         PinnedBuffer<f32>,
         Tensor<f32>,

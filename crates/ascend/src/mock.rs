@@ -1,10 +1,10 @@
-//! Making and inspecting private mock devices.
+//! Private mock devices: making them, looking into them, and planting faults in them.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ascend_core::Chip;
-pub use ascend_core::Statistics as MockStatistics;
-use ascend_sys::mock::{ascendMockCreateDevice, ascendMockGetStatistics};
+pub use ascend_core::{Chip, Plant, Statistics, TaskId, TaskKind, TaskRecord};
+use ascend_core::{DeviceConfig, Order};
 
 use crate::driver::{Backend, Context, Tenure};
 use crate::{Device, Result};
@@ -12,8 +12,11 @@ use crate::{Device, Result};
 /// The options of a private mock device. [`Device::mock`] takes the defaults.
 ///
 /// ```
-/// # use ascend::{Error, MockBuilder};
-/// let small = MockBuilder::new().memory(1 << 20).build()?;
+/// use ascend::mock::Chip;
+/// use ascend::{Error, MockBuilder};
+///
+/// let small = MockBuilder::new().chip(Chip::ASCEND_310P).memory(1 << 20).build()?;
+/// assert_eq!(small.to_string(), "mock Ascend 310P3");
 /// let too_much = small.stream()?.zeros::<f32>(1 << 20);
 /// assert!(matches!(too_much, Err(Error::OutOfMemory { .. })));
 /// # ascend::Result::<()>::Ok(())
@@ -21,8 +24,9 @@ use crate::{Device, Result};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct MockBuilder {
+    chip: Option<&'static Chip>,
     memory: Option<u64>,
-    on_demand: bool,
+    order: Order,
     ascend_c: bool,
 }
 
@@ -30,6 +34,12 @@ impl MockBuilder {
     /// An Ascend 910B1 with its 64 GiB, whose streams run beside the host.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Sets the chip. The mock then has its limits, and refuses the calls that it lacks.
+    pub fn chip(mut self, chip: &'static Chip) -> Self {
+        self.chip = Some(chip);
+        self
     }
 
     /// Sets the bytes of global memory. The host pays only for those that are used.
@@ -41,7 +51,14 @@ impl MockBuilder {
     /// Runs each task as late as a card could: only when the host waits for it, on the waiting
     /// thread. A run is then repeatable, and a debugger follows the host into the kernel.
     pub fn on_demand(mut self) -> Self {
-        self.on_demand = true;
+        self.order = Order::OnDemand;
+        self
+    }
+
+    /// Lets `seed` pick among the orders in which a card could run the streams' tasks. A program
+    /// with one thread gets the same order each time from the same seed.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.order = Order::Seeded(seed);
         self
     }
 
@@ -53,29 +70,75 @@ impl MockBuilder {
     }
 
     /// Makes the device.
-    pub fn build(self) -> Result<Device> {
+    pub fn build(&self) -> Result<Device> {
         static MADE: AtomicU64 = AtomicU64::new(0);
 
-        let (backend, chip, mut id) = (Backend::MOCK, Chip::ASCEND_910B1, 0);
-        let (name, memory) = (chip.soc_name.as_ptr(), self.memory.unwrap_or(chip.memory));
-        // SAFETY: the name is a C string, and the out parameter is valid.
-        let code = unsafe { ascendMockCreateDevice(name, memory, self.on_demand, &mut id) };
-        backend.check("ascendMockCreateDevice", code)?;
+        let (chip, order) = (self.chip.unwrap_or(Chip::ASCEND_910B1), self.order);
+        let memory = self.memory.unwrap_or(chip.memory);
+        let mock = ascend_core::Device::create_private(DeviceConfig {
+            chip,
+            memory,
+            order,
+        });
+        let context = Context::open(Backend::MOCK, mock.id(), Tenure::PrivateMock);
+        let context = context.inspect_err(|_| mock.remove_private())?;
         let name = format!("private mock {}", MADE.fetch_add(1, Ordering::Relaxed) + 1);
-        Device::open(
-            Context::open(backend, id, Tenure::PrivateMock)?,
-            &name,
-            self.ascend_c,
-        )
+        Device::open(context, &name, self.ascend_c)
+    }
+
+    /// Makes `count` such devices.
+    pub fn build_many(&self, count: usize) -> Result<Vec<Device>> {
+        (0..count).map(|_| self.build()).collect()
     }
 }
 
+/// The controls of a mock device, from [`Device::as_mock`]. They outlive it, and do not keep it open.
+///
+/// ```
+/// # use ascend::prelude::*;
+/// use ascend::mock::Plant;
+///
+/// let device = Device::mock()?;
+/// let (stream, mock) = (device.stream()?, device.as_mock().unwrap());
+/// mock.plant(Plant::Allocation, 2);
+/// let _first = stream.zeros::<f32>(10)?;
+/// assert!(stream.zeros::<f32>(10).is_err());
+/// # ascend::Result::<()>::Ok(())
+/// ```
+#[derive(Clone)]
+pub struct Mock(pub(crate) Arc<ascend_core::Device>);
+
 impl Device {
-    /// What the mock holds and has been asked to do, for tests to assert on. `None` on a card.
-    pub fn mock_statistics(&self) -> Option<MockStatistics> {
-        let (id, mut statistics) = (self.0.context.device, MockStatistics::default());
-        // SAFETY: the out parameter is valid.
-        let found = self.is_mock() && unsafe { ascendMockGetStatistics(id, &mut statistics) } == 0;
-        found.then_some(statistics)
+    /// The controls of this device, or `None` if it is a card.
+    pub fn as_mock(&self) -> Option<Mock> {
+        let core = self
+            .is_mock()
+            .then(|| ascend_core::Device::get(self.0.context.device).ok());
+        core.flatten().map(Mock)
+    }
+}
+
+impl Mock {
+    /// What the device holds and has been asked to do.
+    pub fn statistics(&self) -> Statistics {
+        self.0.statistics()
+    }
+
+    /// Makes the `nth` next occasion of this kind fail, counted from 1. 0 takes that back.
+    ///
+    /// Occasions are counted below the SDK. A buffer that the pool has cached is no allocation, and the
+    /// pool tries once more if it can free something first.
+    pub fn plant(&self, plant: Plant, nth: u64) {
+        self.0.plant(plant, nth);
+    }
+
+    /// Whether a failure of this kind is planted and has not struck yet.
+    pub fn is_planted(&self, plant: Plant) -> bool {
+        self.0.is_planted(plant)
+    }
+
+    /// Once the device is gone: what raw calls made on it and never freed.
+    pub fn leaks(&self) -> Option<String> {
+        self.0.leaks()
     }
 }

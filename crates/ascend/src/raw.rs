@@ -102,6 +102,7 @@ impl Stream {
     ) -> Result<()> {
         let (addresses, mut panic) = (loans.map(|loan| loan.address), None);
         let result = self.submit(loans.map(|loan| loan.access), |raw| {
+            raw.amend_origin(|origin| origin.is_tracked = false);
             raw.context.call(name, |api| {
                 // What was queued before a panic must still be tracked.
                 let queued = catch_unwind(AssertUnwindSafe(|| queue(api, raw.handle, addresses)));

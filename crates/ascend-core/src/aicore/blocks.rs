@@ -36,6 +36,7 @@ struct Launch<'a> {
     chip: &'static Chip,
     blocks: u32,
     args: &'a [u8],
+    stop: &'a AtomicBool,
 }
 
 impl NativeKernel {
@@ -52,12 +53,23 @@ impl NativeKernel {
 }
 
 impl Kernel for NativeKernel {
-    fn run(&self, chip: &'static Chip, blocks: u32, args: &[u8]) -> Result<(), Fault> {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn run(
+        &self,
+        chip: &'static Chip,
+        blocks: u32,
+        args: &[u8],
+        stop: &AtomicBool,
+    ) -> Result<(), Fault> {
         let launch = Launch {
             kernel: self,
             chip,
             blocks,
             args,
+            stop,
         };
         if blocks == 1 {
             return launch.in_turn(0..1);
@@ -105,10 +117,11 @@ impl Launch<'_> {
         lock(&outcome).clone()
     }
 
-    fn in_turn(&self, mut blocks: Range<u32>) -> Result<(), Fault> {
+    fn in_turn(&self, blocks: Range<u32>) -> Result<(), Fault> {
         let spare = SPARE.try_with(Cell::take).ok().flatten();
         let spare = spare.filter(|core| std::ptr::eq(core.chip, self.chip));
         let mut core = spare.unwrap_or_else(|| Box::new(Core::new(self.chip)));
+        let mut blocks = blocks.take_while(|_| !self.stop.load(Relaxed));
         let result = blocks.try_for_each(|index| self.block(&mut core, index));
         opaque::publish();
         // A thread that is ending keeps no spare.

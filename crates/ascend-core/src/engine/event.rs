@@ -1,11 +1,94 @@
 //! The event engine.
 //!
-//! A record has nothing to compute: finishing it moves the stream's head, which is what wakes its
-//! waiters. A wait holds up its own stream, and no thread: the scheduler parks the stream at the
-//! point until that is reached.
+//! Finishing a record moves its stream's head, which is what wakes its waiters. A wait holds up its
+//! own stream, and no thread: the scheduler parks the stream at the point until that is reached.
 
-use crate::scheduler::Point;
-use crate::task::Entry;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
-/// A task that finishes once another stream reaches a point.
-pub(crate) struct Wait(pub(crate) Point<Entry>);
+use crate::audit::Clock;
+use crate::device::Waiting;
+use crate::scheduler::{Blocker, Point};
+use crate::stream::StreamState;
+use crate::task::{Entry, Operation};
+use crate::{Fault, FaultKind, TaskId, TaskKind};
+
+/// How a record ended, if that is worth telling.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Outcome {
+    At(Instant),
+    Dropped,
+}
+
+pub(crate) struct EventRecord {
+    pub(crate) outcome: Arc<OnceLock<Outcome>>,
+    pub(crate) is_timed: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct EventWait {
+    pub(crate) point: Point<Entry>,
+    pub(crate) outcome: Arc<OnceLock<Outcome>>,
+}
+
+impl Operation for EventRecord {
+    fn kind(&self) -> TaskKind {
+        TaskKind::EventRecord
+    }
+
+    fn run(&self, _: &StreamState, _: u64) -> Result<(), Fault> {
+        if self.is_timed {
+            self.outcome.get_or_init(|| Outcome::At(Instant::now()));
+        }
+        Ok(())
+    }
+
+    fn cancel(&self, _: &StreamState) -> Option<Blocker<Entry>> {
+        self.outcome.get_or_init(|| Outcome::Dropped);
+        None
+    }
+}
+
+impl EventWait {
+    /// Fails if the record, which has been reached, never ran.
+    pub(crate) fn check(&self) -> Result<(), Fault> {
+        let why = "the event's record was dropped when its stream was aborted or stopped, \
+                   so on a card a stream would wait for it for ever";
+        match self.outcome.get() {
+            Some(Outcome::Dropped) => Err(Fault::new(FaultKind::Aborted, why)),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Operation for EventWait {
+    fn kind(&self) -> TaskKind {
+        TaskKind::EventWait
+    }
+
+    fn blocker(&self, _: &StreamState) -> Option<Blocker<Entry>> {
+        (!self.point.is_reached()).then(|| Blocker::Point(self.point.clone()))
+    }
+
+    fn run(&self, _: &StreamState, _: u64) -> Result<(), Fault> {
+        self.check()
+    }
+
+    fn waiting(&self, _: &StreamState) -> Option<Waiting> {
+        let record = TaskId::new(self.point.queue.shared.id, self.point.position);
+        (!self.point.is_reached()).then(|| Waiting {
+            what: format!("the event that is {record}"),
+            providers: vec![self.point.clone()],
+            is_on_memory: false,
+            has_timed_out: false,
+        })
+    }
+
+    fn waits_for(&self) -> Option<&Point<Entry>> {
+        Some(&self.point)
+    }
+
+    fn follows(&self, _: &StreamState, clock: &mut Clock) {
+        clock.follow(&self.point.queue.shared, self.point.position);
+    }
+}

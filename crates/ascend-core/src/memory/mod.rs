@@ -1,14 +1,17 @@
 //! Device and pinned memory, and the map that tells what an address is.
 
 mod pages;
+mod region;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, PoisonError, RwLock, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockWriteGuard, Weak};
 
+use crate::audit::History;
 use crate::device::Share;
-use crate::{Device, Error, Result};
+use crate::{Device, Error, Plant, Result};
 use pages::Pages;
+pub use region::Region;
 
 /// Where memory lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,15 +26,18 @@ pub enum Place {
 
 /// Aligned so that the host's reference counting stays off the line that the device reads.
 #[repr(align(64))]
-struct Allocation {
+pub(crate) struct Allocation {
     pages: Pages,
-    len: usize,
+    pub(crate) len: usize,
     place: Place,
     freed: AtomicBool,
+    /// The device that was current when it was made.
+    device: Weak<Device>,
+    pub(crate) history: Mutex<History>,
 }
 
 /// The device gets its share back at the free, while queued tasks may keep the pages mapped.
-type Map = BTreeMap<usize, (Arc<Allocation>, Option<Share>)>;
+type Map = BTreeMap<usize, (Arc<Allocation>, Share)>;
 
 static MAP: RwLock<Map> = RwLock::new(BTreeMap::new());
 
@@ -40,20 +46,31 @@ fn map_mut() -> RwLockWriteGuard<'static, Map> {
 }
 
 /// Allocates global memory, with undefined contents.
-pub fn allocate(device: &Device, len: usize) -> Result<*mut u8> {
+pub fn allocate(device: &Arc<Device>, len: usize) -> Result<*mut u8> {
     // CANN rounds up to 32 bytes and adds 32 more.
     let padded = len.saturating_add(63) & !31;
     let share = device.memory.take(padded as u64);
+    let share = share.filter(|_| !device.plants.is_due(Plant::Allocation));
     let share = share.ok_or(Error::OutOfMemory(len))?;
-    insert(Place::Device(device.id()), len, padded, Some(share))
+    insert(device, Place::Device(device.id()), len, padded, share)
 }
 
 /// Allocates page-locked host memory, with undefined contents.
-pub fn allocate_pinned(len: usize) -> Result<*mut u8> {
-    insert(Place::Pinned, len, len, None)
+pub fn allocate_pinned(device: &Arc<Device>, len: usize) -> Result<*mut u8> {
+    let share = device
+        .pinned
+        .take(len as u64)
+        .ok_or(Error::OutOfMemory(len))?;
+    insert(device, Place::Pinned, len, len, share)
 }
 
-fn insert(place: Place, len: usize, padded: usize, share: Option<Share>) -> Result<*mut u8> {
+fn insert(
+    device: &Arc<Device>,
+    place: Place,
+    len: usize,
+    padded: usize,
+    share: Share,
+) -> Result<*mut u8> {
     if len == 0 {
         return Err(Error::Invalid("cannot allocate 0 bytes".into()));
     }
@@ -62,6 +79,8 @@ fn insert(place: Place, len: usize, padded: usize, share: Option<Share>) -> Resu
         len,
         place,
         freed: AtomicBool::new(false),
+        device: Arc::downgrade(device),
+        history: Mutex::default(),
     });
     let start = allocation.pages.as_ptr();
     map_mut().insert(start.addr(), (allocation, share));
@@ -74,6 +93,9 @@ pub fn free(start: *mut u8, pinned: bool) -> Result<()> {
     match map.get(&start.addr()) {
         Some((allocation, _)) if (allocation.place == Place::Pinned) == pinned => {
             allocation.freed.store(true, Ordering::Relaxed);
+            if let Some(device) = allocation.device.upgrade() {
+                device.audit.note_free(allocation, start.addr());
+            }
             let entry = map.remove(&start.addr());
             // Unmapping is slow, so it comes after the unlock.
             drop((map, entry));
@@ -87,72 +109,12 @@ pub fn free(start: *mut u8, pinned: bool) -> Result<()> {
     }
 }
 
-pub(crate) fn free_all(device: i32) {
-    map_mut().retain(|_, (allocation, _)| allocation.place != Place::Device(device));
-}
-
-/// A range of bytes that a transfer reads or writes.
-pub struct Region {
-    start: *mut u8,
-    len: usize,
-    allocation: Option<Arc<Allocation>>,
-}
-
-// SAFETY: a region only names memory; `Region::new` has the terms on which any thread may use it.
-unsafe impl Send for Region {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Region {}
-
-impl Region {
-    /// Finds out what lies at `start`. Fails if the range leaves its allocation.
-    ///
-    /// # Safety
-    ///
-    /// If the range is pageable, it stays valid while the region is used. No other access races with
-    /// a transfer that uses the region.
-    pub unsafe fn new(start: *mut u8, len: usize) -> Result<Self> {
-        if start.is_null() {
-            return Err(Error::Invalid("the address is null".into()));
-        }
-        let map = MAP.read().unwrap_or_else(PoisonError::into_inner);
-        let below = map.range(..=start.addr()).next_back();
-        let found = below.map(|(base, (allocation, _))| (start.addr() - base, allocation));
-        let allocation = match found.filter(|(offset, allocation)| *offset < allocation.len) {
-            Some((offset, allocation)) if len > allocation.len - offset => {
-                return Err(Error::Invalid(format!(
-                    "{len} bytes at offset {offset} pass the end of an allocation of {} bytes",
-                    allocation.len
-                )));
-            }
-            found => found.map(|(_, allocation)| allocation.clone()),
-        };
-        Ok(Self {
-            start,
-            len,
-            allocation,
-        })
-    }
-
-    /// Where the region lies.
-    pub fn place(&self) -> Place {
-        let allocation = self.allocation.as_ref();
-        allocation.map_or(Place::Pageable, |allocation| allocation.place)
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.len
-    }
-
-    pub(crate) fn address(&self) -> usize {
-        self.start.addr()
-    }
-
-    pub(crate) fn as_ptr(&self) -> *mut u8 {
-        self.start
-    }
-
-    pub(crate) fn is_freed(&self) -> bool {
-        let allocation = self.allocation.as_ref();
-        allocation.is_some_and(|allocation| allocation.freed.load(Ordering::Relaxed))
-    }
+/// Frees a device's global memory, and with `pinned_too` the pinned memory that was made for it.
+pub(crate) fn free_all(device: &Device, pinned_too: bool) {
+    map_mut().retain(|_, (allocation, _)| {
+        let goes = std::ptr::eq(allocation.device.as_ptr(), device)
+            && (pinned_too || allocation.place != Place::Pinned);
+        allocation.freed.fetch_or(goes, Ordering::Relaxed);
+        !goes
+    });
 }

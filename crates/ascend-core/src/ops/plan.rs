@@ -11,6 +11,7 @@ use super::dense::Dense;
 use super::hazards::{self, Extent};
 use super::view::View;
 use super::{Operand, Refusal, Tensor};
+use crate::audit::Touch;
 use crate::memory::{Place, Region};
 use crate::{DType, Fault, FaultKind, Operator, Task};
 
@@ -209,6 +210,34 @@ impl Plan {
 }
 
 impl Operator for Plan {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn regions(&self, visit: &mut dyn FnMut(&Region, Touch)) {
+        let mut axes = self.axes.iter();
+        for (index, operand) in self.operands.iter().enumerate() {
+            let elements: usize = axes
+                .by_ref()
+                .take(operand.rank.into())
+                .map(|axis| axis.0)
+                .product();
+            let touch = match index < self.outputs.into() {
+                _ if elements * operand.dtype.size() < operand.bytes => Touch::Somewhere,
+                true => Touch::Write,
+                false => Touch::Read,
+            };
+            operand
+                .region
+                .iter()
+                .for_each(|region| visit(region, touch));
+        }
+        self.workspace
+            .iter()
+            .flatten()
+            .for_each(|region| visit(region, Touch::Write));
+    }
+
     fn run(&self) -> Result<(), Fault> {
         self.execute()
             .map_err(|fault| Fault::new(fault.kind, format!("{}: {fault}", self.name)))

@@ -14,6 +14,9 @@ use crate::sync::{AtomicBool, Condvar, LOOK_EVERY, Mutex, MutexGuard, Ordering, 
 /// Work for one thread, that nobody joins.
 pub(crate) trait Job: Send + Sync {
     fn run(self: Arc<Self>);
+
+    /// Among jobs that wait for a thread, the least number goes first.
+    fn priority(&self) -> u32;
 }
 
 pub(crate) struct Pool {
@@ -57,7 +60,10 @@ impl Pool {
 
     pub(crate) fn spawn(&self, job: Arc<dyn Job>) {
         let mut state = lock(&self.state);
-        state.jobs.push_back(job);
+        let place = state
+            .jobs
+            .partition_point(|other| other.priority() <= job.priority());
+        state.jobs.insert(place, job);
         self.rouse(state);
     }
 

@@ -1,10 +1,13 @@
 //! The task scheduler: each stream's ring, and the protocol that gets its tasks run.
 
+mod blocker;
 mod queue;
 mod ring;
 mod waiters;
 
-pub(crate) use queue::{Point, Queue, Work};
+pub(crate) use blocker::{Blocker, Gate, Point};
+pub(crate) use queue::{Queue, Work};
+pub(crate) use ring::Full;
 
 use crate::sync::{AtomicBool, Ordering};
 

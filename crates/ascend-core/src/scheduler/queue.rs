@@ -1,17 +1,18 @@
 //! Gets a ring's tasks run, in order, by a worker or by a host thread that waits for them.
 //!
-//! `scheduled` is true while the queue has a job: in the pool, running, or parked at the point that
-//! its next task waits for. The doorbell starts a job only if there is none, so a busy stream costs
-//! the host no wake-ups. Whoever stops attending to the queue (a job that retires, a host thread
-//! that gives up its claim) fences and then looks for work left over, so none is stranded.
+//! `scheduled` is true while the queue has a job: in the pool, running, or parked at what its next
+//! task waits for. The doorbell starts a job only if there is none, so a busy stream costs the host no
+//! wake-ups. Whoever stops attending to the queue (a job that retires, a host thread that gives up its
+//! claim) fences and then looks for work left over, so none is stranded.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
-use super::raise;
-use super::ring::Ring;
+use super::ring::{Full, Ring};
 use super::waiters::{Waiter, Waiters};
+use super::{Blocker, raise};
 use crate::pool::{Job, Pool};
 use crate::sync::{AtomicBool, Ordering, fence, spin_until, thread};
 
@@ -20,34 +21,16 @@ pub(crate) trait Work: Send + Sized + 'static {
     /// What the tasks of one queue share.
     type Shared: Send + Sync;
 
-    /// The point of another queue that must be reached before this task can run.
-    fn dependency(&self) -> Option<&Point<Self>>;
-
-    /// Runs the task. It must not panic.
-    fn execute(&self, shared: &Self::Shared);
-}
-
-/// A position in a queue: reached once that many of its tasks have finished.
-pub(crate) struct Point<W: Work> {
-    pub(crate) queue: Arc<Queue<W>>,
-    pub(crate) position: u64,
-}
-
-impl<W: Work> Clone for Point<W> {
-    fn clone(&self) -> Self {
-        Self {
-            queue: self.queue.clone(),
-            position: self.position,
-        }
-    }
+    /// Runs the task that has this position, unless it must wait. It must not panic.
+    fn execute(&self, shared: &Self::Shared, position: u64) -> Result<(), Blocker<Self>>;
 }
 
 pub(crate) struct Queue<W: Work> {
     ring: Ring<W>,
-    waiters: CachePadded<Waiters>,
+    pub(super) waiters: CachePadded<Waiters>,
     scheduled: CachePadded<AtomicBool>,
-    /// No job ever runs this queue: a task runs only when a host thread waits for it.
-    on_demand: bool,
+    /// `None` if no job ever runs this queue, so that it moves only by [`Queue::step`].
+    priority: Option<u32>,
     pool: &'static Pool,
     pub(crate) shared: W::Shared,
 }
@@ -58,43 +41,38 @@ enum Stop<W: Work> {
     Done,
     /// Another thread is running the queue.
     Taken,
-    /// The next task waits for this point.
-    Blocked(Point<W>),
+    Blocked(Blocker<W>),
 }
 
 impl<W: Work> Queue<W> {
     pub(crate) fn new(
         pool: &'static Pool,
         depth: usize,
-        on_demand: bool,
+        priority: Option<u32>,
         shared: W::Shared,
     ) -> Self {
         Self {
             ring: Ring::new(depth),
             waiters: CachePadded::new(Waiters::new()),
-            scheduled: CachePadded::new(AtomicBool::new(on_demand)),
-            on_demand,
+            scheduled: CachePadded::new(AtomicBool::new(priority.is_none())),
+            priority,
             pool,
             shared,
         }
     }
 
-    /// Queues a task and returns its position. Waits for credit if the ring is full.
+    /// Queues a task that takes so many entries of the ring, and returns its position.
     #[inline]
-    pub(crate) fn submit(self: &Arc<Self>, mut task: W) -> u64 {
-        loop {
-            match self.ring.push(task) {
-                Ok(position) => {
-                    fence(Ordering::SeqCst);
-                    self.ring_doorbell();
-                    return position;
-                }
-                Err(full) => {
-                    task = full.task;
-                    self.wait_for(full.retry_at);
-                }
-            }
-        }
+    pub(crate) fn submit(self: &Arc<Self>, task: W, entries: u64) -> Result<u64, Full<W>> {
+        let position = self.ring.push(task, entries)?;
+        fence(Ordering::SeqCst);
+        self.ring_doorbell();
+        Ok(position)
+    }
+
+    /// The position of the last task that has finished.
+    pub(crate) fn head(&self) -> u64 {
+        self.ring.head()
     }
 
     /// The position of the last task queued so far.
@@ -102,49 +80,75 @@ impl<W: Work> Queue<W> {
         self.ring.tail()
     }
 
-    pub(crate) fn has_reached(&self, position: u64) -> bool {
-        self.ring.head() >= position
-    }
-
-    /// Answers a host's query. Asking counts as a little demand, so that a polling loop ends.
-    pub(crate) fn poll(self: &Arc<Self>, position: u64) -> bool {
-        let reached = self.has_reached(position);
-        if !reached
-            && self.on_demand
-            && let Stop::Blocked(point) = self.run_until(self.ring.head() + 1)
-        {
-            point.queue.poll(point.position);
-        }
-        reached
-    }
-
-    /// Blocks until `position` is reached, and meanwhile runs what stands in the way.
-    pub(crate) fn wait_for(self: &Arc<Self>, position: u64) {
-        while !self.has_reached(position) {
-            let stop = self.run_until(position);
-            if self.is_unattended() {
-                self.ring_doorbell();
-            }
-            match stop {
-                Stop::Done => {}
-                Stop::Blocked(point) => point.queue.wait_for(point.position),
-                Stop::Taken => self.wait_for_runner(position),
-            }
-        }
-    }
-
     pub(crate) fn reclaim(&self) {
         self.ring.reclaim();
     }
 
-    /// Returns once the thread that runs the queue reaches `position` or stops, or sooner.
-    fn wait_for_runner(&self, position: u64) {
-        let changed = || self.has_reached(position) || !self.ring.is_claimed();
-        if !spin_until(8, changed) {
+    /// Runs what stands before `position`, on this queue and on those that it waits for. Where it
+    /// cannot, it sleeps once, for `nap` at most. The caller looks at the head, and calls again.
+    pub(crate) fn help(self: &Arc<Self>, position: u64, nap: Duration) {
+        match self.visit(position) {
+            Stop::Done => {}
+            Stop::Taken => self.sleep(position, nap, || !self.ring.is_claimed()),
+            Stop::Blocked(Blocker::Point(point)) => point.queue.help(point.position, nap),
+            Stop::Blocked(Blocker::Gate(..)) => self.watch(position, nap),
+        }
+    }
+
+    /// Sleeps until `position` is reached, for `nap` at most. It may return sooner.
+    pub(crate) fn watch(&self, position: u64, nap: Duration) {
+        self.sleep(position, nap, || false);
+    }
+
+    /// Runs the next task on this thread. Returns whether it did, or else what the task waits for.
+    pub(crate) fn step(self: &Arc<Self>) -> Result<bool, Blocker<W>> {
+        let head = self.head();
+        match self.visit(head + 1) {
+            Stop::Blocked(blocker) => Err(blocker),
+            Stop::Done | Stop::Taken => Ok(self.head() > head),
+        }
+    }
+
+    /// Shows the next task and its position, unless a thread is running the queue or it is empty.
+    pub(crate) fn peek<T>(self: &Arc<Self>, look: impl FnOnce(&W, u64) -> T) -> Option<T> {
+        let mut consumer = self.ring.claim()?;
+        let position = consumer.head() + 1;
+        let seen = consumer.run_next(|task| Err(look(task, position)));
+        drop(consumer);
+        self.waiters.wake_hosts(self.pool);
+        self.hand_back();
+        seen?.err()
+    }
+
+    /// Has the next task looked at again, although what it is parked at has not changed.
+    pub(crate) fn prod(self: &Arc<Self>) {
+        if self.priority.is_some() {
+            // A second job does no harm: the claim lets only one run the queue.
+            self.pool.spawn(self.clone());
+        }
+    }
+
+    fn sleep(&self, position: u64, nap: Duration, has_changed: impl Fn() -> bool) {
+        let is_over = || self.head() >= position || has_changed();
+        if !spin_until(8, is_over) {
             self.waiters.add(position, Waiter::Host(thread::current()));
-            if !changed() {
-                thread::park();
+            if !is_over() {
+                thread::park_timeout(nap);
             }
+            self.waiters.remove_current();
+        }
+    }
+
+    /// Runs the queue as a host thread, which is not its job.
+    fn visit(self: &Arc<Self>, position: u64) -> Stop<W> {
+        let stop = self.run_until(position);
+        self.hand_back();
+        stop
+    }
+
+    fn hand_back(self: &Arc<Self>) {
+        if self.is_unattended() {
+            self.ring_doorbell();
         }
     }
 
@@ -157,26 +161,21 @@ impl<W: Work> Queue<W> {
 
     /// Whether there are tasks that no thread is running.
     fn is_unattended(&self) -> bool {
-        self.ring.head() < self.ring.tail() && !self.ring.is_claimed()
+        self.head() < self.end() && !self.ring.is_claimed()
     }
 
     fn run_until(&self, position: u64) -> Stop<W> {
         let Some(mut consumer) = self.ring.claim() else {
             return Stop::Taken;
         };
-        let run = |task: &W| match task.dependency() {
-            Some(point) if !point.queue.has_reached(point.position) => Err(point.clone()),
-            _ => {
-                task.execute(&self.shared);
-                Ok(())
-            }
-        };
         let stop = loop {
-            let next = (consumer.head() < position).then(|| consumer.run_next(run));
-            match next.flatten() {
+            let next = consumer.head() + 1;
+            let ran = (next <= position)
+                .then(|| consumer.run_next(|task| task.execute(&self.shared, next)));
+            match ran.flatten() {
                 None => break Stop::Done,
-                Some(Err(point)) => break Stop::Blocked(point),
-                Some(Ok(())) => self.waiters.wake_up_to(consumer.head(), self.pool),
+                Some(Err(blocker)) => break Stop::Blocked(blocker),
+                Some(Ok(())) => self.waiters.wake_up_to(next, self.pool),
             }
         };
         drop(consumer);
@@ -190,9 +189,8 @@ impl<W: Work> Job for Queue<W> {
         let pool = self.pool;
         loop {
             let end = self.end();
-            if let Stop::Blocked(Point { queue, position }) = self.run_until(u64::MAX) {
-                queue.waiters.add(position, Waiter::Stream(self));
-                return queue.waiters.wake_up_to(queue.ring.head(), pool);
+            if let Stop::Blocked(blocker) = self.run_until(u64::MAX) {
+                return blocker.park(self, pool);
             }
             if pool.linger(|| self.end() != end) {
                 continue;
@@ -200,12 +198,17 @@ impl<W: Work> Job for Queue<W> {
             self.scheduled.store(false, Ordering::Release);
             fence(Ordering::SeqCst);
             if !self.is_unattended() || !raise(&self.scheduled) {
-                return;
+                // The host has gone quiet, so it will not reclaim for a while.
+                return self.ring.try_reclaim();
             }
             if pool.has_work() {
                 // Take turns with the other streams.
                 return pool.spawn(self);
             }
         }
+    }
+
+    fn priority(&self) -> u32 {
+        self.priority.unwrap_or_default()
     }
 }

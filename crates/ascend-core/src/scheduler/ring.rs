@@ -20,10 +20,11 @@ use crate::sync::{AtomicBool, AtomicU64, Mutex, Ordering, UnsafeCell, lock};
 /// Finished tasks are dropped at least this often.
 const RECLAIM_EVERY: u64 = 64;
 
+/// A task, and the entries that it takes.
+type Slot<T> = UnsafeCell<MaybeUninit<(T, u64)>>;
+
 pub(crate) struct Ring<T> {
-    slots: Box<[UnsafeCell<MaybeUninit<T>>]>,
-    /// The most tasks between `reclaimed` and `tail`.
-    depth: u64,
+    slots: Box<[Slot<T>]>,
     host: CachePadded<Mutex<Host>>,
     tail: CachePadded<AtomicU64>,
     device: CachePadded<DeviceSide>,
@@ -33,6 +34,8 @@ pub(crate) struct Ring<T> {
 struct Host {
     reclaimed: u64,
     tail: u64,
+    /// The entries that are free.
+    credit: u64,
 }
 
 struct DeviceSide {
@@ -55,10 +58,10 @@ impl<T> Ring<T> {
         let empty = |_| UnsafeCell::new(MaybeUninit::uninit());
         Self {
             slots: (0..depth.next_power_of_two()).map(empty).collect(),
-            depth: depth as u64,
             host: CachePadded::new(Mutex::new(Host {
                 reclaimed: 0,
                 tail: 0,
+                credit: depth as u64,
             })),
             tail: CachePadded::new(AtomicU64::new(0)),
             device: CachePadded::new(DeviceSide {
@@ -82,20 +85,22 @@ impl<T> Ring<T> {
         self.device.claimed.load(Ordering::Relaxed)
     }
 
-    /// Adds a task, and returns the position that the head has once the task is finished.
+    /// Adds a task that takes from 1 to `depth` entries, and returns the position that the head has
+    /// once the task is finished.
     #[inline]
-    pub(crate) fn push(&self, task: T) -> Result<u64, Full<T>> {
+    pub(crate) fn push(&self, task: T, entries: u64) -> Result<u64, Full<T>> {
         let mut host = lock(&self.host);
-        if host.tail - host.reclaimed == self.depth || host.tail.is_multiple_of(RECLAIM_EVERY) {
+        if host.credit < entries || host.tail.is_multiple_of(RECLAIM_EVERY) {
             self.drop_finished(&mut host);
-            if host.tail - host.reclaimed == self.depth {
+            if host.credit < entries {
                 let retry_at = host.reclaimed + 1;
                 return Err(Full { task, retry_at });
             }
         }
         // SAFETY: there is credit, so the slot is empty, and we hold the lock that owns it.
         self.slot(host.tail)
-            .with_mut(|slot| unsafe { slot.write(MaybeUninit::new(task)) });
+            .with_mut(|slot| unsafe { slot.write(MaybeUninit::new((task, entries))) });
+        host.credit -= entries;
         host.tail += 1;
         self.tail.store(host.tail, Ordering::Release);
         Ok(host.tail)
@@ -104,6 +109,13 @@ impl<T> Ring<T> {
     /// Drops the finished tasks, and with them what they kept alive.
     pub(crate) fn reclaim(&self) {
         self.drop_finished(&mut lock(&self.host));
+    }
+
+    /// As `reclaim`, for the device's side: it gives way to a host that is pushing.
+    pub(crate) fn try_reclaim(&self) {
+        if let Ok(mut host) = self.host.try_lock() {
+            self.drop_finished(&mut host);
+        }
     }
 
     /// Takes the right to run tasks, unless another thread has it.
@@ -120,12 +132,14 @@ impl<T> Ring<T> {
             host.reclaimed = position + 1;
             // SAFETY: the slot holds a finished task, `host` shows that we own it, and `reclaimed`
             // has moved past it, so it is dropped once even if its destructor panics.
-            self.slot(position)
-                .with_mut(|slot| unsafe { (*slot).assume_init_drop() });
+            self.slot(position).with_mut(|slot| unsafe {
+                host.credit += (*slot).assume_init_ref().1;
+                (*slot).assume_init_drop();
+            });
         }
     }
 
-    fn slot(&self, position: u64) -> &UnsafeCell<MaybeUninit<T>> {
+    fn slot(&self, position: u64) -> &Slot<T> {
         &self.slots[position as usize & (self.slots.len() - 1)]
     }
 }
@@ -163,7 +177,7 @@ impl<T> Consumer<'_, T> {
         let ran = self
             .ring
             .slot(self.head)
-            .with(|slot| run(unsafe { (*slot).assume_init_ref() }));
+            .with(|slot| run(unsafe { &(*slot).assume_init_ref().0 }));
         if ran.is_ok() {
             self.head += 1;
             self.ring.device.head.store(self.head, Ordering::Release);

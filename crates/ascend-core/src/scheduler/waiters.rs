@@ -17,7 +17,7 @@ pub(super) enum Waiter {
 
 pub(super) struct Waiters {
     list: Mutex<Vec<(u64, Waiter)>>,
-    /// The least position in `list`, or `NOBODY`.
+    /// At most the least position in `list`, or `NOBODY`.
     earliest: AtomicU64,
 }
 
@@ -38,6 +38,13 @@ impl Waiters {
         self.earliest.fetch_min(position, Ordering::Relaxed);
         drop(list);
         fence(Ordering::SeqCst);
+    }
+
+    /// Takes this thread off the list, after a sleep that may have ended by itself.
+    pub(super) fn remove_current(&self) {
+        let me = thread::current().id();
+        let is_me = |waiter: &Waiter| matches!(waiter, Waiter::Host(thread) if thread.id() == me);
+        lock(&self.list).retain(|(_, waiter)| !is_me(waiter));
     }
 
     /// Wakes those who wait for `head` or less.

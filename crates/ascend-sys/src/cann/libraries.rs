@@ -19,6 +19,8 @@ pub enum Library {
     Operators,
     /// The run-time compiler.
     Compiler,
+    /// The profiler.
+    Profiler,
 }
 
 impl Library {
@@ -38,6 +40,7 @@ impl Library {
                 ],
             ],
             Self::Compiler => &[&["libacl_rtc.so"]],
+            Self::Profiler => &[&["libmsprofiler.so"], &[RUNTIME[1]]],
         }
     }
 }
@@ -49,7 +52,7 @@ type Opened = Result<Vec<(PathBuf, libloading::Library)>, String>;
 pub(crate) struct Libraries {
     /// Empty if the system's loader finds them by name.
     pub(super) folder: PathBuf,
-    opened: [OnceLock<Opened>; 4],
+    opened: [OnceLock<Opened>; 5],
 }
 
 impl Libraries {
@@ -63,7 +66,7 @@ impl Libraries {
             None if !search.is_named && is_known_to_the_system() => PathBuf::new(),
             None => return Err(LoadError::NotFound(search.folders)),
         };
-        let opened = [const { OnceLock::new() }; 4];
+        let opened = [const { OnceLock::new() }; 5];
         let libraries = Self { folder, opened };
         match libraries.open(Library::Runtime) {
             Ok(_) => Ok(libraries),

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use ascend_core::{Context, Device, Error};
 
-use super::{give, refuse, status};
+use super::{give, outcome, refuse, release, status};
 use crate::*;
 
 pub(crate) extern "C" fn aclInit(_config_path: *const c_char) -> aclError {
@@ -25,8 +25,13 @@ pub(crate) extern "C" fn aclrtSetDevice(device: i32) -> aclError {
     status(|| Device::get(device).map(|device| device.set()))
 }
 
+pub(crate) unsafe extern "C" fn aclrtGetDevice(device: *mut i32) -> aclError {
+    // SAFETY: CANN's contract for the out parameter.
+    unsafe { give(device, || Ok(Context::current()?.device().id())) }
+}
+
 pub(crate) extern "C" fn aclrtResetDevice(device: i32) -> aclError {
-    status(|| Device::get(device)?.reset())
+    release(|| Device::get(device)?.reset())
 }
 
 pub(crate) extern "C" fn aclrtSynchronizeDevice() -> aclError {
@@ -44,9 +49,12 @@ pub(crate) unsafe extern "C" fn aclrtGetDeviceInfo(
     value: *mut i64,
 ) -> aclError {
     let read = || {
-        let chip = Device::get(device as i32)?.config().chip;
+        let config = *Device::get(device as i32)?.config();
+        let chip = config.chip;
         match attr {
             ACL_DEV_ATTR_CUBE_CORE_NUM => Ok(chip.cube_cores.into()),
+            ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE => Ok(config.memory as i64),
+            ACL_DEV_ATTR_L2_CACHE_SIZE => Ok(chip.l2_cache as i64),
             ACL_DEV_ATTR_VECTOR_CORE_NUM => Ok(chip.vector_cores.into()),
             _ => Err(Error::Unsupported(format!(
                 "the mock has no attribute {attr}"
@@ -72,18 +80,22 @@ pub(crate) unsafe extern "C" fn aclrtCreateContext(
 }
 
 pub(crate) extern "C" fn aclrtDestroyContext(context: aclrtContext) -> aclError {
-    status(|| Context::get(context.addr())?.destroy())
+    release(|| Context::get(context.addr())?.destroy())
 }
 
 pub(crate) extern "C" fn aclrtSetCurrentContext(context: aclrtContext) -> aclError {
-    status(|| Context::get(context.addr()).map(|context| context.make_current()))
+    outcome(Context::get(context.addr()).map(|context| context.make_current()))
 }
 
 pub(crate) unsafe extern "C" fn aclrtGetCurrentContext(context: *mut aclrtContext) -> aclError {
-    let read = || match Context::current_id() {
-        0 => Err(Error::NoContext),
-        id => Ok(handle(id)),
-    };
+    // Like setting the context, this reaches no device, so no failure can be planted in it.
     // SAFETY: CANN's contract for the out parameter.
-    unsafe { give(context, read) }
+    outcome(match (unsafe { context.as_mut() }, Context::current_id()) {
+        (None, _) => Err(Error::Invalid("an output pointer is null".into())),
+        (_, 0) => Err(Error::NoContext),
+        (Some(context), id) => {
+            *context = handle(id);
+            Ok(())
+        }
+    })
 }

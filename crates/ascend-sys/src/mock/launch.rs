@@ -36,7 +36,12 @@ pub(crate) unsafe extern "C" fn aclrtLaunchKernelWithHostArgs(
         }
         // SAFETY: CANN's contract: `args` holds that many bytes during the call.
         let args = unsafe { std::slice::from_raw_parts(args.cast(), args_size) };
-        stream.submit(Task::launch(function.clone(), blocks, args)?)
+        stream.submit(Task::launch(
+            stream.device(),
+            function.clone(),
+            blocks,
+            args,
+        ))
     };
     // SAFETY: CANN's contract for the handle.
     status(|| unsafe { with_stream(stream, launch) })

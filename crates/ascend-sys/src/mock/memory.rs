@@ -3,9 +3,9 @@
 use std::ffi::c_void;
 
 use ascend_core::memory::{self, Place, Region};
-use ascend_core::{Context, Error, Result, Stream, Task, Transfer};
+use ascend_core::{Context, Device, Error, Result, Rows, Stream, Transfer};
 
-use super::{give, status, with_stream};
+use super::{give, release, status, with_stream};
 use crate::*;
 
 pub(crate) unsafe extern "C" fn aclrtMalloc(
@@ -19,20 +19,20 @@ pub(crate) unsafe extern "C" fn aclrtMalloc(
 }
 
 pub(crate) extern "C" fn aclrtFree(address: *mut c_void) -> aclError {
-    status(|| Context::current().and_then(|_| memory::free(address.cast(), false)))
+    release(|| Context::current().and_then(|_| memory::free(address.cast(), false)))
 }
 
 pub(crate) unsafe extern "C" fn aclrtMallocHost(
     address: *mut *mut c_void,
     size: usize,
 ) -> aclError {
-    let allocate = || Context::current().and_then(|_| Ok(memory::allocate_pinned(size)?.cast()));
+    let allocate = || Ok(memory::allocate_pinned(Context::current()?.device(), size)?.cast());
     // SAFETY: CANN's contract for the out parameter.
     unsafe { give(address, allocate) }
 }
 
 pub(crate) extern "C" fn aclrtFreeHost(address: *mut c_void) -> aclError {
-    status(|| Context::current().and_then(|_| memory::free(address.cast(), true)))
+    release(|| Context::current().and_then(|_| memory::free(address.cast(), true)))
 }
 
 pub(crate) unsafe extern "C" fn aclrtGetMemInfo(
@@ -63,8 +63,40 @@ unsafe fn target(dst: *mut c_void, dst_max: usize, count: usize) -> Result<Regio
     unsafe { Region::new(dst.cast(), count) }
 }
 
+/// Checks the sides that `kind` says are on the device. The host may have reused any other address.
+fn check_not_freed(
+    device: &Device,
+    kind: aclrtMemcpyKind,
+    to: &Region,
+    from: &Region,
+) -> Result<()> {
+    match kind {
+        ACL_MEMCPY_HOST_TO_DEVICE | ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE => device.check_not_freed(to),
+        ACL_MEMCPY_DEVICE_TO_HOST => device.check_not_freed(from),
+        ACL_MEMCPY_DEVICE_TO_DEVICE => device.check_not_freed(to).and(device.check_not_freed(from)),
+        _ => Ok(()),
+    }
+}
+
+/// Queues a copy, and waits for it if a side is pageable.
+fn queue_copy(
+    stream: &Stream,
+    to: Region,
+    from: Region,
+    make: impl FnOnce(Region, Region) -> Result<Transfer>,
+) -> Result<()> {
+    let is_pageable = [to.place(), from.place()].contains(&Place::Pageable);
+    stream.submit(make(to, from)?.into())?;
+    if is_pageable {
+        stream.drain();
+    }
+    Ok(())
+}
+
 /// Checks a queued transfer's memory against its direction and its stream.
-fn check_places(stream: &Stream, kind: aclrtMemcpyKind, to: Place, from: Place) -> Result<()> {
+fn check_places(stream: &Stream, kind: aclrtMemcpyKind, to: &Region, from: &Region) -> Result<()> {
+    check_not_freed(stream.device(), kind, to, from)?;
+    let (to, from) = (to.place(), from.place());
     let ours = Place::Device(stream.device().id());
     let on_device = |place| match place {
         Place::Device(id) if place != ours => Err(Error::Invalid(format!(
@@ -91,16 +123,17 @@ pub(crate) unsafe extern "C" fn aclrtMemcpy(
     dst_max: usize,
     src: *const c_void,
     count: usize,
-    _kind: aclrtMemcpyKind,
+    kind: aclrtMemcpyKind,
 ) -> aclError {
     status(|| {
-        Context::current()?;
+        let context = Context::current()?;
         if count == 0 {
             return Ok(());
         }
         // SAFETY: CANN's contract: both ranges are valid and free of races during the call.
         let (to, from) = unsafe { (target(dst, dst_max, count)?, Region::new(src as _, count)?) };
-        Ok(Transfer::copy(to, from)?.run()?)
+        check_not_freed(context.device(), kind, &to, &from)?;
+        Transfer::copy(to, from)?.run_now(context.device())
     })
 }
 
@@ -119,18 +152,13 @@ pub(crate) unsafe extern "C" fn aclrtMemcpyAsync(
         // SAFETY: CANN's contract: nothing races with the copy, and pageable memory is valid during
         // the call, which ends only after its last use below.
         let (to, from) = unsafe { (target(dst, dst_max, count)?, Region::new(src as _, count)?) };
-        let places = [to.place(), from.place()];
-        check_places(stream, kind, to.place(), from.place())?;
+        check_places(stream, kind, &to, &from)?;
         if kind == ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE {
             // SAFETY: as above; the address is not null.
             let bytes = unsafe { std::slice::from_raw_parts(src.cast(), count) };
-            return stream.submit(Task::transfer(Transfer::staged(to, bytes)));
+            return stream.submit(Transfer::staged(stream.device(), to, bytes).into());
         }
-        stream.submit(Task::transfer(Transfer::copy(to, from)?))?;
-        if places.contains(&Place::Pageable) {
-            stream.drain();
-        }
-        Ok(())
+        queue_copy(stream, to, from, Transfer::copy)
     };
     // SAFETY: CANN's contract for the handle.
     status(|| unsafe { with_stream(stream, copy) })
@@ -150,11 +178,45 @@ pub(crate) unsafe extern "C" fn aclrtMemsetAsync(
         // SAFETY: CANN's contract: nothing races with the fill. Pageable memory is refused below.
         let to = unsafe { target(dst, dst_max, count) }?;
         if to.place() != Place::Pinned && to.place() != Place::Device(stream.device().id()) {
+            stream.device().check_not_freed(&to)?;
             let why = "only pinned memory and that of the stream's device can be filled";
             return Err(Error::Invalid(why.into()));
         }
-        stream.submit(Task::transfer(Transfer::fill(to, value as u8)))
+        stream.submit(Transfer::fill(to, value as u8).into())
     };
     // SAFETY: CANN's contract for the handle.
     status(|| unsafe { with_stream(stream, fill) })
+}
+
+#[allow(clippy::too_many_arguments)]
+pub(crate) unsafe extern "C" fn aclrtMemcpy2dAsync(
+    dst: *mut c_void,
+    dst_pitch: usize,
+    src: *const c_void,
+    src_pitch: usize,
+    width: usize,
+    height: usize,
+    kind: aclrtMemcpyKind,
+    stream: aclrtStream,
+) -> aclError {
+    let copy = |stream: &Stream| {
+        if !(ACL_MEMCPY_HOST_TO_DEVICE..=ACL_MEMCPY_DEVICE_TO_DEVICE).contains(&kind) {
+            return Err(Error::Invalid(format!(
+                "there is no 2-D copy of kind {kind}"
+            )));
+        }
+        let pitches = [dst_pitch, src_pitch];
+        let rows = Rows {
+            width,
+            height,
+            pitches,
+        };
+        let [to, from] = rows.extents()?;
+        // SAFETY: as in `aclrtMemcpyAsync`.
+        let (to, from) = unsafe { (Region::new(dst.cast(), to)?, Region::new(src as _, from)?) };
+        check_places(stream, kind, &to, &from)?;
+        queue_copy(stream, to, from, |to, from| Transfer::rows(to, from, rows))
+    };
+    // SAFETY: CANN's contract for the handle.
+    status(|| unsafe { with_stream(stream, copy) })
 }

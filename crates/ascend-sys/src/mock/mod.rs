@@ -1,4 +1,4 @@
-//! CANN's calls, answered by `ascend-core`, and the few calls that only the mock has.
+//! CANN's calls, answered by `ascend-core`, and the call that only the mock has.
 //!
 //! Each function has the contract of the CANN call of its name. Handles are pointers to the core's
 //! objects, so one that was destroyed must not be used again, as on a card.
@@ -6,21 +6,25 @@
 mod aclnn;
 mod binary;
 mod compiler;
-mod control;
 mod device;
+mod event;
 mod kernel;
 mod launch;
 mod memory;
+mod profile;
+mod signal;
 mod status;
 mod stream;
 
 pub(crate) use aclnn::*;
 pub(crate) use binary::*;
 pub use compiler::*;
-pub use control::*;
 pub(crate) use device::*;
+pub(crate) use event::*;
 pub use kernel::*;
 pub(crate) use launch::*;
 pub(crate) use memory::*;
+pub(crate) use profile::*;
+pub(crate) use signal::*;
 pub(crate) use status::*;
 pub(crate) use stream::*;

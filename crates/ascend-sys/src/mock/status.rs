@@ -1,9 +1,9 @@
 //! From the core's errors to CANN's codes and error text.
 
 use std::cell::RefCell;
-use std::ffi::{CString, c_char};
+use std::ffi::{CString, c_char, c_void};
 
-use ascend_core::{Error, FaultKind, Result};
+use ascend_core::{Error, FaultKind, Plant, Result};
 
 use crate::*;
 
@@ -12,10 +12,45 @@ thread_local! {
     static MESSAGE: RefCell<(CString, bool)> = RefCell::default();
 }
 
-/// Runs the body of a call, and gives its code.
+/// Runs the body of a call, unless a test has planted a failure there, and gives its code.
 #[inline]
 pub(crate) fn status(body: impl FnOnce() -> Result<()>) -> aclError {
-    match body() {
+    outcome(Plant::at_call(false).and_then(|()| body()))
+}
+
+/// As [`status`], for a call that frees something. Those work on a lost device too.
+pub(crate) fn release(body: impl FnOnce() -> Result<()>) -> aclError {
+    outcome(Plant::at_call(true).and_then(|()| body()))
+}
+
+/// The object behind a handle that came from a `Box<T>`.
+///
+/// # Safety
+///
+/// `handle` is null, or is such a handle and is not destroyed during `'a`.
+pub(crate) unsafe fn object<'a, T>(handle: *mut c_void) -> Result<&'a T> {
+    // SAFETY: the caller's promise.
+    let object = unsafe { handle.cast::<T>().as_ref() };
+    object.ok_or_else(|| Error::Invalid("the handle is null".into()))
+}
+
+/// Frees what [`object`] gives.
+///
+/// # Safety
+///
+/// As for [`object`], and the handle is not used again.
+pub(crate) unsafe fn destroy<T>(handle: *mut c_void) -> aclError {
+    // SAFETY: the caller's promise.
+    release(|| unsafe {
+        object::<T>(handle)?;
+        drop(Box::from_raw(handle.cast::<T>()));
+        Ok(())
+    })
+}
+
+#[inline]
+pub(crate) fn outcome(result: Result<()>) -> aclError {
+    match result {
         Ok(()) => ACL_SUCCESS,
         Err(error) => refuse(code_of(&error), &error.to_string()),
     }
@@ -58,9 +93,18 @@ fn code_of(error: &Error) -> aclError {
         Error::OutOfMemory(_) => ACL_ERROR_RT_MEMORY_ALLOCATION,
         Error::OutOfStreams(_) => ACL_ERROR_RT_NO_STREAM_RESOURCE,
         Error::OutOfEvents(_) => ACL_ERROR_RT_NO_EVENT_RESOURCE,
+        Error::OutOfNotifies(_) => ACL_ERROR_RT_NO_NOTIFY_RESOURCE,
+        Error::NoTimestamp => ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID,
+        Error::NotReached | Error::Planted => ACL_ERROR_RT_INTERNAL_ERROR,
+        Error::StreamTimeout => ACL_ERROR_RT_STREAM_SYNC_TIMEOUT,
+        Error::EventTimeout => ACL_ERROR_RT_EVENT_SYNC_TIMEOUT,
+        Error::DeviceLost => ACL_ERROR_RT_LOST_HEARTBEAT,
         Error::Fault(fault) => match fault.kind {
             FaultKind::AiCore => ACL_ERROR_RT_AICORE_EXCEPTION,
             FaultKind::VectorCore => ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+            FaultKind::AiCpu => ACL_ERROR_RT_AICPU_EXCEPTION,
+            FaultKind::Wait => ACL_ERROR_RT_WAIT_TIMEOUT,
+            FaultKind::Aborted => ACL_ERROR_RT_STREAM_ABORT,
             FaultKind::Dma => ACL_ERROR_RT_SYS_DMA,
         },
     }

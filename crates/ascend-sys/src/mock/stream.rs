@@ -1,10 +1,11 @@
-//! Streams and events.
+//! Streams.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use ascend_core::{Context, Error, Event, Result, Stream};
+use ascend_core::{Context, Error, Result, Stream};
 
-use super::{give, status};
+use super::{give, release, status};
 use crate::*;
 
 /// Runs `body` on the stream behind a handle.
@@ -24,18 +25,36 @@ pub(crate) unsafe fn with_stream<T>(
     }
 }
 
-/// # Safety
-///
-/// `handle` is null, or an event that is not destroyed during `'a`.
-unsafe fn event<'a>(handle: aclrtEvent) -> Result<&'a Event> {
-    // SAFETY: the caller's promise.
-    let event = unsafe { handle.cast::<Event>().as_ref() };
-    event.ok_or_else(|| Error::Invalid("the event is null".into()))
+/// CANN's timeout: -1 for none, or else a positive number of milliseconds.
+pub(crate) fn timeout_of(milliseconds: i32) -> Result<Option<Duration>> {
+    match milliseconds {
+        -1 => Ok(None),
+        1.. => Ok(Some(Duration::from_millis(milliseconds as u64))),
+        _ => Err(Error::Invalid(format!(
+            "a timeout is -1 or positive, not {milliseconds}"
+        ))),
+    }
 }
 
 pub(crate) unsafe extern "C" fn aclrtCreateStream(stream: *mut aclrtStream) -> aclError {
+    // SAFETY: the same contract.
+    unsafe { aclrtCreateStreamWithConfig(stream, 0, 0) }
+}
+
+pub(crate) unsafe extern "C" fn aclrtCreateStreamWithConfig(
+    stream: *mut aclrtStream,
+    priority: u32,
+    flag: u32,
+) -> aclError {
+    /// The flags that only trade memory or processor time for speed.
+    const HARMLESS: u32 = 0x1 | 0x2 | 0x8;
     let create = || {
-        Ok(Arc::as_ptr(&Context::current()?.create_stream()?)
+        if flag & !HARMLESS != 0 {
+            return Err(Error::Unsupported(format!(
+                "the mock has no streams of kind {flag:#x}"
+            )));
+        }
+        Ok(Arc::as_ptr(&Context::current()?.create_stream(priority)?)
             .cast_mut()
             .cast())
     };
@@ -44,7 +63,7 @@ pub(crate) unsafe extern "C" fn aclrtCreateStream(stream: *mut aclrtStream) -> a
 }
 
 pub(crate) extern "C" fn aclrtDestroyStream(stream: aclrtStream) -> aclError {
-    status(|| match stream.is_null() {
+    release(|| match stream.is_null() {
         true => Err(Error::Invalid(
             "the default stream cannot be destroyed".into(),
         )),
@@ -53,8 +72,20 @@ pub(crate) extern "C" fn aclrtDestroyStream(stream: aclrtStream) -> aclError {
 }
 
 pub(crate) unsafe extern "C" fn aclrtSynchronizeStream(stream: aclrtStream) -> aclError {
+    // SAFETY: the same contract.
+    unsafe { aclrtSynchronizeStreamWithTimeout(stream, -1) }
+}
+
+pub(crate) unsafe extern "C" fn aclrtSynchronizeStreamWithTimeout(
+    stream: aclrtStream,
+    milliseconds: i32,
+) -> aclError {
     // SAFETY: CANN's contract for the handle.
-    status(|| unsafe { with_stream(stream, Stream::synchronize) })
+    status(|| unsafe {
+        with_stream(stream, |stream| {
+            stream.synchronize(timeout_of(milliseconds)?)
+        })
+    })
 }
 
 pub(crate) unsafe extern "C" fn aclrtStreamQuery(
@@ -69,56 +100,21 @@ pub(crate) unsafe extern "C" fn aclrtStreamQuery(
     unsafe { give(out, || with_stream(stream, query)) }
 }
 
-pub(crate) unsafe extern "C" fn aclrtStreamWaitEvent(
+pub(crate) unsafe extern "C" fn aclrtSetStreamFailureMode(
     stream: aclrtStream,
-    handle: aclrtEvent,
+    mode: u64,
 ) -> aclError {
-    // SAFETY: CANN's contract for the handles.
-    status(|| unsafe { with_stream(stream, |stream| event(handle)?.order_before(stream)) })
-}
-
-pub(crate) unsafe extern "C" fn aclrtCreateEventExWithFlag(
-    out: *mut aclrtEvent,
-    flag: u32,
-) -> aclError {
-    let create = || {
-        let event = Event::new(Context::current()?.device(), flag & ACL_EVENT_SYNC != 0)?;
-        Ok(Box::into_raw(Box::new(event)).cast())
+    let set = |stream: &Stream| match mode {
+        ACL_CONTINUE_ON_FAILURE | ACL_STOP_ON_FAILURE => {
+            stream.set_failure_mode(mode == ACL_STOP_ON_FAILURE)
+        }
+        _ => Err(Error::Invalid(format!("there is no failure mode {mode}"))),
     };
-    // SAFETY: CANN's contract for the out parameter.
-    unsafe { give(out, create) }
-}
-
-pub(crate) unsafe extern "C" fn aclrtDestroyEvent(handle: aclrtEvent) -> aclError {
-    // SAFETY: by CANN's contract the handle is live and is not used again; it came from a `Box`.
-    status(|| unsafe {
-        event(handle)?;
-        drop(Box::from_raw(handle.cast::<Event>()));
-        Ok(())
-    })
-}
-
-pub(crate) unsafe extern "C" fn aclrtRecordEvent(
-    handle: aclrtEvent,
-    stream: aclrtStream,
-) -> aclError {
-    // SAFETY: CANN's contract for the handles.
-    status(|| unsafe { with_stream(stream, |stream| event(handle)?.record(stream)) })
-}
-
-pub(crate) unsafe extern "C" fn aclrtQueryEventStatus(
-    handle: aclrtEvent,
-    out: *mut aclrtEventRecordedStatus,
-) -> aclError {
-    let query = |event: &Event| match event.is_complete() {
-        true => ACL_EVENT_RECORDED_STATUS_COMPLETE,
-        false => ACL_EVENT_RECORDED_STATUS_NOT_READY,
-    };
-    // SAFETY: CANN's contract for the handle and the out parameter.
-    unsafe { give(out, || event(handle).map(query)) }
-}
-
-pub(crate) unsafe extern "C" fn aclrtSynchronizeEvent(handle: aclrtEvent) -> aclError {
     // SAFETY: CANN's contract for the handle.
-    status(|| unsafe { event(handle) }.map(Event::synchronize))
+    status(|| unsafe { with_stream(stream, set) })
+}
+
+pub(crate) unsafe extern "C" fn aclrtStreamAbort(stream: aclrtStream) -> aclError {
+    // SAFETY: CANN's contract for the handle.
+    status(|| unsafe { with_stream(stream, Stream::abort) })
 }

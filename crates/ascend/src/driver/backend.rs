@@ -88,6 +88,16 @@ impl Backend {
         Ok(count as usize)
     }
 
+    /// The device of this thread's current context.
+    pub(crate) fn current_device(self) -> Option<usize> {
+        let mut device = 0;
+        // SAFETY: the out parameter is valid.
+        let code = unsafe { self.api.aclrtGetDevice(&mut device) };
+        self.check("aclrtGetDevice", code)
+            .ok()
+            .map(|()| device as usize)
+    }
+
     /// Turns the code of a call that this thread just made into a `Result`.
     #[inline]
     pub(crate) fn check(self, call: &'static str, code: aclError) -> Result<()> {

@@ -4,7 +4,6 @@ use std::ffi::CStr;
 use std::ptr;
 use std::sync::Arc;
 
-use ascend_sys::mock::ascendMockDestroyDevice;
 use ascend_sys::{ACL_HBM_MEM, Api, aclError, aclrtContext, aclrtDevAttr};
 
 use super::event::EventPool;
@@ -78,6 +77,7 @@ impl Context {
         name: &'static str,
         body: impl FnOnce(&Api) -> aclError,
     ) -> Result<()> {
+        super::refuse_in_callback()?;
         let (backend, api) = (self.backend, self.backend.api);
         let theirs = current(api);
         if theirs == self.handle {
@@ -158,8 +158,10 @@ impl Drop for Context {
             let reset = unsafe { call!(self, aclrtResetDevice(self.device)) };
             self.defer(|| "the device".into(), reset);
         }
-        if self.tenure == Tenure::PrivateMock {
-            ascendMockDestroyDevice(self.device);
+        if self.tenure == Tenure::PrivateMock
+            && let Ok(mock) = ascend_core::Device::get(self.device)
+        {
+            mock.remove_private();
         }
         while let Err(error) = self.take_deferred() {
             use std::io::Write;

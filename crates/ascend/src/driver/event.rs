@@ -2,14 +2,16 @@
 
 use std::ptr;
 use std::sync::Arc;
+use std::time::Duration;
 
-use ascend_sys::{ACL_EVENT_RECORDED_STATUS_COMPLETE, ACL_EVENT_SYNC, aclrtEvent};
+use ascend_sys::*;
 
-use super::{Context, call};
+use super::{Context, call, is_in_callback, within};
 use crate::Result;
 use crate::sync::{Mutex, lock};
 
-/// While this many events are in use, the SDK keeps none for its own convenience.
+/// While this many events are in use, the SDK keeps none for its own convenience. Nor does the pool
+/// keep more than this many idle ones of a kind.
 const SCARCE_FROM: usize = 256;
 
 #[derive(Default)]
@@ -17,7 +19,8 @@ pub(super) struct EventPool(Mutex<Events>);
 
 #[derive(Default)]
 struct Events {
-    idle: Vec<aclrtEvent>,
+    /// Those without a time, and those with one.
+    idle: [Vec<aclrtEvent>; 2],
     in_use: usize,
 }
 
@@ -27,11 +30,11 @@ impl EventPool {
     }
 
     pub(super) fn destroy_all(&self, context: &Context) -> Result<()> {
-        // SAFETY: each is a live event of this context, and leaves the pool.
+        let idle = std::mem::take(&mut lock(&self.0).idle);
+        // SAFETY: each is a live event of this context, and has left the pool.
         let destroy = |event| unsafe { call!(context, aclrtDestroyEvent(event)) };
-        lock(&self.0)
-            .idle
-            .drain(..)
+        idle.into_iter()
+            .flatten()
             .map(destroy)
             .fold(Ok(()), Result::and)
     }
@@ -41,6 +44,7 @@ impl EventPool {
 /// binds to the record that was the latest when the wait was queued.
 pub(crate) struct RawEvent {
     pub(super) handle: aclrtEvent,
+    pub(crate) is_timed: bool,
     context: Arc<Context>,
 }
 
@@ -50,21 +54,23 @@ unsafe impl Send for RawEvent {}
 unsafe impl Sync for RawEvent {}
 
 impl RawEvent {
-    pub(super) fn new(context: &Arc<Context>) -> Result<Self> {
+    pub(super) fn new(context: &Arc<Context>, is_timed: bool) -> Result<Self> {
         let mut events = lock(&context.events.0);
-        let mut handle = events.idle.pop().unwrap_or(ptr::null_mut());
+        let mut handle = events.idle[usize::from(is_timed)]
+            .pop()
+            .unwrap_or(ptr::null_mut());
         if handle.is_null() {
+            let flag = ACL_EVENT_SYNC | if is_timed { ACL_EVENT_TIME_LINE } else { 0 };
             // SAFETY: the out parameter is valid.
-            unsafe {
-                call!(
-                    context,
-                    aclrtCreateEventExWithFlag(&mut handle, ACL_EVENT_SYNC)
-                )
-            }?;
+            unsafe { call!(context, aclrtCreateEventExWithFlag(&mut handle, flag)) }?;
         }
         events.in_use += 1;
         let context = context.clone();
-        Ok(Self { handle, context })
+        Ok(Self {
+            handle,
+            is_timed,
+            context,
+        })
     }
 
     pub(crate) fn is_complete(&self) -> Result<bool> {
@@ -79,9 +85,33 @@ impl RawEvent {
         Ok(status == ACL_EVENT_RECORDED_STATUS_COMPLETE)
     }
 
-    pub(crate) fn synchronize(&self) -> Result<()> {
+    /// Returns whether the event was reached in time.
+    pub(crate) fn synchronize(&self, timeout: Option<Duration>) -> Result<bool> {
         // SAFETY: the event is live.
-        unsafe { call!(self.context, aclrtSynchronizeEvent(self.handle)) }
+        unsafe {
+            match timeout {
+                None => call!(self.context, aclrtSynchronizeEvent(self.handle)).map(|()| true),
+                Some(Duration::ZERO) => self.is_complete(),
+                Some(timeout) => within(timeout, |limit| {
+                    call!(
+                        self.context,
+                        aclrtSynchronizeEventWithTimeout(self.handle, limit)
+                    )
+                }),
+            }
+        }
+    }
+
+    pub(crate) fn milliseconds_since(&self, start: &Self) -> Result<f32> {
+        let mut time = 0.0;
+        // SAFETY: both events are live, and the out parameter is valid.
+        unsafe {
+            call!(
+                self.context,
+                aclrtEventElapsedTime(&mut time, start.handle, self.handle)
+            )
+        }?;
+        Ok(time)
     }
 }
 
@@ -89,6 +119,12 @@ impl Drop for RawEvent {
     fn drop(&mut self) {
         let mut events = lock(&self.context.events.0);
         events.in_use -= 1;
-        events.idle.push(self.handle);
+        let idle = &mut events.idle[usize::from(self.is_timed)];
+        if idle.len() < SCARCE_FROM || is_in_callback() {
+            return idle.push(self.handle);
+        }
+        // SAFETY: the event is live, and is not used again. CANN allows this while it is pending.
+        let destroyed = unsafe { call!(self.context, aclrtDestroyEvent(self.handle)) };
+        self.context.defer(|| "an event".into(), destroyed);
     }
 }

@@ -5,17 +5,24 @@
 
 mod backend;
 mod binary;
+mod callback;
 mod context;
 mod event;
 mod memory;
+mod notify;
+mod profiler;
 mod stream;
 
 pub(crate) use backend::Backend;
 pub(crate) use binary::{RawBinary, RawFunction};
+pub(crate) use callback::{drop_callbacks, is_in_callback, outside_callbacks, refuse_in_callback};
 pub(crate) use context::{Context, Tenure};
 pub(crate) use event::RawEvent;
 pub(crate) use memory::{Place, RawMemory};
+pub(crate) use notify::RawNotify;
+pub(crate) use profiler::RawProfile;
 pub(crate) use stream::RawStream;
+use stream::within;
 
 /// Makes one call through the table in a [`Context`], and turns its code into a `Result`.
 /// The expansion is unsafe, as the call is.

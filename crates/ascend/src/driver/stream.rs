@@ -4,9 +4,10 @@ use std::panic::Location;
 use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::time::Duration;
 
-use ascend_sys::mock::ascendMockSetOrigin;
-use ascend_sys::{ACL_STREAM_STATUS_COMPLETE, aclrtFuncHandle, aclrtStream};
+use ascend_core::Origin;
+use ascend_sys::*;
 
 use super::{Context, RawEvent, call};
 use crate::{Error, Result};
@@ -14,7 +15,8 @@ use crate::{Error, Result};
 pub(crate) struct RawStream {
     pub(crate) handle: aclrtStream,
     pub(crate) context: Arc<Context>,
-    is_adopted: bool,
+    /// `None` if it is adopted.
+    priority: Option<u32>,
     /// On a card: the first and the last line that queued work since the last synchronise, or null.
     origins: [AtomicPtr<Location<'static>>; 2],
 }
@@ -25,36 +27,61 @@ unsafe impl Send for RawStream {}
 unsafe impl Sync for RawStream {}
 
 impl RawStream {
-    pub(crate) fn new(context: &Arc<Context>) -> Result<Self> {
+    pub(crate) fn new(context: &Arc<Context>, priority: u32) -> Result<Self> {
         let mut handle = ptr::null_mut();
         // SAFETY: the out parameter is valid.
-        unsafe { call!(context, aclrtCreateStream(&mut handle)) }?;
-        Ok(Self::with(context, handle, false))
+        unsafe {
+            match priority {
+                0 => call!(context, aclrtCreateStream(&mut handle)),
+                _ => call!(
+                    context,
+                    aclrtCreateStreamWithConfig(&mut handle, priority, 0)
+                ),
+            }
+        }?;
+        Ok(Self::with(context, handle, Some(priority)))
     }
 
     /// # Safety
     ///
     /// `handle` is a stream of `context` that outlives the result.
     pub(crate) unsafe fn adopt(context: &Arc<Context>, handle: aclrtStream) -> Self {
-        Self::with(context, handle, true)
+        Self::with(context, handle, None)
     }
 
-    fn with(context: &Arc<Context>, handle: aclrtStream, is_adopted: bool) -> Self {
+    fn with(context: &Arc<Context>, handle: aclrtStream, priority: Option<u32>) -> Self {
         Self {
             handle,
             context: context.clone(),
-            is_adopted,
+            priority,
             origins: Default::default(),
         }
+    }
+
+    /// Another stream like this one, unless it is adopted or the chip has no more.
+    pub(crate) fn sibling(&self) -> Option<Self> {
+        Self::new(&self.context, self.priority?).ok()
+    }
+
+    /// Adds to what the mock is told about this thread's next task.
+    #[inline]
+    pub(crate) fn amend_origin(&self, amend: impl FnOnce(&mut Origin)) {
+        let mut origin = Origin::take();
+        amend(&mut origin);
+        origin.announce();
     }
 
     /// Notes which line of the program queues this thread's next task.
     #[inline]
     pub(crate) fn set_origin(&self, origin: &'static Location<'static>) {
         if self.context.backend.is_mock() {
-            let file = origin.file();
-            // SAFETY: the file name is a static string.
-            unsafe { ascendMockSetOrigin(file.as_ptr(), file.len(), origin.line()) };
+            let (line, writes, is_tracked) = (Some(origin), 0, true);
+            Origin {
+                line,
+                writes,
+                is_tracked,
+            }
+            .announce();
         } else {
             let ([first, last], origin) = (&self.origins, ptr::from_ref(origin).cast_mut());
             if first.load(Relaxed).is_null() {
@@ -64,7 +91,8 @@ impl RawStream {
         }
     }
 
-    /// Queues a kernel. The arguments are copied during the call.
+    /// Queues a kernel. The arguments are copied during the call. `writes` has a bit for each of
+    /// their words that is the address of a buffer that it may write.
     ///
     /// # Safety
     ///
@@ -75,7 +103,9 @@ impl RawStream {
         function: aclrtFuncHandle,
         blocks: u32,
         packed: &[u8],
+        writes: u64,
     ) -> Result<()> {
+        self.amend_origin(|origin| origin.writes = writes);
         let (arguments, size) = (packed.as_ptr().cast_mut().cast(), packed.len());
         let (options, placeholders) = (ptr::null_mut(), ptr::null_mut());
         // SAFETY: the caller's promise, and a kernel stays within its buffers.
@@ -96,8 +126,8 @@ impl RawStream {
         }
     }
 
-    pub(crate) fn record(&self) -> Result<RawEvent> {
-        let event = RawEvent::new(&self.context)?;
+    pub(crate) fn record(&self, is_timed: bool) -> Result<RawEvent> {
+        let event = RawEvent::new(&self.context, is_timed)?;
         // SAFETY: both handles are live.
         unsafe { call!(self.context, aclrtRecordEvent(event.handle, self.handle)) }?;
         Ok(event)
@@ -113,9 +143,30 @@ impl RawStream {
         }
     }
 
-    pub(crate) fn synchronize(&self) -> Result<()> {
+    /// Returns whether the stream's work ended in time. After a fault, it has.
+    pub(crate) fn synchronize(&self, timeout: Option<Duration>) -> Result<bool> {
         // SAFETY: the stream is live.
-        let mut result = unsafe { call!(self.context, aclrtSynchronizeStream(self.handle)) };
+        let wait =
+            || unsafe { call!(self.context, aclrtSynchronizeStream(self.handle)) }.map(|()| true);
+        // SAFETY: as above.
+        let wait_for = |limit| unsafe {
+            call!(
+                self.context,
+                aclrtSynchronizeStreamWithTimeout(self.handle, limit)
+            )
+        };
+        let mut result = match timeout {
+            None => wait(),
+            // Work that comes in just after the query must not make this block for long.
+            Some(Duration::ZERO) if !self.is_idle()? => Ok(false),
+            Some(timeout) => within(timeout, wait_for),
+        };
+        match &result {
+            Ok(false) => return result,
+            // An abort releases its waiters at once, perhaps before the running task has stopped.
+            Err(error) if error.code() == Some(ACL_ERROR_RT_STREAM_ABORT) => drop(wait()),
+            _ => {}
+        }
         let [first, last] = &self.origins;
         // SAFETY: each is null or a static location.
         let origins = unsafe {
@@ -134,6 +185,21 @@ impl RawStream {
         result
     }
 
+    pub(crate) fn abort(&self) -> Result<()> {
+        // SAFETY: the stream is live.
+        unsafe { call!(self.context, aclrtStreamAbort(self.handle)) }
+    }
+
+    pub(crate) fn stop_on_failure(&self) -> Result<()> {
+        // SAFETY: the stream is live.
+        unsafe {
+            call!(
+                self.context,
+                aclrtSetStreamFailureMode(self.handle, ACL_STOP_ON_FAILURE)
+            )
+        }
+    }
+
     pub(crate) fn is_idle(&self) -> Result<bool> {
         let mut status = 0;
         // SAFETY: the stream is live, and the out parameter is valid.
@@ -148,11 +214,31 @@ impl RawStream {
 
 impl Drop for RawStream {
     fn drop(&mut self) {
-        if self.is_adopted {
+        if self.priority.is_none() {
             return;
         }
         // SAFETY: the stream is live, and is not used again.
         let destroyed = unsafe { call!(self.context, aclrtDestroyStream(self.handle)) };
         self.context.defer(|| "a stream".into(), destroyed);
+    }
+}
+
+/// Makes a call that takes a timeout in milliseconds. Returns whether it ended in time.
+pub(super) fn within(timeout: Duration, wait: impl FnOnce(i32) -> Result<()>) -> Result<bool> {
+    const TIMEOUTS: [Option<i32>; 2] = [
+        Some(ACL_ERROR_RT_STREAM_SYNC_TIMEOUT),
+        Some(ACL_ERROR_RT_EVENT_SYNC_TIMEOUT),
+    ];
+    // More than 24 days is taken as for ever.
+    match wait(
+        timeout
+            .as_micros()
+            .div_ceil(1000)
+            .max(1)
+            .try_into()
+            .unwrap_or(-1),
+    ) {
+        Err(error) if TIMEOUTS.contains(&error.code()) => Ok(false),
+        result => result.map(|()| true),
     }
 }

@@ -18,6 +18,7 @@ impl<D: Dispatch> LaunchTarget for &D {
 /// Keeps the packed arguments, and has each run put its own addresses in.
 #[track_caller]
 fn record(executor: &Executor, launch: Launch<'_>) -> Result<()> {
+    let writes = launch.writes();
     let Launch {
         code,
         blocks,
@@ -47,7 +48,9 @@ fn record(executor: &Executor, launch: Launch<'_>) -> Result<()> {
         let function = code.function(call.stream.device())?;
         // SAFETY: the arguments were packed for this kernel, and each buffer among them is now an
         // operand of the same length, in the mode that its parameter has.
-        call.submit(None, |raw| unsafe { raw.launch(function, blocks, &packed) })
+        call.submit(None, |raw| unsafe {
+            raw.launch(function, blocks, &packed, writes)
+        })
     };
     executor.record(name, &operands, Box::new(work))
 }

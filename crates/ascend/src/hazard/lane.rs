@@ -5,22 +5,21 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::clock::Clock;
-use crate::driver::{RawEvent, RawStream};
+use super::segment::{Queue, Segment};
+use crate::driver::RawEvent;
 use crate::sync::{AtomicBool, AtomicU64, Mutex, Ordering, lock};
 use crate::{Error, Result};
-
-/// The most marks that a lane keeps. Where an older one is gone, a later one serves.
-const MAX_MARKS: usize = 8;
 
 /// The numbering of one stream's work. A later stream may take the lane over and carries on
 /// counting, so a lane and a number never name two pieces of work.
 pub(crate) struct Lane {
     pub(super) index: usize,
+    /// Held while work is queued, which blocks if the ring is full.
+    pub(super) queue: Mutex<Queue>,
     pub(super) state: Mutex<State>,
-    /// Held while the host collects the stream's fault. CANN reports a fault once, so without it a
-    /// second thread could take the work for good before the first has published the fault.
-    pub(super) checking: Mutex<()>,
-    /// The work up to this number has ended.
+    /// The work up to this number has been handed to CANN.
+    pub(super) queued: AtomicU64,
+    /// The work up to here has ended.
     pub(super) finished: AtomicU64,
     /// The work up to here has ended, and its faults are known.
     pub(super) checked: AtomicU64,
@@ -33,12 +32,20 @@ pub(crate) struct Lane {
 
 #[derive(Default)]
 pub(super) struct State {
-    /// `None` while no stream has the lane; all its work is then verified.
-    pub(super) stream: Option<Arc<RawStream>>,
-    /// The number of the last work queued.
+    /// The segment that takes new work. `None` while no stream has the lane.
+    pub(super) current: Option<Arc<Segment>>,
+    /// The earlier segments that are still of use, each with the mark at its end.
+    pub(super) closed: VecDeque<(Arc<Mark>, Arc<Segment>)>,
+    /// Whether someone waits for the work so far, and must not have to wait for newer work.
+    pub(super) wants_cut: bool,
+    /// The number of the last work, which may still be on its way to CANN.
     pub(super) last: u64,
+    /// The last work that may be held up by a callback, and by a gate.
+    pub(super) held: [u64; 2],
     /// The work of other lanes that is known to come before this one's next.
     pub(super) order: Clock,
+    /// The lane and number of a wait that is being queued, and is not yet in `order`.
+    pub(super) joining: Option<(usize, u64)>,
     /// The work of other lanes that this one's results may have been computed from.
     pub(super) sources: Clock,
     pub(super) marks: VecDeque<Arc<Mark>>,
@@ -46,55 +53,39 @@ pub(super) struct State {
     pub(super) unreported: Option<Error>,
 }
 
+/// What may hold work up for as long as the program likes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hold {
+    /// A callback, which ends by itself unless it waits for the host.
+    Callback,
+    /// A wait for a notify or a value, which ends only if the program goes on to open it.
+    Gate,
+}
+
 /// An event that was recorded after a lane's work up to `number`.
 pub(crate) struct Mark {
-    pub(super) event: RawEvent,
+    pub(crate) event: RawEvent,
     pub(super) lane: usize,
-    pub(super) number: u64,
-    order: Clock,
+    pub(crate) number: u64,
+    /// What may hold up the work before it.
+    pub(super) hold: Option<Hold>,
+    pub(super) order: Clock,
     pub(super) sources: Clock,
 }
 
 impl State {
-    /// The stream of a lane that is in use.
-    #[inline]
-    pub(super) fn stream(&self) -> &Arc<RawStream> {
-        self.stream.as_ref().expect("an open lane has a stream")
-    }
-
-    pub(super) fn record(&self, lane: usize) -> Result<Mark> {
-        Ok(Mark {
-            event: self.stream().record()?,
-            lane,
-            number: self.last,
-            order: self.order.clone(),
-            sources: self.sources.clone(),
-        })
-    }
-
-    /// Records a mark, and keeps it for later waiters if events are plentiful.
-    pub(super) fn record_and_keep(&mut self, lane: usize) -> Result<Arc<Mark>> {
-        if self.marks.len() == MAX_MARKS {
-            self.marks.pop_front();
-        }
-        let mark = Arc::new(self.record(lane)?);
-        if !self.stream().events_are_scarce() {
-            self.marks.push_back(mark.clone());
-        }
-        Ok(mark)
-    }
-
-    /// Makes later work wait for `mark`, unless it does already.
-    pub(super) fn wait(&mut self, mark: &Mark) -> Result<()> {
-        if self.order.get(mark.lane) < mark.number {
-            self.stream().wait(&mark.event)?;
-            self.order.join(mark.lane, mark.number, &mark.order);
-        }
-        Ok(())
-    }
-
-    fn kept_mark(&self, number: u64) -> Option<&Arc<Mark>> {
-        self.marks.iter().find(|mark| mark.number >= number)
+    /// The earliest mark that covers `number`.
+    pub(super) fn kept_mark(&self, number: u64) -> Option<&Arc<Mark>> {
+        let at_cut = self
+            .closed
+            .iter()
+            .map(|(mark, _)| mark)
+            .find(|mark| mark.number >= number);
+        let other = self.marks.iter().find(|mark| mark.number >= number);
+        at_cut
+            .into_iter()
+            .chain(other)
+            .min_by_key(|mark| mark.number)
     }
 }
 
@@ -102,8 +93,9 @@ impl Lane {
     pub(super) fn new(index: usize) -> Self {
         Self {
             index,
+            queue: Mutex::new(Queue::default()),
             state: Mutex::new(State::default()),
-            checking: Mutex::new(()),
+            queued: AtomicU64::new(0),
             finished: AtomicU64::new(0),
             checked: AtomicU64::new(0),
             verified: AtomicU64::new(0),
@@ -112,8 +104,19 @@ impl Lane {
         }
     }
 
-    pub(super) fn has_finished(&self, number: u64) -> bool {
+    /// The number of the last work that has been handed to CANN.
+    pub(crate) fn end(&self) -> u64 {
+        self.queued.load(Ordering::Acquire)
+    }
+
+    /// Whether the host knows that the work up to `number` has ended.
+    #[inline]
+    pub(crate) fn has_finished(&self, number: u64) -> bool {
         self.finished.load(Ordering::Acquire) >= number
+    }
+
+    pub(super) fn is_checked(&self, number: u64) -> bool {
+        self.checked.load(Ordering::Acquire) >= number
     }
 
     #[inline]
@@ -125,14 +128,14 @@ impl Lane {
         self.finished.fetch_max(number, Ordering::AcqRel);
     }
 
-    /// The earliest mark that covers `number`, or `None` if the stream has ended.
-    pub(super) fn mark_after(&self, number: u64) -> Result<Option<Arc<Mark>>> {
-        let mut state = lock(&self.state);
-        match state.kept_mark(number) {
-            Some(mark) => Ok(Some(mark.clone())),
-            None if state.stream.is_none() => Ok(None),
-            None => state.record_and_keep(self.index).map(Some),
-        }
+    /// The worst that may still be holding up the lane's work.
+    pub(super) fn hold_in(&self, state: &State) -> Option<Hold> {
+        let mut holds = [Hold::Gate, Hold::Callback].into_iter();
+        holds.find(|&hold| !self.has_finished(state.held[hold as usize]))
+    }
+
+    pub(crate) fn hold(&self) -> Option<Hold> {
+        self.hold_in(&lock(&self.state))
     }
 
     /// The sources of the work up to `number`, and perhaps of some later work.
@@ -142,30 +145,23 @@ impl Lane {
         mark.map_or(&state.sources, |mark| &mark.sources).clone()
     }
 
-    /// Learns, without waiting, whether the work up to `number` has finished.
-    pub(super) fn poll(&self, number: u64) -> Result<()> {
+    /// Asks CANN, without waiting, whether the work up to `number` has finished.
+    pub(crate) fn poll(&self, number: u64) -> Result<bool> {
         if self.has_finished(number) {
-            return Ok(());
+            return Ok(true);
         }
-        let state = lock(&self.state);
-        match state.kept_mark(number) {
-            Some(mark) => self.is_reached(mark).map(drop),
-            None => self.query(&state).map(drop),
-        }
+        let mark = lock(&self.state).kept_mark(number).cloned();
+        mark.map_or_else(|| self.is_idle(), |mark| self.is_reached(&mark))
     }
 
     /// Whether all work queued so far has finished.
     pub(crate) fn is_idle(&self) -> Result<bool> {
-        self.query(&lock(&self.state))
-    }
-
-    fn query(&self, state: &State) -> Result<bool> {
-        let idle = state
-            .stream
-            .as_ref()
-            .map_or(Ok(true), |stream| stream.is_idle())?;
+        let state = lock(&self.state);
+        let (current, end) = (state.current.clone(), self.end());
+        drop(state);
+        let idle = current.map_or(Ok(true), |segment| segment.stream.is_idle())?;
         if idle {
-            self.note_finished(state.last);
+            self.note_finished(end);
         }
         Ok(idle)
     }
@@ -179,11 +175,23 @@ impl Lane {
         Ok(reached)
     }
 
-    /// Declares the results of the work after `good` spoiled. The caller holds `state`.
-    pub(super) fn spoil(&self, state: &mut State, good: u64, fault: &Arc<Error>) {
+    /// Keeps an error for the stream's next synchronise, unless an earlier one waits there.
+    pub(crate) fn report(&self, error: Error) {
+        lock(&self.state).unreported.get_or_insert(error);
+    }
+
+    pub(crate) fn take_unreported(&self) -> Result<()> {
+        lock(&self.state).unreported.take().map_or(Ok(()), Err)
+    }
+
+    /// Declares the results of the work that is not verified spoiled. The caller holds `state`.
+    pub(super) fn spoil(&self, state: &mut State, fault: &Arc<Error>) {
         state.unreported.get_or_insert_with(|| (**fault).clone());
-        lock(&self.failures).push((good + 1..=state.last, fault.clone()));
-        self.has_failed.store(true, Ordering::Release);
+        let range = self.verified.load(Ordering::Acquire) + 1..=state.last;
+        if !range.is_empty() {
+            lock(&self.failures).push((range, fault.clone()));
+            self.has_failed.store(true, Ordering::Release);
+        }
     }
 
     /// Whether any of the lane's work was ever spoiled.

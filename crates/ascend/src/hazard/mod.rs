@@ -5,16 +5,21 @@
 //! lane's waits for a [`Mark`] there, unless its lane's clock shows that it already comes later.
 //! A second clock holds only the work whose results the lane has read: faults spread along that one.
 //!
-//! Locks are taken in this order: a lane's `checking`; the tracker's `lanes`; a lane's `state`; a
-//! lane's `failures`. Only the handling of a fault holds two `state` locks, and it takes them all, in
-//! order. Work on one stream takes that stream's `state` and no other lock.
+//! Locks are taken in this order: a lane's `queue`; a segment's `checking`; the tracker's `lanes`; a
+//! lane's `state`; a lane's `failures`. Only the first two are held while CANN may block. Only the
+//! handling of a fault holds two `state` locks, and it takes them all, in order. Work on one stream
+//! takes no lock but that stream's.
 
+mod abort;
+mod check;
 mod clock;
 mod lane;
+mod segment;
 mod submit;
 mod tracker;
 mod usage;
 
-pub(crate) use lane::{Lane, Mark};
+pub(crate) use check::Patience;
+pub(crate) use lane::{Hold, Lane, Mark};
 pub(crate) use tracker::Tracker;
 pub(crate) use usage::{Access, Mode, Usage};

@@ -2,74 +2,126 @@
 
 use std::sync::Arc;
 
-use super::{Access, Lane, Mark, Mode};
-use crate::Result;
-use crate::driver::RawStream;
-use crate::sync::lock;
+use super::segment::Queue;
+use super::{Access, Hold, Lane, Mark, Mode, Tracker};
+use crate::driver::{RawStream, refuse_in_callback};
+use crate::sync::{MutexGuard, Ordering, lock};
+use crate::{Error, Result};
 
-impl Lane {
-    /// Orders the stream after all work that conflicts with `accesses`, lets `queue` add the new
-    /// work, and notes its uses. Refuses work that would read poisoned data.
+impl Tracker {
+    /// Orders the stream after all work that conflicts with `accesses`, lets `work` queue the new
+    /// work, and notes its uses. Refuses work that would read poisoned data. `hold` tells whether the
+    /// new work may block the stream.
     #[inline]
     pub(crate) fn submit<'a>(
-        self: &Arc<Self>,
+        &self,
+        lane: &Arc<Lane>,
         accesses: impl Iterator<Item = Access<'a>> + Clone,
-        queue: impl FnOnce(&RawStream) -> Result<()>,
+        hold: Option<Hold>,
+        work: impl FnOnce(&RawStream) -> Result<()>,
     ) -> Result<()> {
+        refuse_in_callback()?;
         let crosses_streams = accesses
             .clone()
-            .any(|access| !access.usage.is_only_on(self));
+            .any(|access| !access.usage.is_only_on(lane));
         if crosses_streams {
             accesses
                 .clone()
-                .try_for_each(|access| self.follow(access))?;
+                .try_for_each(|access| self.follow(lane, access))?;
         }
-
-        // A fault is published under this lock. So either the check sees it, or it sees this work.
-        let mut state = lock(&self.state);
-        if crosses_streams || self.has_failed() {
-            accesses.clone().try_for_each(Access::check_poison)?;
-        }
-        state.last += 1;
-        if let Err(error) = queue(state.stream()) {
-            accesses.for_each(|access| self.note_failed(access, state.last));
-            return Err(error);
+        // A fault is published under the lock that `begin` holds for the check. So either the check
+        // sees the fault, or the fault sees this work.
+        let (queue, number) =
+            self.begin(lane, hold, || match crosses_streams || lane.has_failed() {
+                true => accesses.clone().try_for_each(Access::check_poison),
+                false => Ok(()),
+            })?;
+        let queued = work(queue.stream());
+        lane.queued.store(number, Ordering::Release);
+        if let Err(error) = queued {
+            accesses.for_each(|access| lane.note_failed(access, number));
+            return Err(self.refused(lane, error));
         }
         let mut eager = false;
         for Access { usage, mode } in accesses {
-            usage.stamp(self, state.last, mode);
+            usage.stamp(lane, number, mode);
             eager |= usage.take_eager();
         }
-        if eager && !state.stream().events_are_scarce() {
-            state.record_and_keep(self.index)?;
+        if eager && !queue.stream().events_are_scarce() {
+            lane.mark_and_keep(&queue)?;
         }
         Ok(())
     }
 
-    /// Makes this lane's later work come after the other lanes' work that conflicts with `access`.
+    /// Marks the work queued so far.
+    pub(crate) fn record(&self, lane: &Lane, is_timed: bool) -> Result<Mark> {
+        refuse_in_callback()?;
+        let (queue, number) = self.begin(lane, None, || Ok(()))?;
+        lane.queued.store(number, Ordering::Release);
+        lane.mark(&queue, is_timed)
+    }
+
+    /// Makes the later work of `lane` wait for a user's mark of the lane `of`.
+    pub(crate) fn wait(&self, lane: &Lane, of: &Lane, mark: &Mark) -> Result<()> {
+        refuse_in_callback()?;
+        if of.index != lane.index && !of.is_verified(mark.number) {
+            self.order_after(lane, of, mark)?;
+            // The user may know of data that passes between the two, unseen by the tracker.
+            lock(&lane.state)
+                .sources
+                .join(mark.lane, mark.number, &mark.sources);
+        }
+        Ok(())
+    }
+
+    /// Takes the right to queue, and a number for the new work if `admit` lets it in. The caller
+    /// must then store that number in `queued`.
+    #[inline]
+    fn begin<'a>(
+        &self,
+        lane: &'a Lane,
+        hold: Option<Hold>,
+        admit: impl FnOnce() -> Result<()>,
+    ) -> Result<(MutexGuard<'a, Queue>, u64)> {
+        let mut queue = lock(&lane.queue);
+        let mut state = lock(&lane.state);
+        if hold.is_some() || state.wants_cut {
+            drop(state);
+            lane.cut(self, &mut queue, hold.is_some())?;
+            state = lock(&lane.state);
+        }
+        admit()?;
+        state.last += 1;
+        if let Some(hold) = hold {
+            state.held[hold as usize] = state.last;
+        }
+        Ok((queue, state.last))
+    }
+
+    /// Makes the later work of `lane` come after the other lanes' work that conflicts with `access`.
     #[inline(never)]
-    fn follow(&self, Access { usage, mode }: Access<'_>) -> Result<()> {
+    fn follow(&self, lane: &Lane, Access { usage, mode }: Access<'_>) -> Result<()> {
         for entry in usage
             .entries()
-            .filter(|entry| entry.lane.index != self.index)
+            .filter(|entry| entry.lane.index != lane.index)
         {
-            let (other, number) = (&entry.lane, entry.conflict(mode));
+            let (other, number) = (&*entry.lane, entry.conflict(mode));
             if number > 0 && mode != Mode::Read {
                 usage.make_eager();
             }
-            if !other.is_verified(number)
-                && lock(&self.state).order.get(other.index) < number
+            if !other.has_finished(number)
+                && lock(&lane.state).order.get(other.index) < number
                 && let Some(mark) = other.mark_after(number)?
             {
-                lock(&self.state).wait(&mark)?;
+                self.order_after(lane, other, &mark)?;
             }
             let written = entry.conflict(Mode::Read);
             if mode != Mode::Overwrite
                 && !other.is_verified(written)
-                && lock(&self.state).sources.get(other.index) < written
+                && lock(&lane.state).sources.get(other.index) < written
             {
                 let theirs = other.sources_of(written);
-                lock(&self.state)
+                lock(&lane.state)
                     .sources
                     .join(other.index, written, &theirs);
             }
@@ -77,6 +129,33 @@ impl Lane {
         Ok(())
     }
 
+    /// Queues a wait for a mark of the lane `of`, unless that order holds already.
+    fn order_after(&self, lane: &Lane, of: &Lane, mark: &Mark) -> Result<()> {
+        if of.has_finished(mark.number) || lock(&lane.state).order.get(mark.lane) >= mark.number {
+            return Ok(());
+        }
+        // Whatever holds up the mark now holds up this lane too.
+        let (queue, number) = self.begin(lane, mark.hold, || Ok(()))?;
+        // An abort of `of` drops the mark's record. Either it sees `joining`, or this sees it finished.
+        lock(&lane.state).joining = Some((mark.lane, mark.number));
+        let waited = match of.has_finished(mark.number) {
+            true => Ok(()),
+            false => queue.stream().wait(&mark.event),
+        };
+        lane.queued.store(number, Ordering::Release);
+        let mut state = lock(&lane.state);
+        state.joining = None;
+        waited.map(|()| state.order.join(mark.lane, mark.number, &mark.order))
+    }
+
+    /// CANN may tell of an earlier task's fault at any call, and then perhaps never again.
+    #[cold]
+    fn refused(&self, lane: &Lane, error: Error) -> Error {
+        self.take_in(lane, error.clone()).err().unwrap_or(error)
+    }
+}
+
+impl Lane {
     /// Work that failed half-way may be partly queued, so it counts as a use. But it has cured
     /// nothing: an old write that is spoiled keeps its place.
     #[cold]
@@ -87,24 +166,5 @@ impl Lane {
             other => other,
         };
         usage.stamp(self, number, mode);
-    }
-
-    /// Marks the work queued so far.
-    pub(crate) fn record(&self) -> Result<Mark> {
-        let mut state = lock(&self.state);
-        state.last += 1;
-        state.record(self.index)
-    }
-
-    /// Makes this lane's later work wait for a mark of the lane `of`.
-    pub(crate) fn wait(&self, of: &Lane, mark: &Mark) -> Result<()> {
-        if of.index == self.index || of.is_verified(mark.number) {
-            return Ok(());
-        }
-        // The user may know of data that passes between the two, unseen by the tracker.
-        let mut state = lock(&self.state);
-        state.wait(mark)?;
-        state.sources.join(mark.lane, mark.number, &mark.sources);
-        Ok(())
     }
 }

@@ -113,8 +113,16 @@ impl Usage {
 
     /// Asks the device how far the streams that use the allocation have come, without waiting.
     pub(crate) fn poll(&self) -> Result<()> {
-        let poll = |entry: &Entry| entry.lane.poll(entry.conflict(Mode::Update));
+        let poll = |entry: &Entry| entry.lane.poll(entry.conflict(Mode::Update)).map(drop);
         self.entries().try_for_each(poll)
+    }
+
+    /// Whether a wait for the uses might last until the program does something more.
+    pub(crate) fn may_be_held_up(&self) -> bool {
+        let is_held = |entry: &Entry| {
+            !entry.lane.has_finished(entry.conflict(Mode::Update)) && entry.lane.hold().is_some()
+        };
+        self.entries().any(is_held)
     }
 
     /// Fails if a fault that is known by now may have reached the contents.

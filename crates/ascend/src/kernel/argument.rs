@@ -87,6 +87,7 @@ pub struct Buffer<'a> {
     pub(crate) len: usize,
     /// Where its address lies among the packed bytes.
     pub(crate) place: usize,
+    pub(crate) is_written: bool,
 }
 
 impl<'a, T> Elements<'a, T> {
@@ -124,6 +125,7 @@ impl<'a, T> Elements<'a, T> {
             tensor: self.tensor.map(|tensor| Operand { mode, ..tensor }),
             len,
             place,
+            is_written: mode != Mode::Read,
         }))
     }
 }

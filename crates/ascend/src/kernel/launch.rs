@@ -58,6 +58,14 @@ macro_rules! block_counts {
 block_counts!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
 
 impl Launch<'_> {
+    /// A bit for each word of the arguments that is the address of a buffer which the kernel may write.
+    #[inline]
+    pub(crate) fn writes(&self) -> u64 {
+        let is_written = |buffer: &&Buffer<'_>| buffer.is_written && buffer.len > 0;
+        let written = self.buffers.iter().flatten().filter(is_written);
+        written.fold(0, |bits, buffer| bits | 1 << (buffer.place / 8))
+    }
+
     #[inline]
     #[track_caller]
     pub(crate) fn queue(self, stream: &Stream) -> Result<()> {
@@ -68,7 +76,7 @@ impl Launch<'_> {
         let function = self.code.function(stream.device())?;
         // SAFETY: the arguments were packed for this kernel, and its buffers are the accesses.
         stream.submit(buffers.filter_map(|buffer| buffer.access), |raw| unsafe {
-            raw.launch(function, self.blocks, self.packed)
+            raw.launch(function, self.blocks, self.packed, self.writes())
         })
     }
 }

@@ -105,10 +105,23 @@ impl<T: Element> DeviceBuffer<T> {
         self.as_device_slice_mut().into_halves(mid)
     }
 
+    /// The same bytes as elements of `U`. Nothing is converted: that is [`ops::cast`](crate::ops::cast).
+    /// Gives the buffer back if its bytes are not a whole number of `U`s.
+    pub fn cast<U: Element>(self) -> Result<DeviceBuffer<U>, Self> {
+        match self.span().cast::<U>() {
+            Ok(_) => Ok(self.retyped()),
+            Err(_) => Err(self),
+        }
+    }
+
     pub(crate) fn into_bytes(self) -> DeviceBuffer<u8> {
+        self.retyped()
+    }
+
+    fn retyped<U>(self) -> DeviceBuffer<U> {
         DeviceBuffer {
+            len: self.len * size_of::<T>() / size_of::<U>(),
             lease: self.lease,
-            len: self.len * size_of::<T>(),
             element: PhantomData,
         }
     }

@@ -46,7 +46,7 @@ pub struct Source<'a, T>(Side<'a>, PhantomData<&'a [T]>);
 pub struct Target<'a, T>(Side<'a>, PhantomData<&'a mut [T]>);
 
 #[derive(Clone, Copy)]
-enum Side<'a> {
+pub(super) enum Side<'a> {
     Borrowed { address: *mut c_void, bytes: usize },
     Tracked(Span<'a>),
 }
@@ -117,6 +117,10 @@ fn device_target<T: Element>(memory: &mut impl AsDeviceSliceMut<T>) -> Result<Ta
 }
 
 impl<'a, T> Target<'a, T> {
+    pub(super) fn side(self) -> Side<'a> {
+        self.0
+    }
+
     /// The caller has `span` to itself for `'a`.
     pub(crate) fn tracked(span: Span<'a>) -> Self {
         Self(Side::Tracked(span), PhantomData)
@@ -124,6 +128,10 @@ impl<'a, T> Target<'a, T> {
 }
 
 impl<'a, T> Source<'a, T> {
+    pub(super) fn side(self) -> Side<'a> {
+        self.0
+    }
+
     pub(crate) fn tracked(span: Span<'a>) -> Self {
         Self(Side::Tracked(span), PhantomData)
     }
@@ -134,20 +142,20 @@ impl<'a, T> Source<'a, T> {
 }
 
 impl<'a> Side<'a> {
-    fn address(self) -> *mut c_void {
+    pub(super) fn address(self) -> *mut c_void {
         match self {
             Self::Borrowed { address, .. } => address,
             Self::Tracked(span) => span.address(),
         }
     }
 
-    fn bytes(self) -> usize {
+    pub(super) fn bytes(self) -> usize {
         match self {
             Self::Borrowed { bytes, .. } | Self::Tracked(Span { bytes, .. }) => bytes,
         }
     }
 
-    fn span(self) -> Option<Span<'a>> {
+    pub(super) fn span(self) -> Option<Span<'a>> {
         match self {
             Self::Borrowed { .. } => None,
             Self::Tracked(span) => Some(span),
@@ -183,7 +191,7 @@ impl<'a> Transfer<'a> {
     pub(crate) fn queue(self, stream: &Stream) -> Result<()> {
         let Self { to, from } = self;
         let bytes = to.bytes();
-        let kind = match (self.kind(), to.span(), from.span()) {
+        let kind = match (kind_of(self.to, self.from), to.span(), from.span()) {
             (ACL_MEMCPY_HOST_TO_DEVICE, _, None) if bytes <= MAX_STAGED => {
                 ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE
             }
@@ -221,7 +229,7 @@ impl<'a> Transfer<'a> {
             unsafe {
                 call!(
                     device.0.context,
-                    aclrtMemcpy(to, bytes, from, bytes, self.kind())
+                    aclrtMemcpy(to, bytes, from, bytes, kind_of(self.to, self.from))
                 )
             }?;
         }
@@ -239,13 +247,13 @@ impl<'a> Transfer<'a> {
         );
         read.into_iter().chain(write)
     }
+}
 
-    fn kind(&self) -> aclrtMemcpyKind {
-        match (self.from.is_on_device(), self.to.is_on_device()) {
-            (false, false) => ACL_MEMCPY_HOST_TO_HOST,
-            (false, true) => ACL_MEMCPY_HOST_TO_DEVICE,
-            (true, false) => ACL_MEMCPY_DEVICE_TO_HOST,
-            (true, true) => ACL_MEMCPY_DEVICE_TO_DEVICE,
-        }
+pub(super) fn kind_of(to: Side<'_>, from: Side<'_>) -> aclrtMemcpyKind {
+    match (from.is_on_device(), to.is_on_device()) {
+        (false, false) => ACL_MEMCPY_HOST_TO_HOST,
+        (false, true) => ACL_MEMCPY_HOST_TO_DEVICE,
+        (true, false) => ACL_MEMCPY_DEVICE_TO_HOST,
+        (true, true) => ACL_MEMCPY_DEVICE_TO_DEVICE,
     }
 }

@@ -4,6 +4,7 @@ mod buffer;
 mod copy;
 mod pinned;
 mod pool;
+mod rows;
 mod slice;
 mod span;
 
@@ -12,5 +13,7 @@ pub use copy::{CopySource, CopyTarget};
 pub(crate) use copy::{Source, Target, Transfer};
 pub use pinned::PinnedBuffer;
 pub(crate) use pool::Pool;
+pub use pool::PoolStatistics;
+pub use rows::Rows;
 pub use slice::{AsDeviceSlice, AsDeviceSliceMut, DeviceSlice, DeviceSliceMut};
 pub(crate) use span::{Span, bounds};

@@ -6,10 +6,10 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::Span;
 use super::pool::Lease;
+use super::{Span, Transfer};
 use crate::driver::Place;
-use crate::{Device, Element, Result};
+use crate::{CopySource, CopyTarget, Device, Element, Result, Stream};
 
 /// An array of `T` in page-locked host memory, which a stream can copy while the host goes on.
 ///
@@ -54,6 +54,27 @@ impl<T: Element> PinnedBuffer<T> {
             len,
             element,
         })
+    }
+
+    /// A new buffer, with a copy of `source` into it queued.
+    #[track_caller]
+    pub(crate) fn copy_of(stream: &Stream, source: &(impl CopySource<T> + ?Sized)) -> Result<Self> {
+        let source = source.source()?;
+        let len = source.len();
+        let lease = Lease::new(
+            stream.device(),
+            Place::Pinned,
+            (len, size_of::<T>()),
+            Some(stream.lane()),
+        )?;
+        // The copy overwrites all of it before anyone can read it.
+        let mut buffer = Self {
+            lease,
+            len,
+            element: PhantomData,
+        };
+        Transfer::new(buffer.target()?, source)?.queue(stream)?;
+        Ok(buffer)
     }
 
     /// The number of elements.

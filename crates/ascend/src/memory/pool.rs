@@ -11,7 +11,7 @@ use std::ops::Deref;
 use ascend_sys::{ACL_ERROR_BAD_ALLOC, ACL_ERROR_RT_DEVICE_OOM, ACL_ERROR_RT_MEMORY_ALLOCATION};
 
 use crate::device::Shared;
-use crate::driver::{Place, RawMemory};
+use crate::driver::{Place, RawMemory, outside_callbacks};
 use crate::hazard::{Lane, Usage};
 use crate::sync::{Mutex, lock};
 use crate::{Device, Error, Result};
@@ -31,6 +31,18 @@ pub(crate) struct Block {
     pub(crate) usage: Usage,
     /// What keeps adopted memory alive. Such a block never enters the pool.
     owner: Option<Box<dyn Send + Sync>>,
+}
+
+/// What a device's pool holds, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PoolStatistics {
+    /// In buffers and tensors that exist, rounded up.
+    pub live: usize,
+    /// Kept for later ones.
+    pub cached: usize,
+    /// The most that was ever live.
+    pub peak: usize,
 }
 
 pub(crate) struct Pool {
@@ -77,7 +89,8 @@ impl Lease {
                 "pinned"
             },
             requested: len as u128 * element as u128,
-            live: lock(&pool.state).live,
+            live: pool.statistics().live,
+            cached: pool.statistics().cached,
         })?;
         Ok(Self {
             block: ManuallyDrop::new(block),
@@ -112,17 +125,21 @@ impl Drop for Lease {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
         let block = unsafe { ManuallyDrop::take(&mut self.block) };
-        let device = &self.device.0;
         if block.owner.is_none() {
-            let mut state = lock(&device.pool(block.memory.place).state);
-            state.shelf_for(&block).push_back(block);
-        } else if let Err(error) = device.tracker.wait_until_unused(&block.usage) {
-            // It may still be in use, so its owner must not free it.
-            std::mem::forget(block);
-            device
-                .context
-                .defer(|| "an adopted buffer".into(), Err(error));
+            let mut state = lock(&self.device.0.pool(block.memory.place).state);
+            return state.shelf_for(&block).push_back(block);
         }
+        let device = self.device.clone();
+        outside_callbacks(move || {
+            if let Err(error) = device.0.tracker.wait_until_unused(&block.usage) {
+                // It may still be in use, so its owner must not free it.
+                std::mem::forget(block);
+                device
+                    .0
+                    .context
+                    .defer(|| "an adopted buffer".into(), Err(error));
+            }
+        });
     }
 }
 
@@ -175,7 +192,9 @@ impl Pool {
         let ready = |list: &VecDeque<Box<Block>>| {
             let newest = (0..list.len()).rev().take(MAX_PENDING);
             let mut idle = newest.filter(|&index| list[index].usage.is_idle(lane));
-            idle.next().or((list.len() >= MAX_PENDING).then_some(0))
+            // Waiting for work that is held up could close a cycle.
+            let is_overdue = || list.len() >= MAX_PENDING && !list[0].usage.may_be_held_up();
+            idle.next().or_else(|| is_overdue().then_some(0))
         };
         let mut state = lock(&self.state);
         if let Some(block) = state.take(size, ready) {
@@ -198,9 +217,25 @@ impl Pool {
         if let Some(block) = self.allocate(device, size)? {
             return Ok(Some(block));
         }
-        self.trim(device)?;
-        // Rounding up must not be the reason for running out.
-        self.allocate(device, bytes.max(1).next_multiple_of(MIN_BLOCK))
+        // Neither the cache nor rounding up may be the reason for running out.
+        let (freed, exact) = (self.trim(device)?, bytes.max(1).next_multiple_of(MIN_BLOCK));
+        let may_fit_exactly = || {
+            device
+                .context
+                .memory_info()
+                .map(|(free, _)| (exact..size + MIN_BLOCK).contains(&free))
+        };
+        match freed > 0 || may_fit_exactly()? {
+            true => self.allocate(device, exact),
+            false => Ok(None),
+        }
+    }
+
+    pub(crate) fn statistics(&self) -> PoolStatistics {
+        let State {
+            live, cached, peak, ..
+        } = *lock(&self.state);
+        PoolStatistics { live, cached, peak }
     }
 
     fn allocate(&self, device: &Shared, size: usize) -> Result<Option<Box<Block>>> {
@@ -222,23 +257,33 @@ impl Pool {
         })))
     }
 
-    /// Waits for the work that uses the cached blocks, and frees them.
-    pub(crate) fn trim(&self, device: &Shared) -> Result<()> {
+    /// Waits for the work that uses the cached blocks, and frees them. Keeps those whose work may be
+    /// held up. Gives the bytes freed.
+    pub(crate) fn trim(&self, device: &Shared) -> Result<usize> {
         let mut state = lock(&self.state);
         let cache = std::mem::take(&mut state.cache);
         state.cached = 0;
         drop(state);
         let free = |block: Box<Block>| {
-            // If the wait fails the block is leaked, as it may still be in use.
-            device.tracker.wait_until_unused(&block.usage)?;
+            let (usage, size) = (&block.usage, block.memory.size);
+            let is_held_up =
+                usage.may_be_held_up() && (usage.poll().is_err() || usage.may_be_held_up());
+            let waited = if is_held_up {
+                Ok(())
+            } else {
+                device.tracker.wait_until_unused(usage)
+            };
+            if is_held_up || waited.is_err() {
+                let mut state = lock(&self.state);
+                state.cached += size;
+                state.cache.entry(size).or_default().push_back(block);
+                return waited.map(|()| 0);
+            }
             // SAFETY: its work has finished, and it has no owner to queue more.
-            unsafe { block.memory.free() }
+            unsafe { block.memory.free() }.map(|()| size)
         };
-        cache
-            .into_values()
-            .flatten()
-            .map(free)
-            .fold(Ok(()), Result::and)
+        let results = cache.into_values().flatten().map(free);
+        results.fold(Ok(0), |sum, size| Ok(sum? + size?))
     }
 }
 

@@ -58,6 +58,12 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'a, T>> {
         self.span.part(range, size_of::<T>()).map(Self::new)
     }
+
+    /// The same bytes as elements of `U`. Nothing is converted: that is [`ops::cast`](crate::ops::cast).
+    /// Fails if the bytes are not a whole number of aligned `U`s.
+    pub fn cast<U: Element>(self) -> Result<DeviceSlice<'a, U>> {
+        self.span.cast::<U>().map(DeviceSlice::new)
+    }
 }
 
 impl<'a, T: Element> DeviceSliceMut<'a, T> {
@@ -95,6 +101,11 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
         mid: usize,
     ) -> Result<(DeviceSliceMut<'_, T>, DeviceSliceMut<'_, T>)> {
         self.as_device_slice_mut().into_halves(mid)
+    }
+
+    /// As [`DeviceSlice::cast`].
+    pub fn cast<U: Element>(self) -> Result<DeviceSliceMut<'a, U>> {
+        self.span.cast::<U>().map(DeviceSliceMut::new)
     }
 
     pub(super) fn into_slice(self, range: impl RangeBounds<usize>) -> Result<Self> {

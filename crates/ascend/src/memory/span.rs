@@ -5,7 +5,7 @@ use std::ops::{Bound, Range, RangeBounds};
 
 use super::pool::Block;
 use crate::hazard::{Access, Mode};
-use crate::{Error, Result};
+use crate::{Element, Error, Result};
 
 /// Bytes of a block that lie within its buffer.
 #[derive(Clone, Copy)]
@@ -44,6 +44,18 @@ impl<'a> Span<'a> {
             bytes: (end - start) * element,
             is_whole: self.is_whole && end - start == len,
         })
+    }
+
+    /// The same bytes, if they can be elements of `U`.
+    pub(super) fn cast<U: Element>(self) -> Result<Self> {
+        let (size, bytes, offset) = (size_of::<U>(), self.bytes, self.offset);
+        if !(bytes | offset).is_multiple_of(size) {
+            return Err(Error::Invalid(format!(
+                "{bytes} bytes at offset {offset} cannot be viewed as {}: both must be multiples of {size}",
+                U::DTYPE
+            )));
+        }
+        Ok(self)
     }
 
     /// The same bytes, as one of several views that are in use at once.

@@ -115,6 +115,7 @@ unsafe fn phase_two(
         return fail(name, (ACLNN_ERR_PARAM_INVALID, why));
     }
     let submit = |stream: &Stream| {
+        ascend_core::Plant::at_call(false)?;
         // SAFETY: the caller's promise.
         stream.submit(unsafe { plan.bind(name, stream.device().id(), workspace.cast()) })
     };

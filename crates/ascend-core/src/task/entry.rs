@@ -1,0 +1,132 @@
+//! A task in a ring: the steps that every type goes through.
+
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use super::{Origin, Task, TaskId, TaskKind};
+use crate::audit::{Held, Trace};
+use crate::device::Waiting;
+use crate::scheduler::{Blocker, Point, Work};
+use crate::stream::StreamState;
+use crate::{Device, Fault, FaultKind, Result, TaskRecord, pool};
+
+pub(crate) struct Entry {
+    task: Task,
+    pub(crate) origin: Option<&'static Location<'static>>,
+    pub(crate) serial: u64,
+    trace: Option<Box<Trace>>,
+}
+
+impl Entry {
+    /// Checks a task against the chip. Also gives the entries of the ring that it takes.
+    #[inline]
+    pub(crate) fn encode(task: Task, origin: Origin, device: &Device) -> Result<(Self, u64)> {
+        let chip = device.config().chip;
+        let entries = task.operation().encode(chip)?.min(chip.stream_depth as u64);
+        let entry = Self {
+            trace: device.audit.trace(task.operation(), origin)?,
+            serial: device.counters.tasks.fetch_add(1, Relaxed),
+            origin: origin.line,
+            task,
+        };
+        Ok((entry, entries))
+    }
+
+    #[inline]
+    pub(crate) fn kind(&self) -> TaskKind {
+        self.task.operation().kind()
+    }
+
+    #[inline]
+    pub(crate) fn held(&self) -> Option<Held> {
+        self.trace.as_ref().map(|trace| trace.held())
+    }
+
+    pub(crate) fn waiting(&self, stream: &StreamState) -> Option<Waiting> {
+        self.task.operation().waiting(stream)
+    }
+
+    pub(crate) fn waits_for(&self) -> Option<&Point<Entry>> {
+        self.task.operation().waits_for()
+    }
+
+    fn run(&self, stream: &StreamState, position: u64) -> std::result::Result<(), Fault> {
+        let operation = self.task.operation();
+        let audited = match &self.trace {
+            Some(trace) => trace.check(operation, stream, position),
+            None => Ok(()),
+        };
+        // The task runs even so, as it would on a card.
+        let ran = catch_unwind(AssertUnwindSafe(|| operation.run(stream, position)));
+        let ran = ran.unwrap_or_else(|_| Err(Fault::new(FaultKind::AiCore, "the task panicked")));
+        ran.and(audited)
+    }
+
+    #[cold]
+    fn fail(&self, mut fault: Fault, stream: &StreamState, position: u64) {
+        if let Some(origin) = self.origin {
+            fault.message += &format!("\n  queued at {}:{}", origin.file(), origin.line());
+        }
+        fault.message += &format!(
+            "\n  as {}, serial {}",
+            TaskId::new(stream.id, position),
+            self.serial
+        );
+        stream.report(fault);
+    }
+
+    #[cold]
+    fn log(&self, start: Instant, stream: &StreamState, position: u64) {
+        stream
+            .device
+            .profiler
+            .add(start, |start, duration| TaskRecord {
+                kind: self.kind(),
+                name: self.task.operation().name().into(),
+                id: TaskId::new(stream.id, position),
+                serial: self.serial,
+                waits_for: self
+                    .waits_for()
+                    .map(|point| TaskId::new(point.queue.shared.id, point.position)),
+                origin: self.origin,
+                start,
+                duration,
+            });
+    }
+}
+
+impl Work for Entry {
+    type Shared = StreamState;
+
+    fn execute(
+        &self,
+        stream: &StreamState,
+        position: u64,
+    ) -> std::result::Result<(), Blocker<Self>> {
+        let (operation, device) = (self.task.operation(), &stream.device);
+        if stream.drops_tasks() {
+            tracing::trace!(stream = stream.id, position, "dropped");
+            return operation.cancel(stream).map_or(Ok(()), Err);
+        }
+        let start = device.profiler.is_on().then(Instant::now);
+        let outcome = match operation.blocker(stream) {
+            None => self.run(stream, position),
+            Some(blocker) => {
+                tracing::trace!(stream = stream.id, position, "waiting");
+                Err(stream.take_interrupt(position).ok_or(blocker)?)
+            }
+        };
+        tracing::trace!(stream = stream.id, position, "finished");
+        if let Some(start) = start {
+            self.log(start, stream, position);
+        }
+        if let Err(fault) = outcome {
+            self.fail(fault, stream, position);
+        }
+        if device.value_writes.is_awaited() {
+            device.memory_gate.turn(pool::global());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! How reports name a task: by its stream and number, and by the line that queued it.
+
+use std::cell::Cell;
+use std::fmt;
+use std::panic::Location;
+
+/// A task's place in its stream. As on a card, the id is 16 bits and wraps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TaskId {
+    /// Counts the device's streams from 1.
+    pub stream: u32,
+    /// How often the id has wrapped.
+    pub flip: u64,
+    /// From 0 to 65,534.
+    pub task: u16,
+}
+
+impl TaskId {
+    /// The id of the task that is finished when its stream's head is at `position`.
+    pub(crate) fn new(stream: u32, position: u64) -> Self {
+        // The largest 16-bit number means "no task".
+        let (index, ids) = (position - 1, u64::from(u16::MAX));
+        let (flip, task) = (index / ids, (index % ids) as u16);
+        Self { stream, flip, task }
+    }
+}
+
+impl fmt::Display for TaskId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "task {}", self.task)?;
+        if self.flip > 0 {
+            write!(f, " (flip {})", self.flip)?;
+        }
+        write!(f, " of stream {}", self.stream)
+    }
+}
+
+/// What the safe API tells the mock about the task that it queues next.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Origin {
+    /// The line of the host program.
+    pub line: Option<&'static Location<'static>>,
+    /// For a kernel: one bit for each 8-byte word of its arguments that is the address of memory that
+    /// it may write.
+    pub writes: u64,
+    /// Whether the hazard tracker vouches for the task. If not, the device starts to audit.
+    pub is_tracked: bool,
+}
+
+thread_local! {
+    static NEXT: Cell<Origin> = const { Cell::new(Origin { line: None, writes: 0, is_tracked: false }) };
+}
+
+impl Origin {
+    /// Makes this the origin of the next task that this thread queues.
+    #[inline]
+    pub fn announce(self) {
+        NEXT.set(self);
+    }
+
+    /// Takes what this thread has announced.
+    #[inline]
+    pub fn take() -> Self {
+        NEXT.take()
+    }
+}

@@ -1,0 +1,137 @@
+//! Tasks: their types, and what each type has to define.
+
+mod entry;
+mod id;
+mod record;
+
+use crate::audit::{Clock, Touch};
+use crate::device::Waiting;
+use crate::engine::*;
+use crate::memory::Region;
+use crate::scheduler::{Blocker, Point};
+use crate::stream::StreamState;
+use crate::{Chip, Fault, Result};
+pub(crate) use entry::Entry;
+pub use id::{Origin, TaskId};
+pub(crate) use record::{Record, RecordPool};
+
+/// The type of a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TaskKind {
+    /// A kernel on the cube cores, or an operator.
+    AiCore,
+    /// A kernel on the vector cores.
+    VectorCore,
+    /// A kernel on the AI CPU.
+    AiCpu,
+    /// A copy, in one or two dimensions.
+    Copy,
+    /// A fill.
+    Fill,
+    /// The record of an event.
+    EventRecord,
+    /// A wait for an event.
+    EventWait,
+    /// The record of a notify.
+    NotifyRecord,
+    /// A wait for a notify.
+    NotifyWait,
+    /// The write of a value.
+    ValueWrite,
+    /// A wait for a value.
+    ValueWait,
+    /// A call of a function on the host.
+    Callback,
+    /// The end of a stream.
+    Maintenance,
+    /// The start or the end of profiling.
+    Profiling,
+}
+
+/// All that is particular to one type of task. Its engine's module has the one implementation.
+pub(crate) trait Operation {
+    fn kind(&self) -> TaskKind;
+
+    /// The name of its kernel or operator.
+    fn name(&self) -> &str {
+        ""
+    }
+
+    /// Refuses what the chip lacks, and gives the entries of the ring that the task takes.
+    fn encode(&self, _chip: &Chip) -> Result<u64> {
+        Ok(1)
+    }
+
+    /// Why it cannot run yet.
+    fn blocker(&self, _stream: &StreamState) -> Option<Blocker<Entry>> {
+        None
+    }
+
+    /// Does its work. An error becomes the stream's fault.
+    fn run(&self, stream: &StreamState, position: u64) -> std::result::Result<(), Fault>;
+
+    /// Takes the place of `run` when the stream drops its tasks. It gives a blocker if the task has
+    /// started, and cannot be stopped.
+    fn cancel(&self, _stream: &StreamState) -> Option<Blocker<Entry>> {
+        None
+    }
+
+    /// For the watchdog: what it is waiting for, if anything.
+    fn waiting(&self, _stream: &StreamState) -> Option<Waiting> {
+        None
+    }
+
+    /// For a wait for an event: the record.
+    fn waits_for(&self) -> Option<&Point<Entry>> {
+        None
+    }
+
+    /// For the audit: the memory that it uses.
+    fn regions(&self, _origin: Origin, _visit: &mut dyn FnMut(&Region, Touch)) {}
+
+    /// For the audit: takes in the tasks that it has waited for, just before it runs.
+    fn follows(&self, _stream: &StreamState, _clock: &mut Clock) {}
+}
+
+/// One piece of work for a stream.
+pub struct Task(Kind);
+
+macro_rules! tasks {
+    ($($type:ident),*) => {
+        enum Kind {
+            $($type($type),)*
+        }
+
+        impl Task {
+            #[inline]
+            fn operation(&self) -> &dyn Operation {
+                match &self.0 {
+                    $(Kind::$type(operation) => operation,)*
+                }
+            }
+        }
+
+        $(impl From<$type> for Task {
+            #[inline]
+            fn from(operation: $type) -> Self {
+                Self(Kind::$type(operation))
+            }
+        })*
+    };
+}
+
+tasks!(
+    Launch,
+    OperatorCall,
+    Transfer,
+    EventRecord,
+    EventWait,
+    NotifyRecord,
+    NotifyWait,
+    ValueWrite,
+    ValueWait,
+    Callback,
+    Maintenance,
+    Profiling
+);

@@ -1,0 +1,100 @@
+//! Waiting for a stream, calling back from it, and aborting it.
+
+use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
+use std::time::{Duration, Instant};
+
+use super::life::key_of;
+use crate::driver::drop_callbacks;
+use crate::hazard::{Hold, Patience};
+use crate::{Error, Result, Stream};
+
+/// Runs a wait that gives `false` if its patience ends, and turns that into an error.
+pub(crate) fn within(timeout: Duration, wait: impl FnOnce(Patience) -> Result<bool>) -> Result<()> {
+    let patience = Instant::now()
+        .checked_add(timeout)
+        .map_or(Patience::Forever, Patience::Until);
+    wait(patience)?
+        .then_some(())
+        .ok_or(Error::Timeout { after: timeout })
+}
+
+impl Stream {
+    /// Blocks until the work queued so far has finished.
+    ///
+    /// CANN tells of a fault only when its own stream is synchronised. So if this stream has used
+    /// another's results since that was last synchronised, the call waits for the other stream too,
+    /// though not past a notify, a value or a callback there.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Fault`], once, if some of that work failed, or some that it depends on. What the
+    /// stream wrote since its last good synchronise is then poisoned; the stream itself still works.
+    #[doc(alias = "aclrtSynchronizeStream", alias = "cudaStreamSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        self.device.0.tracker.synchronize(self.lane())
+    }
+
+    /// As [`synchronize`](Self::synchronize), but gives [`Error::Timeout`] after `timeout`. The work
+    /// then goes on.
+    #[doc(alias = "aclrtSynchronizeStreamWithTimeout")]
+    pub fn synchronize_timeout(&self, timeout: Duration) -> Result<()> {
+        let (tracker, lane) = (&self.device.0.tracker, self.lane());
+        within(timeout, |patience| {
+            tracker.verify(lane, &lane.checkpoint(), patience)
+        })?;
+        lane.take_unreported()
+    }
+
+    /// Whether the work queued so far has finished. Does not block, and reports no fault.
+    #[doc(alias = "aclrtStreamQuery", alias = "cudaStreamQuery")]
+    pub fn is_idle(&self) -> Result<bool> {
+        self.lane().is_idle()
+    }
+
+    /// Queues a call of `function` on the host, on a thread of CANN's. The stream's later work waits
+    /// for it to return. It runs even if earlier work has failed.
+    ///
+    /// Inside, calls that would reach the device give [`Error::InCallback`], and dropping anything is
+    /// safe. A panic comes back from the stream's next synchronise. If the stream is aborted first,
+    /// `function` is dropped without being called.
+    #[doc(alias = "aclrtLaunchHostFunc", alias = "cudaLaunchHostFunc")]
+    #[track_caller]
+    pub fn callback(&self, function: impl FnOnce() + Send + 'static) -> Result<()> {
+        let (lane, queued_at) = (self.lane().clone(), Location::caller());
+        let job = Box::new(move || {
+            if let Err(payload) = catch_unwind(AssertUnwindSafe(function)) {
+                let text = payload.downcast_ref::<String>().map(String::as_str);
+                let message = text
+                    .or(payload.downcast_ref::<&str>().copied())
+                    .unwrap_or("no message")
+                    .into();
+                lane.report(Error::CallbackPanicked { message, queued_at });
+                resume_unwind(payload);
+            }
+        });
+        self.submit_holding([], Some(Hold::Callback), |raw| {
+            raw.call_back(key_of(self.lane()), job)
+        })
+    }
+
+    /// Stops the running task and drops the queued ones, and blocks until that is done. Streams that
+    /// wait for some of that work, by an event or through a buffer, would wait for ever, so they are
+    /// aborted too.
+    ///
+    /// It counts as a fault: what these streams wrote since their last good synchronise is poisoned.
+    /// This stream can be used again at once. Each of the others reports the abort, once.
+    ///
+    /// # Errors
+    ///
+    /// The 310P, the 310B and the 910A cannot abort a stream.
+    #[doc(alias = "aclrtStreamAbort")]
+    pub fn abort(&self) -> Result<()> {
+        self.device
+            .0
+            .tracker
+            .abort(self.lane(), &mut |lane| drop_callbacks(key_of(lane)))?;
+        // The caller knows.
+        drop(self.lane().take_unreported());
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! Streams.
+
+mod control;
+mod life;
+mod transfer;
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+use crate::driver::{RawStream, outside_callbacks};
+use crate::hazard::{Access, Hold, Lane, Patience};
+use crate::{Device, Error, Result};
+pub(crate) use control::within;
+pub(crate) use life::{Abandoned, Owned};
+
+/// A queue of work that runs in order, beside the host and beside other streams.
+///
+/// Calls that queue work return before it runs, and block only while the queue is full (some 2,000
+/// tasks). Work that shares a buffer with another stream's waits for that by itself. Threads may
+/// share a stream.
+///
+/// Dropping a stream blocks until its work has finished, unless that may still wait for a notify or a
+/// value. A fault that it has not reported by then comes from [`Device::synchronize`].
+///
+/// ```
+/// # use ascend::prelude::*;
+/// # let device = Device::mock()?;
+/// let (first, second) = (device.stream()?, device.stream()?);
+/// let x = first.upload(&[1, 2, 3])?;
+/// let mut y = second.zeros::<i32>(3)?;
+/// second.memcpy(&mut y, &x)?; // runs after the upload
+/// assert_eq!(first.download(&y)?, [1, 2, 3]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
+#[doc(alias = "aclrtStream", alias = "cudaStream_t")]
+pub struct Stream {
+    owned: Owned,
+    device: Device,
+    /// The device ends its default stream.
+    is_default: bool,
+}
+
+impl Device {
+    /// Makes a stream of the highest priority. Fails if the chip has none left.
+    #[doc(alias = "aclrtCreateStream", alias = "cudaStreamCreate")]
+    #[track_caller]
+    pub fn stream(&self) -> Result<Stream> {
+        self.stream_with_priority(0)
+    }
+
+    /// Makes a stream with a priority from 0, the highest, to 7. When several streams have work ready,
+    /// the mock starts the highest first. A card may ignore the priority.
+    #[doc(
+        alias = "aclrtCreateStreamWithConfig",
+        alias = "cudaStreamCreateWithPriority"
+    )]
+    #[track_caller]
+    pub fn stream_with_priority(&self, priority: u32) -> Result<Stream> {
+        if priority > ascend_core::Stream::LEAST_PRIORITY {
+            return Err(Error::Invalid(format!(
+                "a stream's priority is from 0 to 7, not {priority}"
+            )));
+        }
+        self.0.close_abandoned(Patience::None);
+        Ok(Stream::new(
+            self,
+            RawStream::new(&self.0.context, priority)?,
+        ))
+    }
+
+    /// A handle to the one stream that each device has for code that is given none. As in CANN, it has
+    /// no special order against other streams. Dropping the handle does not wait.
+    #[doc(alias = "aclrtCtxGetCurrentDefaultStream", alias = "cudaStreamLegacy")]
+    #[track_caller]
+    pub fn default_stream(&self) -> Result<Stream> {
+        let made_at = Location::caller();
+        // It is not CANN's null stream, which other code could synchronise, and so swallow a fault.
+        let make = || {
+            RawStream::new(&self.0.context, 0).map(|raw| Owned {
+                lane: self.0.tracker.open(raw),
+                made_at,
+            })
+        };
+        Ok(Stream {
+            owned: self.0.default_stream.get_or_try_init(make)?.clone(),
+            device: self.clone(),
+            is_default: true,
+        })
+    }
+}
+
+impl Stream {
+    #[track_caller]
+    pub(crate) fn new(device: &Device, raw: RawStream) -> Self {
+        let (lane, made_at) = (device.0.tracker.open(raw), Location::caller());
+        Self {
+            owned: Owned { lane, made_at },
+            device: device.clone(),
+            is_default: false,
+        }
+    }
+
+    /// The device that runs this stream's work.
+    #[inline]
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    #[inline]
+    pub(crate) fn lane(&self) -> &Arc<Lane> {
+        &self.owned.lane
+    }
+
+    /// The one way to queue work. `queue` makes the raw calls; it may use only the memory that
+    /// `accesses` lists, in those modes, and must not call this stream again, whose lock is held.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn submit<'a>(
+        &self,
+        accesses: impl IntoIterator<Item = Access<'a>, IntoIter: Clone>,
+        queue: impl FnOnce(&RawStream) -> Result<()>,
+    ) -> Result<()> {
+        self.submit_holding(accesses, None, queue)
+    }
+
+    /// As [`Stream::submit`], for work that may hold the stream up.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn submit_holding<'a>(
+        &self,
+        accesses: impl IntoIterator<Item = Access<'a>, IntoIter: Clone>,
+        hold: Option<Hold>,
+        queue: impl FnOnce(&RawStream) -> Result<()>,
+    ) -> Result<()> {
+        let (accesses, origin) = (accesses.into_iter(), Location::caller());
+        self.device.check_owns(accesses.clone())?;
+        self.device
+            .0
+            .tracker
+            .submit(self.lane(), accesses, hold, |raw| {
+                raw.set_origin(origin);
+                queue(raw)
+            })
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if !self.is_default {
+            let (device, owned) = (self.device.clone(), self.owned.clone());
+            outside_callbacks(move || device.0.drop_stream(owned));
+        }
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "stream of {} made at {}",
+            self.device.0.name, self.owned.made_at
+        )
+    }
+}
