@@ -1,5 +1,6 @@
 //! The mock's threads. These tests look at the whole process, so they have it to themselves.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Barrier, Mutex};
 
 use ascend_core::{Chip, Context, DeviceConfig, Fault, Kernel, Stream, Task};
@@ -10,7 +11,11 @@ static ALONE: Mutex<()> = Mutex::new(());
 struct Meet(Arc<Barrier>);
 
 impl Kernel for Meet {
-    fn run(&self, _: &'static Chip, _: u32, _: &[u8]) -> Result<(), Fault> {
+    fn name(&self) -> &str {
+        "meet"
+    }
+
+    fn run(&self, _: &'static Chip, _: u32, _: &[u8], _: &AtomicBool) -> Result<(), Fault> {
         self.0.wait();
         Ok(())
     }
@@ -19,12 +24,12 @@ impl Kernel for Meet {
 fn streams(count: usize) -> Vec<Arc<Stream>> {
     let context = Context::new(&ascend_core::Device::create_private(DeviceConfig::default()));
     (0..count)
-        .map(|_| context.create_stream().unwrap())
+        .map(|_| context.create_stream(0).unwrap())
         .collect()
 }
 
 fn meet(stream: &Stream, barrier: &Arc<Barrier>) {
-    let task = Task::launch(Arc::new(Meet(barrier.clone())), 1, &[]).unwrap();
+    let task = Task::launch(stream.device(), Arc::new(Meet(barrier.clone())), 1, &[]);
     stream.submit(task).unwrap();
 }
 
@@ -51,6 +56,29 @@ fn a_host_gets_its_results_while_every_worker_is_stuck() -> ascend::Result<()> {
     let copy = second.upload(&first.zeros::<u8>(4 << 20)?)?;
     assert_eq!(second.download(&copy.slice(..2)?)?, [0, 0]);
     released.wait();
+    Ok(())
+}
+
+#[test]
+fn a_free_worker_takes_the_stream_of_the_highest_priority() -> ascend::Result<()> {
+    let (_alone, workers) = (ALONE.lock(), ascend_core::pool::threads().max(2));
+    let stuck = Arc::new(Barrier::new(workers + 1));
+    let releases: Vec<_> = (0..workers).map(|_| Arc::new(Barrier::new(2))).collect();
+    for (stream, release) in streams(workers).iter().zip(&releases) {
+        meet(stream, &stuck);
+        meet(stream, release);
+    }
+    stuck.wait();
+    let device = ascend::Device::mock()?;
+    let (low, high) = (
+        device.stream_with_priority(7)?,
+        device.stream_with_priority(1)?,
+    );
+    let _buffers = (low.zeros::<u8>(1)?, high.zeros::<u8>(1)?);
+    releases[0].wait();
+    while !low.is_idle()? {}
+    assert!(high.is_idle()?);
+    releases[1..].iter().for_each(|release| _ = release.wait());
     Ok(())
 }
 

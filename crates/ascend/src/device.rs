@@ -10,12 +10,12 @@ use ascend_sys::{
 };
 use once_cell::sync::OnceCell;
 
-use crate::kernel::Binaries;
 use crate::driver::{
     Backend, Context, Place, RawStream, Tenure, is_in_callback, outside_callbacks,
 };
 use crate::gate::Pending;
 use crate::hazard::{Access, Patience, Tracker};
+use crate::kernel::Binaries;
 use crate::memory::{Pool, Transfer};
 use crate::stream::{Abandoned, Owned};
 use crate::sync::{Mutex, lock};

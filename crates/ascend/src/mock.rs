@@ -137,6 +137,11 @@ impl Mock {
         self.0.is_planted(plant)
     }
 
+    /// Whether the device still exists: a private mock ends with its last handle, stream or buffer.
+    pub fn is_open(&self) -> bool {
+        ascend_core::Device::get(self.0.id()).is_ok()
+    }
+
     /// Once the device is gone: what raw calls made on it and never freed.
     pub fn leaks(&self) -> Option<String> {
         self.0.leaks()

@@ -1,63 +1,6 @@
 //! Contexts, streams, events and memory.
 
-use std::ffi::{CStr, c_void};
-use std::ptr::null_mut;
-
-use ascend_sys::mock::ascendMockCreateDevice;
-use ascend_sys::*;
-
-const API: &Api = Api::MOCK;
-
-/// Makes a raw call. The mock checks each argument that these tests get wrong on purpose.
-macro_rules! raw {
-    ($name:ident($($argument:expr),*)) => {
-        // SAFETY: handles are live, and host pointers are valid until their stream is synchronised.
-        unsafe { API.$name($($argument),*) }
-    };
-}
-
-fn made<T>(mut value: T, make: impl FnOnce(&mut T) -> aclError) -> T {
-    assert_eq!(make(&mut value), ACL_SUCCESS);
-    value
-}
-
-/// Makes a device that runs on demand the thread's current one, and gives its id and a stream.
-fn set_up() -> (i32, aclrtStream) {
-    // SAFETY: the name is a C string, and the out parameter is valid.
-    let create =
-        |id: &mut _| unsafe { ascendMockCreateDevice(c"Ascend910B1".as_ptr(), 1 << 20, true, id) };
-    let id = made(0, create);
-    assert_eq!(raw!(aclrtSetDevice(id)), ACL_SUCCESS);
-    (id, made(null_mut(), |out| raw!(aclrtCreateStream(out))))
-}
-
-fn malloc(size: usize) -> *mut c_void {
-    made(null_mut(), |out| {
-        raw!(aclrtMalloc(out, size, ACL_MEM_MALLOC_HUGE_FIRST))
-    })
-}
-
-fn fill(address: *mut c_void, value: i32, stream: aclrtStream) -> aclError {
-    raw!(aclrtMemsetAsync(address, 4, value, 4, stream))
-}
-
-fn read(address: *mut c_void) -> [u8; 4] {
-    made([0; 4], |host| {
-        raw!(aclrtMemcpy(
-            host.as_mut_ptr().cast(),
-            4,
-            address,
-            4,
-            ACL_MEMCPY_DEVICE_TO_HOST
-        ))
-    })
-}
-
-fn message() -> Option<String> {
-    let text = raw!(aclGetRecentErrMsg());
-    // SAFETY: text that is not null is a C string.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into())
-}
+use crate::*;
 
 #[test]
 fn a_second_init_has_its_own_code() {

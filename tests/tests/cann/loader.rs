@@ -59,7 +59,7 @@ fn an_installation_is_used_without_being_asked_for() {
                 (device.is_mock(), &*device.to_string()),
                 (false, "Ascend 910B1")
             );
-            assert_eq!(device.mock_statistics(), None);
+            assert!(device.as_mock().is_none());
             assert_error(Device::new(1), &["no device 1: CANN has 1"]);
             copies(&device)
                 .and(doubles(&device))

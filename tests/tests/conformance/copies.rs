@@ -172,3 +172,85 @@ fn reading_pinned_memory_waits_for_its_download() -> Result<()> {
     assert_eq!(result.read()?, ramp(100));
     Ok(())
 }
+
+#[test]
+fn rows_are_copied_in_every_direction_and_the_gaps_are_left_alone() -> Result<()> {
+    let stream = lazy_device().stream()?;
+    // Enough rows for several threads.
+    let (count, len) = (700, 300);
+    let rows = |target_stride, source_stride| ascend::Rows {
+        count,
+        len,
+        target_stride,
+        source_stride,
+    };
+    let source = ramp(count * 310);
+    let (mut first, mut second) = (
+        stream.zeros::<u32>(count * 305)?,
+        stream.zeros::<u32>(count * 301)?,
+    );
+    let (mut pinned, mut host) = (
+        stream.device().pinned::<u32>(count * len)?,
+        vec![7; count * 302],
+    );
+    stream.memcpy_2d(&mut first, &source, rows(305, 310))?;
+    stream.memcpy_2d(&mut second, &first, rows(301, 305))?;
+    stream.memcpy_2d(&mut pinned, &second, rows(len, 301))?;
+    stream.memcpy_2d(&mut first, &pinned, rows(303, len))?;
+    stream.memcpy_2d(&mut host, &first, rows(302, 303))?;
+    for (got, wanted) in host.chunks(302).zip(source.chunks(310)) {
+        assert_eq!((&got[..len], &got[len..]), (&wanted[..len], &[7, 7][..]));
+    }
+    assert_error(
+        stream.memcpy_2d(&mut second, &first, rows(302, 305)),
+        &["do not fit the target"],
+    );
+    assert_error(
+        stream.memcpy_2d(&mut second, &first, rows(301, usize::MAX)),
+        &["the source"],
+    );
+    assert_error(
+        stream.memcpy_2d(&mut second, &first, rows(299, 305)),
+        &["overlap"],
+    );
+    assert_error(
+        stream.memcpy_2d(&mut host, &pinned, rows(len, len)),
+        &["device memory"],
+    );
+    Ok(())
+}
+
+#[test]
+fn a_fill_sets_any_value_in_its_own_range() -> Result<()> {
+    let stream = lazy_device().stream()?;
+    for (len, value) in LENGTHS
+        .into_iter()
+        .flat_map(|len| [(len, -1), (len, 0x0102_0304)])
+    {
+        let mut buffer = stream.zeros::<i32>(len + 2)?;
+        stream.fill(&mut buffer.slice_mut(1..=len)?, value)?;
+        assert_eq!(
+            stream.download(&buffer)?,
+            [vec![0], vec![value; len], vec![0]].concat()
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn bytes_can_be_viewed_as_another_type_where_they_fit_it() -> Result<()> {
+    let stream = device().stream()?;
+    let mut bytes = stream.upload(&[1.0f32, -2.0])?.cast::<u8>().unwrap();
+    stream.fill(&mut bytes.slice_mut(4..)?.cast::<u32>()?, 3.0f32.to_bits())?;
+    assert_eq!(
+        stream.download(&bytes.slice(..)?.cast::<f32>()?)?,
+        [1.0, 3.0]
+    );
+    assert_error(
+        bytes.slice(2..6)?.cast::<f32>(),
+        &["offset 2", "f32", "multiples of 4"],
+    );
+    let odd = stream.upload(&[1u8, 2, 3])?.cast::<u16>().unwrap_err();
+    assert_eq!(stream.download(&odd)?, [1, 2, 3]);
+    Ok(())
+}

@@ -1,11 +1,16 @@
 //! The conformance suite: what the safe API does on any back end.
 
+mod control;
 mod copies;
 mod executor;
+mod futures;
+mod gates;
 mod kernels;
 mod memory;
 mod operators;
+mod planted;
 mod poison;
+mod random;
 mod raw;
 mod streams;
 mod tensors;

@@ -10,7 +10,7 @@ fn small_mock() -> Result<Device> {
 }
 
 fn allocated(device: &Device) -> usize {
-    device.mock_statistics().unwrap().memory as usize
+    device.as_mock().unwrap().statistics().memory as usize
 }
 
 #[test]
@@ -200,5 +200,24 @@ fn trimming_gives_the_memory_of_dropped_buffers_back() -> ascend::Result<()> {
     assert!(device.memory_info()?.0 < free);
     device.trim()?;
     assert_eq!(device.memory_info()?.0, free);
+    Ok(())
+}
+
+#[test]
+fn the_pool_accounts_for_its_memory_and_gives_it_back_when_trimmed() -> Result<()> {
+    let device = small_mock()?;
+    let stream = device.stream()?;
+    let buffers = (stream.zeros::<u8>(MIB)?, stream.zeros::<u8>(2 * MIB)?);
+    drop(buffers.1);
+    let held = || {
+        let pool = device.pool_statistics();
+        device.memory_info().map(|(free, total)| {
+            [pool.live, pool.cached, pool.peak, total - free].map(|bytes| bytes / MIB)
+        })
+    };
+    assert_eq!(held()?, [1, 2, 3, 3]);
+    device.trim()?;
+    assert_eq!(held()?, [1, 0, 3, 1]);
+    assert_eq!(device.properties()?.memory, 16 * MIB);
     Ok(())
 }

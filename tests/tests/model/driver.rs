@@ -1,6 +1,7 @@
 //! A stand-in for CANN that runs nothing, and keeps which tasks are sure to come before which.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use ascend::{Error, Result};
 
@@ -26,6 +27,10 @@ struct State {
 
 pub(crate) struct RawEvent(Tasks);
 
+pub(crate) fn refuse_in_callback() -> Result<()> {
+    Ok(())
+}
+
 fn see(tasks: Tasks) {
     SEEN.with(|seen| seen.set(seen.get() | tasks));
 }
@@ -39,7 +44,7 @@ impl RawStream {
         state.before_next & !task
     }
 
-    pub(crate) fn record(&self) -> Result<RawEvent> {
+    pub(crate) fn record(&self, _is_timed: bool) -> Result<RawEvent> {
         Ok(RawEvent(lock(&self.0).before_next))
     }
 
@@ -48,13 +53,25 @@ impl RawStream {
         Ok(())
     }
 
-    pub(crate) fn synchronize(&self) -> Result<()> {
+    pub(crate) fn sibling(&self) -> Option<Self> {
+        Some(Self::default())
+    }
+
+    pub(crate) fn abort(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// A stream is never idle by itself, so a host that only asks learns nothing.
+    pub(crate) fn synchronize(&self, timeout: Option<Duration>) -> Result<bool> {
+        if timeout.is_some() {
+            return Ok(false);
+        }
         let mut state = lock(&self.0);
         see(state.before_next);
         let (code, message) = (507035, "planted".into());
         match std::mem::take(&mut state.has_fault) {
             true => Err(Error::Fault { code, message }),
-            false => Ok(()),
+            false => Ok(true),
         }
     }
 
@@ -72,8 +89,8 @@ impl RawEvent {
         Ok(false)
     }
 
-    pub(crate) fn synchronize(&self) -> Result<()> {
+    pub(crate) fn synchronize(&self, _timeout: Option<Duration>) -> Result<bool> {
         see(self.0);
-        Ok(())
+        Ok(true)
     }
 }

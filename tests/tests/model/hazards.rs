@@ -7,7 +7,7 @@ use loom::thread::spawn;
 
 use crate::driver::{RawStream, SEEN, Tasks};
 use crate::hazard::Mode::{self, Overwrite, Read, Update};
-use crate::hazard::{Access, Lane, Tracker, Usage};
+use crate::hazard::{Access, Hold, Lane, Patience, Tracker, Usage};
 use crate::{Error, Result, model};
 
 /// Three streams and three buffers.
@@ -19,6 +19,8 @@ struct Device {
 
 /// The task that fails.
 const BAD: Tasks = 1 << 31;
+/// The task that waits at a gate.
+const HELD: Tasks = 1 << 30;
 
 impl Device {
     fn new() -> Arc<Self> {
@@ -38,10 +40,16 @@ impl Device {
     /// Queues `task`, and gives the tasks that it is sure to follow.
     fn run(&self, lane: usize, task: Tasks, uses: &[(usize, Mode)]) -> Result<Tasks> {
         let mut before = 0;
-        self.lanes[lane].submit(uses.iter().map(|&it| self.access(it)), |stream| {
-            before = stream.run(task, task == BAD);
-            Ok(())
-        })?;
+        let hold = (task == HELD).then_some(Hold::Gate);
+        self.tracker.submit(
+            &self.lanes[lane],
+            uses.iter().map(|&it| self.access(it)),
+            hold,
+            |stream| {
+                before = stream.run(task, task == BAD);
+                Ok(())
+            },
+        )?;
         Ok(before)
     }
 
@@ -114,7 +122,9 @@ fn a_reader_follows_a_stream_that_ends_meanwhile_or_finds_it_finished() {
         let device = Device::new();
         device.run(0, 1, &[(0, Overwrite)]).unwrap();
         let reopen = |d: &Device| {
-            d.tracker.close(&d.lanes[0]).unwrap();
+            d.tracker
+                .close(&d.lanes[0], Patience::Forever, || ())
+                .unwrap();
             assert_eq!(SEEN.with(Cell::get), 1);
             d.tracker.open(RawStream::default());
         };
@@ -157,12 +167,67 @@ fn a_wait_for_an_event_carries_the_fault_before_it() {
     model(2, || {
         let device = Device::new();
         device.run(0, BAD, &[]).unwrap();
-        let mark = device.lanes[0].record().unwrap();
-        device.lanes[1].wait(&device.lanes[0], &mark).unwrap();
+        let mark = device.tracker.record(&device.lanes[0], false).unwrap();
+        device
+            .tracker
+            .wait(&device.lanes[1], &device.lanes[0], &mark)
+            .unwrap();
         let (a, b) = device.race(
             |d| d.tracker.synchronize(&d.lanes[0]),
             |d| d.tracker.synchronize(&d.lanes[1]),
         );
         assert!(a.is_err() && b.is_err());
+    });
+}
+
+#[test]
+fn a_read_never_waits_for_a_gate_that_was_queued_after_the_write() {
+    model(3, || {
+        let device = Device::new();
+        device.run(0, 1, &[(0, Overwrite)]).unwrap();
+        let (held, read) = device.race(
+            |d| d.run(0, HELD, &[]),
+            |d| {
+                let before = d.run(1, 2, &[(0, Read), (1, Overwrite)])?;
+                d.read_back(1).map(|()| before | SEEN.with(Cell::get))
+            },
+        );
+        assert_eq!((held.unwrap(), read.unwrap()), (1, 3));
+    });
+}
+
+#[test]
+fn a_stream_that_waits_for_aborted_work_is_aborted_or_never_waits() {
+    model(3, || {
+        let device = Device::new();
+        device.run(0, 1, &[(0, Overwrite)]).unwrap();
+        let abort = |d: &Device| {
+            let mut count = 0;
+            d.tracker
+                .abort(&d.lanes[0], &mut |_| count += 1)
+                .map(|()| count)
+        };
+        let (aborted, before) = device.race(abort, |d| d.run(1, 2, &[(0, Overwrite)]));
+        assert!(aborted.unwrap() == 2 || before.unwrap() == 0);
+    });
+}
+
+#[test]
+fn a_future_that_asks_while_work_is_queued_gets_a_stream_to_itself() {
+    model(3, || {
+        let device = Device::new();
+        device.run(0, BAD, &[]).unwrap();
+        let (tracker, lane) = (&device.tracker, &device.lanes[0]);
+        let checkpoint = lane.checkpoint();
+        tracker.set_apart(lane, &checkpoint);
+        let other = device.clone();
+        let newer = spawn(move || other.run(0, 1, &[]));
+        assert!(!tracker.verify(lane, &checkpoint, Patience::None).unwrap());
+        newer.join().unwrap().unwrap();
+        tracker
+            .verify(lane, &checkpoint, Patience::Forever)
+            .unwrap();
+        assert_eq!(SEEN.with(Cell::get), BAD);
+        assert!(lane.outcome_of(&checkpoint).is_err());
     });
 }

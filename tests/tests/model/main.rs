@@ -8,6 +8,7 @@ mod hazards;
 mod scheduling;
 mod sync;
 
+#[allow(unused)] // The scenarios need only a part of it.
 #[path = "../../../crates/ascend/src/hazard/mod.rs"]
 mod hazard;
 #[path = "../../../crates/ascend-core/src/scheduler/mod.rs"]

@@ -32,6 +32,11 @@ pub(crate) mod thread {
         CURRENT.with(Thread::clone)
     }
 
+    /// The time never runs out, so that a lost wake-up shows.
+    pub(crate) fn park_timeout(_: std::time::Duration) {
+        park();
+    }
+
     pub(crate) fn park() {
         let (token, bell) = &*current().0;
         let mut token = lock(token);
@@ -41,6 +46,10 @@ pub(crate) mod thread {
     }
 
     impl Thread {
+        pub(crate) fn id(&self) -> usize {
+            Arc::as_ptr(&self.0).addr()
+        }
+
         pub(crate) fn unpark(&self) {
             *lock(&self.0.0) = true;
             self.0.1.notify_one();

@@ -7,7 +7,6 @@ mod profile;
 mod watchdog;
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -153,9 +152,10 @@ impl Device {
 
     /// Forgets a private device, and frees all that it still has.
     pub fn remove_private(&self) {
-        if self.id >= Self::COUNT as i32 && lock(&DEVICES).remove(&self.id).is_some() {
+        if self.id >= Self::COUNT as i32 {
             while self.reset().is_ok() {}
             memory::free_all(self, true);
+            lock(&DEVICES).remove(&self.id);
         }
     }
 
@@ -225,11 +225,9 @@ impl Device {
             .collect();
         let leaks = (!list.is_empty()).then(|| format!("never freed: {}", list.join(", ")));
         if let Some(leaks) = &leaks {
-            // The reset itself is legal, so there is no error to return.
-            let _ = writeln!(
-                std::io::stderr(),
-                "ascend: a mock device was reset; {leaks}"
-            );
+            // The reset itself is legal, so there is no error to return. A closed stderr is no reason to panic.
+            let _ =
+                std::panic::catch_unwind(|| eprintln!("ascend: a mock device was reset; {leaks}"));
         }
         *lock(&self.leaks) = leaks;
     }

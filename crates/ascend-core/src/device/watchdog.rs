@@ -87,10 +87,8 @@ fn stuck_streams(device: &Device) -> BTreeMap<u32, Stalled> {
         };
         match queue.peek(look).flatten() {
             Some(stalled) if stalled.waiting.has_timed_out => {
-                fail(
-                    &stalled,
-                    format!("the wait for {} timed out", stalled.waiting.what),
-                );
+                let message = format!("the wait for {} timed out", stalled.waiting.what);
+                fail([&stalled].into_iter(), &message);
             }
             Some(stalled) => drop(stuck.insert(queue.shared.id, stalled)),
             None => {}
@@ -134,23 +132,22 @@ fn break_cycle(stuck: &BTreeMap<u32, Stalled>) {
             "\n  stream {id} waits for {what}{origin}, which comes after the wait of stream {next}"
         );
     }
-    for stalled in cycle
+    let gates = cycle
         .iter()
         .map(|id| &stuck[id])
-        .filter(|stalled| !stalled.is_for_event)
-    {
-        fail(stalled, message.clone());
-    }
+        .filter(|stalled| !stalled.is_for_event);
+    fail(gates, &message);
 }
 
-fn fail(
-    Stalled {
+/// Marks all the waits before it wakes any, so that none is released by another.
+fn fail<'a>(waits: impl Iterator<Item = &'a Stalled> + Clone, message: &str) {
+    for Stalled {
         queue, position, ..
-    }: &Stalled,
-    message: String,
-) {
-    queue
-        .shared
-        .interrupt(*position, Fault::new(FaultKind::Wait, message));
-    queue.prod();
+    } in waits.clone()
+    {
+        queue
+            .shared
+            .interrupt(*position, Fault::new(FaultKind::Wait, message));
+    }
+    waits.for_each(|stalled| stalled.queue.prod());
 }

@@ -23,7 +23,8 @@ pub(crate) struct StreamState {
     pub(crate) clock: Mutex<Clock>,
     has_fault: AtomicBool,
     fault: Mutex<Option<Fault>>,
-    interrupt: Mutex<Option<(u64, Fault)>>,
+    interrupt_at: AtomicU64,
+    interruption: Mutex<Option<Fault>>,
 }
 
 impl StreamState {
@@ -39,7 +40,8 @@ impl StreamState {
             clock: Mutex::default(),
             has_fault: AtomicBool::new(false),
             fault: Mutex::new(None),
-            interrupt: Mutex::new(None),
+            interrupt_at: AtomicU64::new(0),
+            interruption: Mutex::new(None),
         }
     }
 
@@ -71,15 +73,15 @@ impl StreamState {
         kept.take()
     }
 
-    /// Makes the task at `position` fail, if it is still waiting.
+    /// Makes the wait at `position` fail, unless it has ended.
     pub(crate) fn interrupt(&self, position: u64, fault: Fault) {
-        *lock(&self.interrupt) = Some((position, fault));
+        *lock(&self.interruption) = Some(fault);
+        self.interrupt_at.store(position, Relaxed);
     }
 
+    #[inline]
     pub(crate) fn take_interrupt(&self, position: u64) -> Option<Fault> {
-        let interrupt = lock(&self.interrupt).take_if(|(at, _)| *at <= position);
-        interrupt
-            .filter(|(at, _)| *at == position)
-            .map(|(_, fault)| fault)
+        let is_due = self.interrupt_at.load(Relaxed) == position;
+        is_due.then(|| lock(&self.interruption).take()).flatten()
     }
 }

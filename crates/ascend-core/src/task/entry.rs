@@ -110,12 +110,13 @@ impl Work for Entry {
             return operation.cancel(stream).map_or(Ok(()), Err);
         }
         let start = device.profiler.is_on().then(Instant::now);
-        let outcome = match operation.blocker(stream) {
-            None => self.run(stream, position),
-            Some(blocker) => {
-                tracing::trace!(stream = stream.id, position, "waiting");
-                Err(stream.take_interrupt(position).ok_or(blocker)?)
-            }
+        let outcome = if let Some(fault) = stream.take_interrupt(position) {
+            Err(fault)
+        } else if let Some(blocker) = operation.blocker(stream) {
+            tracing::trace!(stream = stream.id, position, "waiting");
+            return Err(blocker);
+        } else {
+            self.run(stream, position)
         };
         tracing::trace!(stream = stream.id, position, "finished");
         if let Some(start) = start {

@@ -26,8 +26,18 @@ struct Compiled {
 }
 
 impl Kernel for Compiled {
-    fn run(&self, chip: &'static Chip, blocks: u32, args: &[u8]) -> Result<(), Fault> {
-        self.kernel.run(chip, blocks, args)
+    fn name(&self) -> &str {
+        self.kernel.name()
+    }
+
+    fn run(
+        &self,
+        chip: &'static Chip,
+        blocks: u32,
+        args: &[u8],
+        stop: &std::sync::atomic::AtomicBool,
+    ) -> Result<(), Fault> {
+        self.kernel.run(chip, blocks, args, stop)
     }
 }
 

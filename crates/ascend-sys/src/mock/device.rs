@@ -22,7 +22,8 @@ pub(crate) unsafe extern "C" fn aclrtGetDeviceCount(count: *mut u32) -> aclError
 }
 
 pub(crate) extern "C" fn aclrtSetDevice(device: i32) -> aclError {
-    status(|| Device::get(device).map(|device| device.set()))
+    // The current device has no part in this call, so its planted failures do not count it.
+    outcome(Device::get(device).map(|device| device.set()))
 }
 
 pub(crate) unsafe extern "C" fn aclrtGetDevice(device: *mut i32) -> aclError {

@@ -213,7 +213,10 @@ fn memory_that_is_freed_under_a_queued_operator_is_a_fault() {
             workspace
         };
         outcome(unsafe { API.aclrtFree(freed) }).unwrap();
-        let text = format!("`{name}` was freed while the operator was queued");
-        assert_fails(rig.synchronize(), ACL_ERROR_RT_AICORE_EXCEPTION, &text);
+        assert_fails(
+            rig.synchronize(),
+            ACL_ERROR_RT_SYS_DMA,
+            "was freed while task",
+        );
     }
 }

@@ -68,7 +68,7 @@ pub use Layout::*;
 pub const LAYOUTS: [Layout; 5] = [Dense, Transposed, Reversed, Narrowed, Stepped];
 
 pub struct Rig {
-    device: i32,
+    device: std::sync::Arc<ascend_core::Device>,
     pub stream: aclrtStream,
     seed: Cell<u64>,
 }
@@ -76,16 +76,15 @@ pub struct Rig {
 impl Rig {
     /// Its tasks run only when the host waits for them.
     pub fn new() -> Self {
-        let (mut device, mut stream) = (0, null_mut());
+        let order = ascend_core::Order::OnDemand;
+        let config = ascend_core::DeviceConfig {
+            memory: 1 << 30,
+            order,
+            ..Default::default()
+        };
+        let (device, mut stream) = (ascend_core::Device::create_private(config), null_mut());
         unsafe {
-            outcome(mock::ascendMockCreateDevice(
-                c"Ascend910B1".as_ptr(),
-                1 << 30,
-                true,
-                &mut device,
-            ))
-            .unwrap();
-            outcome(API.aclrtSetDevice(device)).unwrap();
+            outcome(API.aclrtSetDevice(device.id())).unwrap();
             outcome(API.aclrtCreateStream(&mut stream)).unwrap();
         }
         Self {
@@ -176,7 +175,7 @@ impl Rig {
 
 impl Drop for Rig {
     fn drop(&mut self) {
-        mock::ascendMockDestroyDevice(self.device);
+        self.device.remove_private();
     }
 }
 

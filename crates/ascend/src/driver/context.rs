@@ -134,8 +134,12 @@ impl Context {
         if let Err(cause) = result {
             let (what, cause) = (what(), Arc::new(cause));
             let mut deferred = lock(&self.deferred);
-            if deferred.len() < MAX_DEFERRED {
-                deferred.push(Error::Dropped { what, cause });
+            let error = Error::Dropped { what, cause };
+            let is_new = deferred
+                .iter()
+                .all(|known| known.to_string() != error.to_string());
+            if is_new && deferred.len() < MAX_DEFERRED {
+                deferred.push(error);
             }
         }
     }
@@ -164,9 +168,8 @@ impl Drop for Context {
             mock.remove_private();
         }
         while let Err(error) = self.take_deferred() {
-            use std::io::Write;
-            // No caller is left to return it to. `eprintln!` could panic.
-            let _ = writeln!(std::io::stderr(), "ascend: {error}");
+            // No caller is left to return it to. A closed stderr is no reason to panic.
+            let _ = std::panic::catch_unwind(|| eprintln!("ascend: {error}"));
         }
     }
 }

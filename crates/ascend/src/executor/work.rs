@@ -88,7 +88,7 @@ impl Call<'_> {
     ) -> Result<()> {
         let operands = self.operands.iter().map(Bound::access);
         let accesses = operands.chain(scratch.map(Span::overwrite));
-        self.stream.submit_from(self.origin, accesses, queue)
+        self.stream.submit_from(self.origin, accesses, None, queue)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Notifies.
 
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
 use super::pending::Use;
@@ -65,7 +66,9 @@ impl Stream {
     #[track_caller]
     pub fn wait_notify(&self, notify: &Notify) -> Result<()> {
         self.device().check_is("notify", &notify.device.0.name)?;
-        self.submit_holding([], Some(Hold::Gate), |stream| notify.raw.wait(stream))?;
+        self.submit_from(Location::caller(), [], Some(Hold::Gate), |stream| {
+            notify.raw.wait(stream)
+        })?;
         self.device()
             .0
             .pending

@@ -1,12 +1,13 @@
-//! The uses of gates that may not have finished.
+//! The uses of gates, and of other things that CANN frees at once, that may not have finished.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::value::store;
 use crate::Result;
 use crate::driver::{Context, RawNotify, RawStream};
-use crate::hazard::Lane;
+use crate::hazard::{Lane, Tracker};
 use crate::sync::{Mutex, lock};
 
 /// What is queued.
@@ -16,12 +17,14 @@ pub(super) enum Use {
     Wait(Arc<RawNotify>),
     /// A wait at this address, which this value would end.
     Value(usize, u64),
+    /// Any work that may need this.
+    Other(Arc<dyn Send + Sync>),
 }
 
 /// A lane's address, and what tells its uses apart. Of equal ones, only the last matters.
 type Key = (usize, usize, u64);
 
-/// It keeps notifies alive for their queued work, and knows how to end each wait.
+/// It keeps those things alive for their queued work, and knows how to end each wait.
 #[derive(Default)]
 pub(crate) struct Pending(Mutex<State>);
 
@@ -39,6 +42,7 @@ impl Pending {
             Use::Signal(notify) => (Arc::as_ptr(notify).addr(), 0),
             Use::Wait(notify) => (Arc::as_ptr(notify).addr(), 1),
             Use::Value(address, opener) => (*address, *opener),
+            Use::Other(kept) => (Arc::as_ptr(kept).addr(), 0),
         };
         let mut state = lock(&self.0);
         state.uses.insert(
@@ -52,7 +56,15 @@ impl Pending {
         }
     }
 
-    /// Forgets the uses that have finished, which frees the notifies that no handle has.
+    /// Drops `kept` some time after the work that is queued now, on any stream.
+    pub(crate) fn keep_for_queued_work(&self, tracker: &Tracker, kept: Arc<dyn Send + Sync>) {
+        for lane in tracker.all_lanes() {
+            self.add(&lane, Use::Other(kept.clone()));
+        }
+        self.prune();
+    }
+
+    /// Forgets the uses that have finished, which frees what no handle has.
     pub(crate) fn prune(&self) {
         let mut state = lock(&self.0);
         // A query that fails tells nothing, and the use counts as unfinished.
@@ -66,19 +78,19 @@ impl Pending {
     /// to open them, or to see the results. Returns whether there was any.
     pub(crate) fn open_all(&self, context: &Arc<Context>) -> Result<bool> {
         self.prune();
-        let uses: Vec<_> = lock(&self.0)
-            .uses
-            .values()
-            .map(|(.., what)| what.clone())
-            .collect();
+        let mut uses: Vec<_> = lock(&self.0).uses.values().cloned().collect();
+        uses.sort_by_key(|(_, number, _)| *number);
         let mut has_opened = false;
-        for what in uses {
+        for (lane, number, what) in uses {
             match what {
-                Use::Signal(_) => continue,
+                Use::Signal(_) | Use::Other(_) => continue,
                 Use::Wait(notify) => notify.record(&RawStream::new(context, 0)?)?,
                 // SAFETY: the pool frees no block while a wait that reads it is unfinished.
                 Use::Value(address, opener) => unsafe { store(context, address, opener) }?,
             }
+            // The stream needs a moment to pass, before the next wait's value takes this one's place.
+            std::thread::sleep(Duration::from_micros(100));
+            lane.poll(number)?;
             has_opened = true;
         }
         Ok(has_opened)

@@ -1,6 +1,7 @@
 //! Values that streams write and wait for.
 
 use std::fmt;
+use std::panic::Location;
 use std::ptr::with_exposed_provenance_mut;
 
 pub use ascend_core::Condition;
@@ -121,7 +122,7 @@ impl Stream {
                 aclrtValueWait(span.address(), number, flag, raw.handle)
             )
         };
-        self.submit_holding([span.read()], Some(Hold::Gate), wait)?;
+        self.submit_from(Location::caller(), [span.read()], Some(Hold::Gate), wait)?;
         self.device()
             .0
             .pending

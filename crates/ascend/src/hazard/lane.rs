@@ -159,7 +159,9 @@ impl Lane {
         let state = lock(&self.state);
         let (current, end) = (state.current.clone(), self.end());
         drop(state);
-        let idle = current.map_or(Ok(true), |segment| segment.stream.is_idle())?;
+        let idle = current.map_or(Ok(self.has_finished(end)), |segment| {
+            segment.stream.is_idle()
+        })?;
         if idle {
             self.note_finished(end);
         }

@@ -8,9 +8,9 @@
 use std::sync::Arc;
 
 use super::{Lane, Mark, Patience, Tracker};
-use crate::Result;
 use crate::driver::RawStream;
 use crate::sync::{Mutex, Ordering, lock};
+use crate::{Error, Result};
 
 /// The most CANN streams of one lane. Past that, and where CANN has no more, a cut only leaves its mark.
 const MAX_STREAMS: usize = 16;
@@ -94,8 +94,12 @@ impl Lane {
         // A cut may have come in between, and a new mark would be behind what it was made for.
         let kept = lock(&self.state).kept_mark(number).cloned();
         match kept {
-            None if !self.has_finished(number) => self.mark_and_keep(&queue).map(Some),
-            kept => Ok(kept),
+            Some(mark) => Ok(Some(mark)),
+            None if self.has_finished(number) => Ok(None),
+            None if queue.current.is_some() => self.mark_and_keep(&queue).map(Some),
+            None => Err(Error::Backend(
+                "a stream could not be waited for, so its work may still be running".into(),
+            )),
         }
     }
 

@@ -120,6 +120,8 @@ impl Tracker {
                 && !other.is_verified(written)
                 && lock(&lane.state).sources.get(other.index) < written
             {
+                // What one stream hands to another is often written again. Settled weights are not.
+                usage.mark_next_use();
                 let theirs = other.sources_of(written);
                 lock(&lane.state)
                     .sources

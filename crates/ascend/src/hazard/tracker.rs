@@ -72,7 +72,7 @@ impl Tracker {
         results.fold(Ok(()), Result::and)
     }
 
-    pub(super) fn all_lanes(&self) -> Vec<Arc<Lane>> {
+    pub(crate) fn all_lanes(&self) -> Vec<Arc<Lane>> {
         lock(&self.lanes).clone()
     }
 

@@ -160,6 +160,10 @@ impl Usage {
         self.eager.store(EAGER_USES, Relaxed);
     }
 
+    pub(super) fn mark_next_use(&self) {
+        self.eager.fetch_max(1, Relaxed);
+    }
+
     /// Whether this use should be marked at once. A count lost in a race costs one event at most.
     #[inline]
     pub(super) fn take_eager(&self) -> bool {

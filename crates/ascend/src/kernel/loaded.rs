@@ -90,7 +90,7 @@ impl Binaries {
         }
     }
 
-    pub(super) fn keep(&self, binary: RawBinary) {
+    fn keep(&self, binary: RawBinary) {
         self.kept
             .lock()
             .unwrap_or_else(PoisonError::into_inner)

@@ -14,8 +14,8 @@ use crate::{Device, Error, Result};
 
 /// A binary that is loaded on one device, and hands out its kernels.
 ///
-/// Its kernels, and the plans that use them, keep it loaded. Dropping the last of them waits for the
-/// device, so that no queued launch loses its code.
+/// Its kernels, and the plans that use them, keep it loaded. Dropping the last of them does not block:
+/// the code is unloaded after the work that is queued by then.
 #[derive(Clone)]
 #[doc(alias("aclrtBinHandle", "CUmodule"))]
 pub struct Module(Arc<Shared>);
@@ -114,11 +114,12 @@ impl Foreign {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        let (waited, device) = (self.device.synchronize(), &self.device.0);
-        // After a failed wait a launch may still be queued, so the code stays until the device ends.
-        if let Some(binary) = self.binary.take_if(|_| waited.is_err()) {
-            device.binaries.keep(binary);
-        }
-        device.context.defer(|| "a module".into(), waited);
+        let (device, binary) = (self.device.clone(), self.binary.take());
+        crate::driver::outside_callbacks(move || {
+            device
+                .0
+                .pending
+                .keep_for_queued_work(&device.0.tracker, Arc::new(binary))
+        });
     }
 }

@@ -72,7 +72,7 @@ impl Stream {
                 resume_unwind(payload);
             }
         });
-        self.submit_holding([], Some(Hold::Callback), |raw| {
+        self.submit_from(queued_at, [], Some(Hold::Callback), |raw| {
             raw.call_back(key_of(self.lane()), job)
         })
     }

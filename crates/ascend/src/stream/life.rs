@@ -2,7 +2,6 @@
 
 use std::panic::Location;
 use std::sync::Arc;
-use std::time::Duration;
 
 use crate::Result;
 use crate::device::Shared;
@@ -59,7 +58,7 @@ impl Shared {
         let mut failures = 0;
         while failures < MAX_FAILURES && !self.close_abandoned(Patience::None) {
             match self.pending.open_all(&self.context) {
-                Ok(true) => std::thread::sleep(Duration::from_micros(100)),
+                Ok(true) => {}
                 Ok(false) => failures += usize::from(!self.close_abandoned(Patience::Forever)),
                 Err(_) => failures += 1,
             }

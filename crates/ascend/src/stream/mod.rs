@@ -121,19 +121,19 @@ impl Stream {
         accesses: impl IntoIterator<Item = Access<'a>, IntoIter: Clone>,
         queue: impl FnOnce(&RawStream) -> Result<()>,
     ) -> Result<()> {
-        self.submit_holding(accesses, None, queue)
+        self.submit_from(Location::caller(), accesses, None, queue)
     }
 
-    /// As [`Stream::submit`], for work that may hold the stream up.
+    /// As [`Stream::submit`], for work that the line `origin` asked for, and that may hold the stream up.
     #[inline]
-    #[track_caller]
-    pub(crate) fn submit_holding<'a>(
+    pub(crate) fn submit_from<'a>(
         &self,
+        origin: &'static Location<'static>,
         accesses: impl IntoIterator<Item = Access<'a>, IntoIter: Clone>,
         hold: Option<Hold>,
         queue: impl FnOnce(&RawStream) -> Result<()>,
     ) -> Result<()> {
-        let (accesses, origin) = (accesses.into_iter(), Location::caller());
+        let accesses = accesses.into_iter();
         self.device.check_owns(accesses.clone())?;
         self.device
             .0

@@ -1,0 +1,204 @@
+//! Random safe programs, under random orders of their streams, against a plain sequential model.
+
+use ascend::prelude::*;
+use ascend::{MockBuilder, Result};
+use fastrand::Rng;
+
+const LEN: usize = 24;
+
+#[kernel(elementwise)]
+fn mix(x: i32, y: i32) -> i32 {
+    x * 3 + y
+}
+
+/// A buffer, and what it would hold if each call ran at once.
+struct Modelled {
+    buffer: DeviceBuffer<i32>,
+    model: Vec<i32>,
+}
+
+/// What one host thread has.
+struct Program<'a> {
+    dice: Rng,
+    device: &'a Device,
+    buffers: Vec<Modelled>,
+    pinned: (PinnedBuffer<i32>, Vec<i32>),
+    events: Vec<Event>,
+}
+
+impl<'a> Program<'a> {
+    fn new(device: &'a Device, seed: u64) -> Result<Self> {
+        Ok(Self {
+            dice: Rng::with_seed(seed),
+            pinned: (device.pinned(LEN)?, vec![0; LEN]),
+            buffers: Vec::new(),
+            events: Vec::new(),
+            device,
+        })
+    }
+
+    /// Takes one of the buffers, or makes a new one.
+    fn take(&mut self, stream: &Stream) -> Result<Modelled> {
+        if self.buffers.len() > 2 && self.dice.u8(..5) > 0 {
+            return Ok(self
+                .buffers
+                .swap_remove(self.dice.usize(..self.buffers.len())));
+        }
+        let model: Vec<_> = (0..LEN).map(|_| self.dice.i32(..)).collect();
+        Ok(Modelled {
+            buffer: stream.upload(&model)?,
+            model,
+        })
+    }
+
+    /// One call or a few, on one of `streams`.
+    fn step(&mut self, streams: &[&Stream]) -> Result<()> {
+        let stream = streams[self.dice.usize(..streams.len())];
+        let (mut a, b, mut c) = (self.take(stream)?, self.take(stream)?, self.take(stream)?);
+        let len = self.dice.usize(..=LEN);
+        let [to, from] = [0; 2]
+            .map(|_| self.dice.usize(..=LEN - len))
+            .map(|start| start..start + len);
+        match self.dice.u8(..16) {
+            0..=2 => {
+                stream.memcpy(
+                    &mut a.buffer.slice_mut(to.clone())?,
+                    &b.buffer.slice(from.clone())?,
+                )?;
+                a.model[to].copy_from_slice(&b.model[from]);
+            }
+            3..=5 => {
+                launch!(mix<<<2, stream>>>(&a.buffer, &b.buffer, &mut c.buffer))?;
+                c.model = a
+                    .model
+                    .iter()
+                    .zip(&b.model)
+                    .map(|(x, y)| x.wrapping_mul(3).wrapping_add(*y))
+                    .collect();
+            }
+            6 => {
+                stream.fill(&mut a.buffer.slice_mut(to.clone())?, len as i32)?;
+                a.model[to].fill(len as i32);
+            }
+            7 => {
+                stream.memcpy(&mut self.pinned.0, &a.buffer)?;
+                self.pinned.1.clone_from(&a.model);
+            }
+            8 => {
+                stream.memcpy(&mut a.buffer, &self.pinned.0)?;
+                a.model.clone_from(&self.pinned.1);
+            }
+            9 => {
+                let host = self.pinned.0.write()?;
+                assert_eq!(host, self.pinned.1);
+                host.reverse();
+                self.pinned.1.reverse();
+            }
+            10 => assert_eq!(stream.download(&a.buffer)?, a.model),
+            11 => {
+                self.device
+                    .memcpy(&mut a.buffer.slice_mut(to.clone())?, &b.model[from.clone()])?;
+                a.model[to].copy_from_slice(&b.model[from]);
+            }
+            12 => self.events.push(stream.record()?),
+            13 => self
+                .events
+                .pop()
+                .map_or(Ok(()), |event| stream.wait(&event))?,
+            14 => self.device.trim()?,
+            _ => {
+                let short_lived = self.device.stream()?;
+                short_lived.memcpy(&mut a.buffer, &b.buffer)?;
+                a.model.clone_from(&b.model);
+                if self.dice.u8(..8) == 0 {
+                    std::mem::forget(short_lived);
+                }
+            }
+        }
+        for used in [a, b, c] {
+            match self.dice.u8(..100) {
+                0 => std::mem::forget(used),
+                1..20 => drop(used),
+                _ => self.buffers.push(used),
+            }
+        }
+        Ok(())
+    }
+
+    /// Holds the first stream at a notify, with work behind it, while the others go on and read back.
+    fn detour(&mut self, streams: &[&Stream]) -> Result<()> {
+        let (held, others, notify) = (streams[0], &streams[1..], self.device.notify()?);
+        let (mut target, source) = (self.take(held)?, self.take(held)?);
+        held.wait_notify(&notify)?;
+        held.memcpy(&mut target.buffer, &source.buffer)?;
+        target.model = source.model;
+        drop(source.buffer);
+        (0..self.dice.u8(..8)).try_for_each(|_| self.step(others))?;
+        others[0].signal(&notify)?;
+        self.buffers.push(target);
+        Ok(())
+    }
+
+    fn finish(self, stream: &Stream) -> Result<()> {
+        assert_eq!(self.pinned.0.read()?, self.pinned.1);
+        self.buffers.iter().try_for_each(|it| {
+            stream
+                .download(&it.buffer)
+                .map(|values| assert_eq!(values, it.model))
+        })
+    }
+}
+
+fn run(device: &Device, seed: u64) -> Result<()> {
+    let owned = [device.stream()?, device.stream()?, device.stream()?];
+    let (mut streams, mut program) = (owned.each_ref(), Program::new(device, seed)?);
+    for _ in 0..60 {
+        program.dice.shuffle(&mut streams);
+        match program.dice.u8(..20) {
+            0 | 1 => program.detour(&streams)?,
+            2 => {
+                std::thread::scope(|scope| scope.spawn(|| program.step(&streams)).join().unwrap())?
+            }
+            // Half of the seeds have threads side by side. The others replay exactly.
+            3 if seed % 2 == 1 => std::thread::scope(|scope| {
+                let mut second = Program::new(device, program.dice.u64(..))?;
+                let second = scope.spawn(move || {
+                    (0..10)
+                        .try_for_each(|_| second.step(&streams))
+                        .and(second.finish(streams[0]))
+                });
+                (0..10)
+                    .try_for_each(|_| program.step(&streams))
+                    .and(second.join().unwrap())
+            })?,
+            _ => program.step(&streams)?,
+        }
+    }
+    // Whatever the mock's audit has found comes back here.
+    program.finish(streams[0]).and(device.synchronize())
+}
+
+#[test]
+fn random_programs_match_the_model_and_the_mock_finds_nothing() {
+    for seed in 0..300 {
+        let builder = match seed % 10 {
+            0 | 1 => MockBuilder::new(),
+            2 | 3 => MockBuilder::new().on_demand(),
+            _ => MockBuilder::new().seed(seed),
+        };
+        run(&builder.build().unwrap(), seed).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+    }
+}
+
+#[test]
+fn a_seed_replays_its_order_and_another_seed_picks_another() -> Result<()> {
+    let order = |seed| {
+        let device = MockBuilder::new().seed(seed).build()?;
+        let profile = device.profile("unused")?;
+        run(&device, 0)?;
+        Ok::<Vec<_>, ascend::Error>(profile.finish()?.iter().map(|task| task.serial).collect())
+    };
+    assert_eq!(order(1)?, order(1)?);
+    assert_ne!(order(1)?, order(2)?);
+    Ok(())
+}
