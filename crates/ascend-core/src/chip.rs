@@ -39,6 +39,8 @@ pub struct Chip {
     pub has_stream_abort: bool,
     /// Whether a 2-D copy can go from device memory to device memory.
     pub has_2d_copy_on_device: bool,
+    /// What its kernels cannot use, by its name in Ascend C.
+    pub lacks: &'static [&'static str],
 }
 
 impl Chip {
@@ -60,6 +62,7 @@ impl Chip {
         has_value_wait: true,
         has_stream_abort: true,
         has_2d_copy_on_device: true,
+        lacks: &[],
     };
 
     /// The Atlas A3 chip, a 910_9382.
@@ -99,6 +102,7 @@ impl Chip {
         has_value_wait: false,
         has_stream_abort: false,
         has_2d_copy_on_device: false,
+        lacks: &["__aicpu__", "KERNEL_TYPE_AIV_ONLY", "printf", "DataCopyPad"],
     };
 
     /// The chip of the Atlas 200I and 500 A2, a 310B1. Its stream depth is taken to be the 310P's.
@@ -113,6 +117,7 @@ impl Chip {
         max_streams: 512,
         max_events: 65536,
         max_notifies: 2048,
+        lacks: &["__aicpu__", "KERNEL_TYPE_AIV_ONLY", "printf", "Trap"],
         ..*Self::ASCEND_310P
     };
 
@@ -127,6 +132,15 @@ impl Chip {
         pipe_events: 4,
         max_streams: 2048,
         max_events: 65535,
+        lacks: &[
+            "__aicpu__",
+            "KERNEL_TYPE_AIV_ONLY",
+            "printf",
+            "DumpTensor",
+            "Trap",
+            "DataCopyPad",
+            "DataCacheCleanAndInvalid",
+        ],
         ..*Self::ASCEND_310P
     };
 
@@ -144,6 +158,12 @@ impl Chip {
     pub fn model(&self) -> &'static str {
         let name = self.soc_name.to_str().unwrap_or_default();
         name.trim_start_matches("Ascend")
+    }
+
+    /// Whether its kernels can use what Ascend C calls `name`.
+    #[inline]
+    pub fn has(&self, name: &str) -> bool {
+        !self.lacks.contains(&name)
     }
 
     /// Fails unless the chip `has` a feature.

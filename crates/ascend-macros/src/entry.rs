@@ -12,6 +12,17 @@ use crate::{Root, refuse};
 /// The most parameters that `launch!` has a method for.
 const MAX_PARAMETERS: usize = 24;
 
+/// What a kernel was written as.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Entry {
+    Blocks,
+    /// It writes this many of its last parameters whole, and does not read them.
+    Elementwise {
+        outputs: usize,
+    },
+    AiCpu,
+}
+
 /// One parameter after the core.
 struct Parameter {
     name: String,
@@ -21,25 +32,33 @@ struct Parameter {
     unpack: TokenStream,
 }
 
-pub fn expand(root: &Root, mut item: ItemFn, elementwise: bool) -> Result<TokenStream> {
+pub fn expand(root: &Root, mut item: ItemFn, entry: Entry) -> Result<TokenStream> {
+    let (form, core, outputs) = match entry {
+        Entry::Blocks => (quote!(Blocks), Some(quote!(__core,)), 0),
+        Entry::Elementwise { outputs } => (quote!(Elementwise), Some(quote!(__core,)), outputs),
+        Entry::AiCpu => (quote!(AiCpu), None, 0),
+    };
+    let first = usize::from(core.is_some());
     if let ReturnType::Type(_, ty) = &item.sig.output {
         let advice =
             "write to a `&mut Global<T>`, or use `#[kernel(elementwise)]` or `#[kernel(helper)]`";
         return refuse(ty, format!("a kernel returns nothing: {advice}"));
     }
-    if !item.sig.inputs.first().is_some_and(is_core) {
+    if core.is_some() && !item.sig.inputs.first().is_some_and(is_core) {
         let message = "a kernel's first parameter is its core, as in `core: VectorCore`";
         return refuse(&item.sig.ident, message);
     }
-    if let Some(extra) = item.sig.inputs.iter().nth(MAX_PARAMETERS + 1) {
+    if let Some(extra) = item.sig.inputs.iter().nth(MAX_PARAMETERS + first) {
         let advice = "put the scalars in a `#[kernel]` struct";
         return refuse(
             extra,
             format!("a kernel takes at most {MAX_PARAMETERS} arguments: {advice}"),
         );
     }
-    let parameters = item.sig.inputs.iter().skip(1);
-    let parameters = parameters.map(|input| parameter(root, input, elementwise));
+    let parameters = item.sig.inputs.iter().enumerate().skip(first);
+    let first_output = item.sig.inputs.len() - outputs;
+    let parameters =
+        parameters.map(|(at, input)| parameter(root, input, entry, at >= first_output));
     let parameters = parameters.collect::<Result<Vec<_>>>()?;
     let names = parameters.iter().map(|parameter| &parameter.name);
     let markers = parameters.iter().map(|parameter| &parameter.marker);
@@ -78,7 +97,7 @@ pub fn expand(root: &Root, mut item: ItemFn, elementwise: bool) -> Result<TokenS
             unsafe extern "C" fn __entry #generics(block: &#private::Block) #bounds {
                 // SAFETY: the core is the caller, and the arguments are taken as they were packed.
                 unsafe {
-                    #private::enter(block, |__core, __packed| __body #arguments(__core, #(#unpack),*))
+                    #private::enter(block, |__core, __packed| __body #arguments(#core #(#unpack),*))
                 }
             }
 
@@ -87,7 +106,7 @@ pub fn expand(root: &Root, mut item: ItemFn, elementwise: bool) -> Result<TokenS
                 &#private::Definition {
                     name: #label,
                     parameters: &[#(#names),*],
-                    elementwise: #elementwise,
+                    form: #private::KernelForm::#form,
                     entry: __entry #arguments,
                     describe: __describe #arguments,
                 }
@@ -105,7 +124,7 @@ fn is_core(input: &FnArg) -> bool {
     last_segment(&input.ty).is_some_and(|last| last.ident.to_string().ends_with("Core"))
 }
 
-fn parameter(root: &Root, input: &FnArg, elementwise: bool) -> Result<Parameter> {
+fn parameter(root: &Root, input: &FnArg, entry: Entry, is_output: bool) -> Result<Parameter> {
     let FnArg::Typed(input) = input else {
         return refuse(input, "a kernel is a free function");
     };
@@ -123,21 +142,29 @@ fn parameter(root: &Root, input: &FnArg, elementwise: bool) -> Result<Parameter>
             unpack,
         });
     };
-    let global = last_segment(&reference.elem).filter(|last| last.ident == "Global");
+    let buffer = if entry == Entry::AiCpu {
+        "CpuSlice"
+    } else {
+        "Global"
+    };
+    let global = last_segment(&reference.elem).filter(|last| last.ident == buffer);
     let Some(syn::PathArguments::AngleBracketed(element)) = global.map(|last| &last.arguments)
     else {
         return refuse(
             ty,
-            "a kernel takes `&Global<T>`, `&mut Global<T>`, or plain data by value",
+            format!("a kernel takes `&{buffer}<T>`, `&mut {buffer}<T>`, or plain data by value"),
         );
     };
     let (mutability, element) = (reference.mutability, &element.args);
-    let marker = match (mutability, elementwise) {
+    let marker = match (mutability, is_output) {
         (None, _) => quote!(#private::In<#element>),
         (Some(_), false) => quote!(#private::InOut<#element>),
         (Some(_), true) => quote!(#private::Out<#element>),
     };
-    let unpack = quote!(&#mutability #packed.global::<#element>(#name));
+    let unpack = match entry {
+        Entry::AiCpu => quote!(&#mutability #private::CpuSlice::<#element>::take(#packed, #name)),
+        _ => quote!(&#mutability #packed.global::<#element>(#name)),
+    };
     Ok(Parameter {
         name,
         marker,

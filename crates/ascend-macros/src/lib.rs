@@ -13,6 +13,7 @@ mod root;
 use proc_macro::TokenStream;
 use syn::{Error, Item, Result};
 
+use entry::Entry;
 use root::Root;
 
 /// Marks a function as a kernel, or a helper function, struct or `impl` block as part of one.
@@ -21,6 +22,7 @@ use root::Root;
 /// | --- | --- | --- |
 /// | `#[kernel]` | a function | a kernel that each block runs |
 /// | `#[kernel(elementwise)]` | a function | a kernel that computes one expression for each element |
+/// | `#[kernel(aicpu)]` | a function | a kernel of scalar code for the AI CPU |
 /// | `#[kernel(helper)]` | a function | a function that kernels can call |
 /// | `#[kernel]` | a struct | a type that kernels can use, or take by value |
 /// | `#[kernel]` | an `impl` block | methods that kernels can call |
@@ -46,6 +48,7 @@ pub fn launch(input: TokenStream) -> TokenStream {
 enum Form {
     Plain,
     Elementwise,
+    AiCpu,
     Helper,
 }
 
@@ -54,19 +57,27 @@ fn expand(options: TokenStream, item: TokenStream) -> Result<proc_macro2::TokenS
     let parser = syn::meta::parser(|option| {
         match option.path.require_ident()?.to_string().as_str() {
             "elementwise" => form = Form::Elementwise,
+            "aicpu" => form = Form::AiCpu,
             "helper" => form = Form::Helper,
             "crate" => root = Root::new(option.value()?.parse()?),
-            _ => return Err(option.error("expected `elementwise`, `helper` or `crate = name`")),
+            _ => {
+                return Err(
+                    option.error("expected `elementwise`, `aicpu`, `helper` or `crate = name`")
+                );
+            }
         }
         Ok(())
     });
     syn::parse::Parser::parse(parser, options)?;
 
     match (form, syn::parse(item)?) {
-        (Form::Plain, Item::Fn(kernel)) => entry::expand(&root, kernel, false),
-        (Form::Elementwise, Item::Fn(kernel)) => {
-            entry::expand(&root, elementwise::lower(&root, kernel)?, true)
-        }
+        (Form::Plain, Item::Fn(kernel)) => entry::expand(&root, kernel, Entry::Blocks),
+        (Form::AiCpu, Item::Fn(kernel)) => entry::expand(&root, kernel, Entry::AiCpu),
+        (Form::Elementwise, Item::Fn(kernel)) => entry::expand(
+            &root,
+            elementwise::lower(&root, kernel)?,
+            Entry::Elementwise { outputs: 1 },
+        ),
         (Form::Helper, Item::Fn(helper)) => item::helper(&root, helper),
         (Form::Plain, Item::Struct(item)) => item::structure(&root, item),
         (Form::Plain, Item::Impl(item)) => item::methods(&root, item),

@@ -116,6 +116,8 @@ macro_rules! with_calls {
                 fn aclrtBinaryLoadFromData(data: *const c_void, size: usize, options: *const aclrtBinaryLoadOptions, binary: *mut aclrtBinHandle) -> aclError;
                 /// Finds a kernel of a binary by its name.
                 fn aclrtBinaryGetFunction(binary: aclrtBinHandle, name: *const c_char, function: *mut aclrtFuncHandle) -> aclError;
+                /// Finds a kernel of a binary for the AI CPU by its symbol, and gives it a name.
+                fn aclrtRegisterCpuFunc(binary: aclrtBinHandle, symbol: *const c_char, name: *const c_char, function: *mut aclrtFuncHandle) -> aclError;
                 /// Frees a binary and its kernels, in the context that loaded it.
                 fn aclrtBinaryUnLoad(binary: aclrtBinHandle) -> aclError;
                 /// Queues a kernel. The packed arguments are in host memory, and are copied.

@@ -82,6 +82,8 @@ c_types! {
     constants {
         /// The option that says which cores run a binary.
         ACL_RT_BINARY_LOAD_OPT_MAGIC: aclrtBinaryLoadOptionType = 2;
+        /// The option that says how a binary for the AI CPU is registered.
+        ACL_RT_BINARY_LOAD_OPT_CPU_KERNEL_MODE: aclrtBinaryLoadOptionType = 3;
         /// Whole AI cores.
         ACL_RT_BINARY_MAGIC_ELF_AICORE: u32 = 0x4355_4245;
         /// Vector cores.

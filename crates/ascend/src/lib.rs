@@ -68,7 +68,9 @@ pub mod prelude {
     pub use ascend_macros::kernel;
 
     pub use crate::kernel::{AnyFloat, VectorElement, VectorFloat, VectorNumber};
-    pub use crate::kernel::{Global, Kernel, LocalTensor, Tile, VecIn, VecOut, VectorCore};
+    pub use crate::kernel::{
+        CpuSlice, Global, Kernel, LocalTensor, Tile, VecIn, VecOut, VectorCore,
+    };
     pub use crate::launch;
     pub use crate::{AsDeviceSlice, AsDeviceSliceMut, DeviceBuffer, PinnedBuffer};
     pub use crate::{AsTensorMut, Dispatch, Executor, Plan, Tensor, ops};

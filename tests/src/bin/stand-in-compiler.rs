@@ -1,76 +1,72 @@
-//! Stands in for `bisheng` or `ld.lld`, by the name that it is run under. It takes only the command
-//! line of a device-only build, and makes a binary for the mock.
+//! Stands in for `bisheng`, `ld.lld` or `llvm-objcopy`, by the name that it is run under. It takes
+//! only the command lines of a device-only build, and makes a binary for the mock.
 
 use std::error::Error;
 use std::path::Path;
 use std::{env, fs};
 
-const CORES: [&str; 5] = [
-    "dav-c100",
-    "dav-m200",
-    "dav-m300",
-    "dav-c220-vec",
-    "dav-c310-vec",
-];
-/// Begins an object, which so cannot be loaded unless it has been linked.
-const OBJECT: &[u8] = b"object:";
+use ascend::mock::Chip;
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let words: Vec<_> = env::args().collect();
-    let words: Vec<_> = words.iter().map(String::as_str).collect();
-    let is_core = |flag: &str| {
-        flag.strip_prefix("--cce-aicore-arch=")
-            .is_some_and(|core| CORES.contains(&core))
-    };
-    let is_linker = Path::new(words[0]).ends_with("ld.lld");
-    match words[1..] {
-        ["--version"] => println!(
-            "stand-in {}",
-            env::var("STAND_IN_VERSION").unwrap_or_default()
-        ),
-        [
-            "-c",
-            "-x",
-            "cce",
-            "-O2",
-            "-std=c++17",
-            "--cce-aicore-only",
-            "--cce-auto-sync",
+type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+
+const CORES: [(&str, &Chip); 5] = [
+    ("dav-c100", Chip::ASCEND_910A),
+    ("dav-m200", Chip::ASCEND_310P),
+    ("dav-m300", Chip::ASCEND_310B),
+    ("dav-c220-vec", Chip::ASCEND_910B1),
+    ("dav-c310-vec", Chip::ASCEND_950),
+];
+/// The unit of an object for the AI CPU, and of any other.
+const KINDS: [&str; 2] = ["aicpu", "aicore"];
+
+/// The object begins with its kind, and so cannot be loaded until it is finished.
+fn compile(core: &str, chip: &Chip, kind: &str, source: &str, object: &str) -> Result {
+    if let Some(folder) = env::var_os("STAND_IN_RUNS") {
+        fs::write(
+            Path::new(&folder).join(std::process::id().to_string()),
             core,
-            ref includes @ ..,
-            source,
-            "-o",
-            object,
-        ] if !is_linker
-            && is_core(core)
-            && includes.chunks(2).all(|pair| matches!(pair, ["-I", _])) =>
-        {
-            if let Some(folder) = env::var_os("STAND_IN_RUNS") {
-                fs::write(
-                    Path::new(&folder).join(std::process::id().to_string()),
-                    core,
-                )?;
-            }
-            let binary = ascend_sys::mock::compile(source, &fs::read_to_string(source)?)?;
-            fs::write(object, [OBJECT, &binary].concat())?;
+        )?;
+    }
+    let binary = ascend_sys::mock::compile_for(chip, source, &fs::read_to_string(source)?)?;
+    Ok(fs::write(object, [kind.as_bytes(), &binary].concat())?)
+}
+
+fn finish(kind: &str, object: &str, binary: &str) -> Result {
+    let object = fs::read(object)?;
+    let code = object
+        .strip_prefix(kind.as_bytes())
+        .ok_or("not such an object")?;
+    Ok(fs::write(binary, code)?)
+}
+
+#[rustfmt::skip]
+fn main() -> Result {
+    let words: Vec<_> = env::args().collect();
+    let mut words: Vec<_> = words.iter().map(String::as_str).collect();
+    words[0] = words[0].rsplit('/').next().unwrap_or_default();
+    let [ai_cpu, ai_core] = KINDS;
+    match words[..] {
+        ["bisheng", "--version"] => {
+            println!("stand-in {}", env::var("STAND_IN_VERSION").unwrap_or_default());
+            Ok(())
         }
         [
-            "-m",
-            "aicorelinux",
-            "-Ttext=0",
-            "-static",
-            object,
-            "-o",
-            binary,
-        ] if is_linker => {
-            fs::write(
-                binary,
-                fs::read(object)?
-                    .strip_prefix(OBJECT)
-                    .ok_or("not an object")?,
-            )?;
+            "bisheng", "-c", "-x", "cce", "-O2", "-std=c++17", "--cce-aicore-only", "--cce-auto-sync",
+            arch, ref includes @ .., source, "-o", object,
+        ] if includes.chunks(2).all(|pair| matches!(pair, ["-I", _])) => {
+            let is_it = |row: &&(&str, _)| arch.strip_prefix("--cce-aicore-arch=") == Some(row.0);
+            let (core, chip) = CORES.iter().find(is_it).ok_or("unknown core")?;
+            compile(core, chip, ai_core, source, object)
         }
-        _ => return Err(format!("unknown command line: {words:?}").into()),
+        ["bisheng", "-c", "-x", "aicpu", .., source, "-o", object] => {
+            compile(ai_cpu, Chip::ASCEND_910B1, ai_cpu, source, object)
+        }
+        ["ld.lld", "-m", "aicorelinux", "-Ttext=0", "-static", object, "-o", binary] => {
+            finish(ai_core, object, binary)
+        }
+        ["llvm-objcopy", "-O", "binary", "--only-section=.aicpu_binary", object, binary] => {
+            finish(ai_cpu, object, binary)
+        }
+        _ => Err(format!("unknown command line: {words:?}").into()),
     }
-    Ok(())
 }

@@ -44,7 +44,7 @@ fn entries() -> Vec<PathBuf> {
 fn with_bisheng(libraries: &Path, _: &mut Command) {
     let bin = libraries.with_file_name("bin");
     fs::create_dir(&bin).unwrap();
-    for name in ["bisheng", "ld.lld"] {
+    for name in ["bisheng", "ld.lld", "llvm-objcopy"] {
         symlink(env!("CARGO_BIN_EXE_stand-in-compiler"), bin.join(name)).unwrap();
     }
 }
@@ -52,6 +52,47 @@ fn with_bisheng(libraries: &Path, _: &mut Command) {
 fn with_only_bisheng(libraries: &Path, command: &mut Command) {
     with_bisheng(libraries, command);
     fs::remove_file(libraries.join("libacl_rtc.so")).unwrap();
+}
+
+fn recording_runs(libraries: &Path, command: &mut Command) {
+    let runs = libraries.with_file_name("runs");
+    fs::create_dir(&runs).unwrap();
+    command.env("STAND_IN_RUNS", runs);
+}
+
+/// The core of each of `bisheng`'s runs so far.
+fn runs() -> Vec<String> {
+    let files = fs::read_dir(folder("STAND_IN_RUNS")).unwrap();
+    let mut cores =
+        Vec::from_iter(files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()));
+    cores.sort();
+    cores
+}
+
+#[kernel(aicpu)]
+fn negate(x: &mut CpuSlice<i32>) {
+    x[0] = -x[0];
+}
+
+#[test]
+fn what_aclrtc_cannot_compile_goes_to_bisheng_although_it_is_present() {
+    let prepare = |libraries: &Path, command: &mut Command| {
+        with_bisheng(libraries, command);
+        recording_runs(libraries, command);
+    };
+    on_machine(prepare, || {
+        Bundle::new().add(double, &["Ascend910B4", "Ascend950PR_9589"])?;
+        assert!(runs().is_empty());
+        Bundle::new().add(double, &["Ascend310B1"])?;
+        assert_eq!(runs(), ["dav-m300"]);
+
+        let stream = Device::new(0)?.stream()?;
+        let mut x = stream.upload(&[7])?;
+        launch!(negate<<<1, &stream>>>(&mut x))?;
+        assert_eq!(stream.download(&x)?, [-7]);
+        assert_eq!(runs(), ["aicpu", "dav-m300"]);
+        Ok(())
+    });
 }
 
 #[test]
@@ -214,11 +255,8 @@ fn a_module_takes_bare_pointers_and_outlives_its_queued_launches() {
 fn threads_that_race_to_a_first_launch_compile_once_even_with_no_cache() {
     let prepare = |libraries: &Path, command: &mut Command| {
         with_only_bisheng(libraries, command);
-        let runs = libraries.with_file_name("runs");
-        fs::create_dir(&runs).unwrap();
-        command
-            .env("STAND_IN_RUNS", runs)
-            .env("ASCEND_KERNEL_CACHE", libraries.join("libacl_rt.so/cache"));
+        recording_runs(libraries, command);
+        command.env("ASCEND_KERNEL_CACHE", libraries.join("libacl_rt.so/cache"));
     };
     on_machine(prepare, || {
         let _open = Device::new(0)?;
@@ -227,7 +265,7 @@ fn threads_that_race_to_a_first_launch_compile_once_even_with_no_cache() {
                 scope.spawn(|| assert_eq!(run(double()).unwrap(), [2.0, 4.0]));
             }
         });
-        assert_eq!(fs::read_dir(folder("STAND_IN_RUNS")).unwrap().count(), 1);
+        assert_eq!(runs(), ["dav-c220-vec"]);
         Ok(())
     });
 }

@@ -48,6 +48,12 @@ impl Core {
         }
     }
 
+    /// The chip that it is part of.
+    #[inline]
+    pub fn chip(&self) -> &'static Chip {
+        self.chip
+    }
+
     #[cold]
     fn report(&mut self, site: Site, problem: String) {
         self.fault.get_or_insert_with(|| match site.line {

@@ -179,6 +179,13 @@ impl Walker<'_> {
                     tree: quote!(Node::Trap),
                 }
             }
+            Expr::Macro(call)
+                if ["print", "println"]
+                    .iter()
+                    .any(|name| call.mac.path.is_ident(name)) =>
+            {
+                self.print(&call.mac)?
+            }
             // A check that only rustc needs to see, from the expansion of a `match`.
             Expr::Verbatim(check) if sugar::is_native_check(check) => Piece {
                 native: check.clone(),
@@ -277,7 +284,7 @@ fn kind(expr: &Expr) -> &'static str {
     match expr {
         Expr::Closure(_) => "closures are",
         Expr::Macro(_) => {
-            "macros other than `assert!`, `assert_eq!`, `assert_ne!`, `panic!` and `unreachable!` are"
+            "macros other than `assert!`, `assert_eq!`, `assert_ne!`, `panic!`, `unreachable!`, `print!` and `println!` are"
         }
         Expr::Lit(_) => "text is",
         Expr::Let(_) => "`if let` and `while let` are",

@@ -8,6 +8,7 @@
 mod control;
 mod expr;
 mod place;
+mod print;
 mod sugar;
 
 use proc_macro2::{Ident, Span, TokenStream};

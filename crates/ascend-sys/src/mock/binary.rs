@@ -16,6 +16,7 @@ use crate::*;
 /// What an `aclrtBinHandle` of the mock points at.
 struct Binary {
     library: Arc<Library>,
+    is_for_ai_cpu: bool,
     functions: Mutex<HashMap<String, Box<Function>>>,
 }
 
@@ -60,7 +61,7 @@ unsafe fn open(bytes: &[u8]) -> Result<Library, Box<dyn std::error::Error>> {
 pub(crate) unsafe extern "C" fn aclrtBinaryLoadFromData(
     data: *const c_void,
     size: usize,
-    _options: *const aclrtBinaryLoadOptions,
+    options: *const aclrtBinaryLoadOptions,
     binary: *mut aclrtBinHandle,
 ) -> aclError {
     let load = || {
@@ -72,7 +73,16 @@ pub(crate) unsafe extern "C" fn aclrtBinaryLoadFromData(
         let library = unsafe { open(std::slice::from_raw_parts(data.cast(), size)) };
         let library =
             library.map_err(|why| Error::Invalid(format!("cannot load the binary: {why}")))?;
+        // SAFETY: CANN's contract: the list is null, or has that many options.
+        let is_for_ai_cpu = unsafe {
+            options.as_ref().is_some_and(|list| {
+                (0..list.numOpt).any(|at| {
+                    (*list.options.add(at)).r#type == ACL_RT_BINARY_LOAD_OPT_CPU_KERNEL_MODE
+                })
+            })
+        };
         Ok(Box::into_raw(Box::new(Binary {
+            is_for_ai_cpu,
             library: Arc::new(library),
             functions: Mutex::default(),
         }))
@@ -87,12 +97,39 @@ pub(crate) unsafe extern "C" fn aclrtBinaryGetFunction(
     name: *const c_char,
     function: *mut aclrtFuncHandle,
 ) -> aclError {
+    // SAFETY: CANN's contract.
+    unsafe { find_function(binary, name, false, function) }
+}
+
+pub(crate) unsafe extern "C" fn aclrtRegisterCpuFunc(
+    binary: aclrtBinHandle,
+    symbol: *const c_char,
+    _name: *const c_char,
+    function: *mut aclrtFuncHandle,
+) -> aclError {
+    // SAFETY: CANN's contract.
+    unsafe { find_function(binary, symbol, true, function) }
+}
+
+/// # Safety
+///
+/// As for `aclrtBinaryGetFunction`.
+unsafe fn find_function(
+    binary: aclrtBinHandle,
+    name: *const c_char,
+    on_ai_cpu: bool,
+    function: *mut aclrtFuncHandle,
+) -> aclError {
     let find = || {
         // SAFETY: CANN's contract: the handle is null or a live binary.
         let (Some(binary), false) = (unsafe { binary.cast::<Binary>().as_ref() }, name.is_null())
         else {
             return Err(Error::Invalid("the binary or the name is null".into()));
         };
+        if binary.is_for_ai_cpu != on_ai_cpu {
+            let why = "a binary for the AI CPU, and no other, takes aclrtRegisterCpuFunc";
+            return Err(Error::Invalid(why.into()));
+        }
         // SAFETY: CANN's contract: it is a C string.
         let name = unsafe { CStr::from_ptr(name) }
             .to_string_lossy()
@@ -113,7 +150,7 @@ pub(crate) unsafe extern "C" fn aclrtBinaryGetFunction(
             .unwrap_or_else(PoisonError::into_inner);
         let kept = functions
             .entry(name)
-            .or_insert_with(|| Box::new(Arc::new(compiled)));
+            .or_insert_with(|| super::kernel::function(compiled, on_ai_cpu));
         Ok(std::ptr::from_ref::<Function>(kept).cast_mut().cast())
     };
     // SAFETY: CANN's contract for the out parameter.

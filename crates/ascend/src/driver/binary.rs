@@ -13,6 +13,7 @@ use crate::{Error, Result};
 pub(crate) struct RawBinary {
     context: Arc<Context>,
     handle: aclrtBinHandle,
+    is_for_ai_cpu: bool,
     /// CANN may read them as late as the first use of a function.
     _bytes: Vec<u8>,
 }
@@ -31,14 +32,21 @@ unsafe impl Send for RawFunction {}
 unsafe impl Sync for RawFunction {}
 
 impl RawBinary {
+    /// Stands for the magic of a binary for the AI CPU, which has none.
+    pub(crate) const AI_CPU: u32 = 0;
+
     /// # Safety
     ///
     /// `bytes` is a compiler's output, and the result is dropped only once its launches have ended.
     pub(crate) unsafe fn load(context: &Arc<Context>, magic: u32, bytes: Vec<u8>) -> Result<Self> {
-        let mut option = aclrtBinaryLoadOption {
-            r#type: ACL_RT_BINARY_LOAD_OPT_MAGIC,
-            value: [magic, 0, 0, 0],
+        /// The mode for a binary in memory, whose kernels are registered one by one.
+        const FROM_DATA: u32 = 2;
+
+        let (r#type, value) = match magic {
+            Self::AI_CPU => (ACL_RT_BINARY_LOAD_OPT_CPU_KERNEL_MODE, [FROM_DATA, 0, 0, 0]),
+            _ => (ACL_RT_BINARY_LOAD_OPT_MAGIC, [magic, 0, 0, 0]),
         };
+        let mut option = aclrtBinaryLoadOption { r#type, value };
         let options = aclrtBinaryLoadOptions {
             options: &mut option,
             numOpt: 1,
@@ -54,6 +62,7 @@ impl RawBinary {
         Ok(Self {
             context: context.clone(),
             handle,
+            is_for_ai_cpu: magic == Self::AI_CPU,
             _bytes: bytes,
         })
     }
@@ -62,10 +71,17 @@ impl RawBinary {
         let (name, mut function) = (c_string(name, name)?, ptr::null_mut());
         // SAFETY: the binary is live, and the pointers are valid.
         unsafe {
-            call!(
-                self.context,
-                aclrtBinaryGetFunction(self.handle, name.as_ptr(), &mut function)
-            )
+            let (context, name) = (&self.context, name.as_ptr());
+            match self.is_for_ai_cpu {
+                true => call!(
+                    context,
+                    aclrtRegisterCpuFunc(self.handle, name, name, &mut function)
+                ),
+                false => call!(
+                    context,
+                    aclrtBinaryGetFunction(self.handle, name, &mut function)
+                ),
+            }
         }?;
         Ok(RawFunction(function))
     }

@@ -4,13 +4,15 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use ascend_core::Chip;
 use ascend_core::aicore::Entry;
 use ascend_sys::aclrtFuncHandle;
 
+use super::compile::{self, Job};
 use super::loaded::{self, Loaded};
 use super::module::Foreign;
-use super::translate::{syntax, translate};
-use crate::{Device, Result};
+use super::translate::{Source, syntax, translate};
+use crate::{Device, Error, Result};
 
 /// A kernel whose parameters are the tuple `S` of [`Parameter`](super::Parameter)s.
 ///
@@ -47,10 +49,44 @@ pub(crate) enum Code {
 pub struct Definition {
     pub name: &'static str,
     pub parameters: &'static [&'static str],
-    /// Whether all its buffers must have one length.
-    pub elementwise: bool,
+    pub form: KernelForm,
     pub entry: Entry,
     pub describe: fn() -> syntax::Function,
+}
+
+/// What a kernel was written as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum KernelForm {
+    /// Code for each block.
+    Blocks,
+    /// Code for each element. All its buffers must have one length.
+    Elementwise,
+    /// Code for the AI CPU. It must have one block.
+    AiCpu,
+}
+
+impl Definition {
+    /// The chip to translate it for, if it can run on the one that CANN calls `chip`.
+    pub(super) fn chip_for(&self, chip: &str) -> Result<&'static Chip> {
+        let family = compile::family(self.name, chip)?;
+        if self.form == KernelForm::AiCpu && !family.has("__aicpu__") {
+            return Err(Error::Launch {
+                kernel: self.name.into(),
+                problem: format!(
+                    "the {chip} runs no AI CPU kernel of a user's; write it for a `VectorCore`"
+                ),
+            });
+        }
+        Ok(family)
+    }
+
+    pub(super) fn job<'a>(&self, source: &'a Source) -> Job<'a> {
+        Job {
+            name: self.name,
+            source: &source.text,
+            is_for_ai_cpu: self.form == KernelForm::AiCpu,
+        }
+    }
 }
 
 impl<S> Kernel<S> {
@@ -75,12 +111,17 @@ impl<S> Kernel<S> {
         self.code.name()
     }
 
-    /// The kernel as Ascend C: one file, with one `extern "C"` entry point. It is empty for a kernel
-    /// of a [`Module`](super::Module).
+    /// The kernel as Ascend C for an Atlas A2: one file, with one `extern "C"` entry point. It is
+    /// empty for a kernel of a [`Module`](super::Module).
     pub fn source(&self) -> String {
+        self.source_for(Chip::ASCEND_910B1)
+    }
+
+    /// As [`source`](Self::source), for any chip.
+    pub fn source_for(&self, chip: &'static Chip) -> String {
         self.code
             .definition()
-            .map(|definition| translate(definition).text)
+            .map(|definition| translate(definition, chip).text)
             .unwrap_or_default()
     }
 }
@@ -93,7 +134,12 @@ impl Code {
             Self::Rust(definition, _) if device.0.runs_ascend_c => {
                 loaded::compiled(device, definition)
             }
-            Self::Rust(definition, forms) => forms.native(definition),
+            Self::Rust(definition, forms) => {
+                if definition.form == KernelForm::AiCpu {
+                    definition.chip_for(&device.0.soc_name)?;
+                }
+                forms.native(definition)
+            }
             Self::Foreign(foreign) => foreign.function(device),
         };
         Ok(function?.0)

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::argument::{Buffer, Parameter};
-use super::handle::{AsKernel, Code, Kernel};
+use super::handle::{AsKernel, Code, Kernel, KernelForm};
 use super::packing::{MAX_BYTES, Packer};
 use crate::tensor::STAND_IN;
 use crate::{Error, Result, Stream};
@@ -126,9 +126,15 @@ impl<S, B: BlockCount, T: LaunchTarget> Configured<S, B, T> {
             ));
         };
         let mut lengths = buffers.iter().flatten().map(|buffer| buffer.len);
-        if code
-            .definition()
-            .is_some_and(|definition| definition.elementwise)
+        let form = code.definition().map(|definition| definition.form);
+        // Its Rust holds references into the buffers, so this also keeps it sound.
+        if form == Some(KernelForm::AiCpu) && blocks != 1 {
+            return Err(refusal(
+                code,
+                format!("the AI CPU runs a kernel as 1 block, not {blocks}"),
+            ));
+        }
+        if form == Some(KernelForm::Elementwise)
             && lengths
                 .next()
                 .is_some_and(|first| lengths.any(|len| len != first))

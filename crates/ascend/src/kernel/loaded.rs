@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use ascend_sys::mock::ascendMockRegisterKernel;
 
 use super::compile;
-use super::handle::Definition;
+use super::handle::{Definition, KernelForm};
 use super::translate::translate;
 use crate::driver::{RawBinary, RawFunction};
 use crate::{Device, Result};
@@ -57,11 +57,18 @@ impl Loaded {
     /// The kernel's own Rust, which is good on every mock device.
     #[inline]
     pub(super) fn native(&self, definition: &'static Definition) -> Result<RawFunction> {
-        let Definition { name, entry, .. } = definition;
+        let Definition {
+            name, entry, form, ..
+        } = definition;
         self.get(definition, || {
             // SAFETY: the entry is the kernel's Rust, which keeps to the table.
             Ok(RawFunction(unsafe {
-                ascendMockRegisterKernel(name.as_ptr(), name.len(), *entry)
+                ascendMockRegisterKernel(
+                    name.as_ptr(),
+                    name.len(),
+                    *entry,
+                    *form == KernelForm::AiCpu,
+                )
             }))
         })
     }
@@ -103,9 +110,9 @@ impl Binaries {
 pub(super) fn compiled(device: &Device, definition: &'static Definition) -> Result<RawFunction> {
     let binaries = &device.0.binaries;
     binaries.lists[ptr::from_ref(definition).addr() % LISTS].get(definition, || {
-        let source = translate(definition);
+        let source = translate(definition, definition.chip_for(&device.0.soc_name)?);
         // SAFETY: the source is our own translation, and the device keeps the binary.
-        let binary = unsafe { compile::load(device, definition.name, &source.text) }?;
+        let binary = unsafe { compile::load(device, &definition.job(&source)) }?;
         let function = binary.function(&source.entry)?;
         binaries.keep(binary);
         Ok(function)

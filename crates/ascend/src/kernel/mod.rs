@@ -54,6 +54,7 @@ pub(crate) use argument::Elements;
 pub use argument::{In, InOut, KernelInput, KernelOutput, Out, Parameter};
 pub use compile::Bundle;
 pub use handle::{AsKernel, Kernel};
+pub use lang::cpu::CpuSlice;
 pub use lang::element::{
     AnyFloat, CastTo, KernelElement, Lane, VectorElement, VectorFloat, VectorNumber, VectorRelu,
 };
@@ -74,11 +75,12 @@ pub mod __private {
     pub use ascend_core::aicore::Block;
     pub use ascend_macros::launch;
 
-    pub use super::handle::Definition;
+    pub use super::handle::{Definition, KernelForm};
     pub use super::lang::element::Computed;
     pub use super::lang::methods::{self, widen};
     pub use super::lang::native::{enter, fail};
     pub use super::lang::operators::*;
+    pub use super::lang::print::{hexadecimal, print, printed};
     pub use super::lang::tile::Sequence;
     pub use super::launch::configure;
     pub use super::loaded::Loaded;
@@ -88,6 +90,6 @@ pub mod __private {
     };
     pub use super::translate::ty::Ty;
     pub use super::{
-        Global, In, InOut, Kernel, Lane, Out, Plain, Value, VecIn, VecOut, VectorCore,
+        CpuSlice, Global, In, InOut, Kernel, Lane, Out, Plain, Value, VecIn, VecOut, VectorCore,
     };
 }

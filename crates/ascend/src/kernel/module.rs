@@ -67,7 +67,14 @@ impl Module {
     pub unsafe fn compile(device: &Device, name: &str, source: &str) -> Result<Self> {
         // SAFETY: the caller's promise, and `drop` waits for the launches.
         Ok(Self::new(device, unsafe {
-            compile::load(device, name, source)
+            compile::load(
+                device,
+                &compile::Job {
+                    name,
+                    source,
+                    is_for_ai_cpu: false,
+                },
+            )
         }?))
     }
 

@@ -1,5 +1,6 @@
 //! Kernels. Each runs as Rust and as its generated Ascend C, with equal bits.
 
+mod ai_cpu;
 mod elementwise;
 mod faults;
 mod frees;
@@ -7,6 +8,7 @@ mod instructions;
 mod language;
 mod launch;
 mod names;
+mod printing;
 mod properties;
 mod scalars;
 mod source;

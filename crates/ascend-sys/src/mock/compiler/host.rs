@@ -6,10 +6,11 @@ use std::fs;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use ascend_core::DType;
 use ascend_core::aicore::Instruction;
+use ascend_core::{Chip, DType};
 
 const HEADER: &str = include_str!("kernel_operator.h");
+const AI_CPU_HEADER: &str = include_str!("aicpu_api.h");
 /// With a kernel's name after it, the symbol of its entry.
 pub(crate) const ENTRY_PREFIX: &str = "ascend_mock_entry_";
 /// Rust never fuses a multiply and an add, so neither may C++.
@@ -24,7 +25,12 @@ const FLAGS: [&str; 6] = [
 
 /// Compiles Ascend C into a binary for the mock, or gives all that the compiler said.
 pub fn compile(name: &str, source: &str) -> Result<Vec<u8>, String> {
-    build(name, source).map_err(|problem| problem.to_string())
+    compile_for(Chip::ASCEND_910B1, name, source)
+}
+
+/// As [`compile`], but refuses the names that `chip` lacks.
+pub fn compile_for(chip: &Chip, name: &str, source: &str) -> Result<Vec<u8>, String> {
+    build(chip, name, source).map_err(|problem| problem.to_string())
 }
 
 /// All that decides what [`compile`] makes of a source.
@@ -35,8 +41,9 @@ pub fn compiler_version() -> &'static str {
             .output()
             .map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
         format!(
-            "{said:?} {FLAGS:?} {} {HEADER} {} {}",
+            "{said:?} {FLAGS:?} {} {HEADER} {AI_CPU_HEADER} {:?} {} {}",
             std::env::consts::ARCH,
+            Vec::from_iter(Chip::ALL.iter().map(|chip| chip.lacks)),
             lists(),
             export("")
         )
@@ -70,7 +77,7 @@ fn exports(source: &str) -> String {
         .collect()
 }
 
-fn build(name: &str, text: &str) -> Result<Vec<u8>, Box<dyn StdError>> {
+fn build(chip: &Chip, name: &str, text: &str) -> Result<Vec<u8>, Box<dyn StdError>> {
     let folder = tempfile::tempdir()?;
     let file = |name: &str| folder.path().join(name);
     let name = name
@@ -78,7 +85,10 @@ fn build(name: &str, text: &str) -> Result<Vec<u8>, Box<dyn StdError>> {
         .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let (source, library) = (format!("{name:.64}.cpp"), file("kernel.so"));
     fs::write(file("kernel_operator.h"), HEADER)?;
-    fs::write(file("ascend_lists.h"), lists())?;
+    fs::write(file("aicpu_api.h"), AI_CPU_HEADER)?;
+    let (arch, lacks) = (chip.arch, chip.lacks.join(" "));
+    let of_chip = format!("#define __NPU_ARCH__ {arch}\n#pragma GCC poison {lacks}\n");
+    fs::write(file("ascend_lists.h"), lists() + &of_chip)?;
     fs::write(file(&source), format!("{text}{}", exports(text)))?;
 
     let compiler = compiler();

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 // Device code is inlined whole, so GCC refuses recursion, as the vendor's compiler does.
@@ -111,6 +112,12 @@ struct Block {
 static thread_local const Block* block;
 static thread_local void* pipe;
 
+// What `printf` is handed for an argument.
+template <typename T>
+T Printed(T value) { return value; }
+inline double Printed(Float value) { return value.value; }
+inline double Printed(half value) { return Printed(static_cast<Float>(value)); }
+
 // Thrown once the core has recorded a fault.
 struct Stop {};
 
@@ -186,11 +193,21 @@ enum class RoundMode { CAST_NONE, CAST_RINT };
 
 inline int64_t GetBlockIdx() { return ascend_mock::block->index; }
 inline int64_t GetBlockNum() { return ascend_mock::block->count; }
+
+template <typename... Arguments>
+void printf(const char* format, Arguments... arguments)
+{
+    dprintf(1, format, ascend_mock::Printed(arguments)...);
+}
+
 inline void Trap(ASCEND_SITE) { ascend_mock::Require(false, site, "the kernel called Trap"); }
 
 template <typename T>
 struct LocalTensor {
     ascend_mock::Local local = {};
+
+    LocalTensor(ascend_mock::Local local = {}) : local(local) {}
+    LocalTensor(TPosition, uint32_t offset, uint32_t size) : local{offset, static_cast<uint32_t>(size * sizeof(T))} {}
 
     uint32_t GetSize() const { return local.bytes / sizeof(T); }
     uint64_t GetPhyAddr() const { return local.offset; }

@@ -4,10 +4,10 @@ mod host;
 
 use std::ffi::{CStr, c_char, c_int};
 
-use ascend_core::Error;
+use ascend_core::{Chip, Error};
 
 pub(super) use host::ENTRY_PREFIX;
-pub use host::{compile, compiler_version};
+pub use host::{compile, compile_for, compiler_version};
 
 use super::{give, refuse};
 use crate::*;
@@ -80,13 +80,15 @@ pub(crate) unsafe extern "C" fn aclrtcCompileProg(
     let others = (0..option_count)
         .map(option)
         .filter(|option| !DEFAULTS.contains(option));
-    if !matches!(others.collect::<Vec<_>>()[..], [one] if ARCHITECTURES.contains(&one)) {
-        return refuse(
-            ACL_ERROR_RTC_INVALID_OPTION,
-            &format!("the mock takes one of {ARCHITECTURES:?}, and any of {DEFAULTS:?}"),
-        );
-    }
-    let build = |program: &mut Program| match compile(&program.name, &program.source) {
+    let chip = match others.collect::<Vec<_>>()[..] {
+        [option] if option == ARCHITECTURES[0] => Chip::ASCEND_910B1,
+        [option] if option == ARCHITECTURES[1] => Chip::ASCEND_950,
+        _ => {
+            let why = format!("the mock takes one of {ARCHITECTURES:?}, and any of {DEFAULTS:?}");
+            return refuse(ACL_ERROR_RTC_INVALID_OPTION, &why);
+        }
+    };
+    let build = |program: &mut Program| match compile_for(chip, &program.name, &program.source) {
         Ok(binary) => {
             program.binary = binary;
             ACL_SUCCESS

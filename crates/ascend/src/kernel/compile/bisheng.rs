@@ -1,7 +1,7 @@
 //! The vendor's compiler as a program.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -31,7 +31,39 @@ const HEADERS: [&str; 4] = [
     "compiler/tikcpp/tikcfw/interface",
     "compiler/tikcpp/tikcfw/impl",
 ];
-const LINK: [&str; 7] = [
+/// Rust never fuses a multiply and an add, so neither may C++.
+const AI_CPU_FLAGS: [&str; 8] = [
+    "-c",
+    "-x",
+    "aicpu",
+    "-O2",
+    "-std=c++17",
+    "-ffp-contract=off",
+    "-fvisibility=default",
+    "--cce-aicpu-laicpu_api",
+];
+/// Options, each with the folder of the installation that ends it.
+const AI_CPU_FOLDERS: [(&str, &str); 5] = [
+    ("-I", "asc/include/aicpu_api"),
+    (
+        "-isystem",
+        "toolkit/toolchain/hcc/aarch64-target-linux-gnu/include",
+    ),
+    ("--cce-aicpu-L", "lib64/device/lib64"),
+    ("--cce-aicpu-toolkit-path=", "toolkit/toolchain/hcc/bin"),
+    ("--cce-aicpu-sysroot=", "toolkit/toolchain/hcc/sysroot"),
+];
+/// The AI CPU's shared library is a section of an object for the host.
+const EXTRACT: [&str; 6] = [
+    "llvm-objcopy",
+    "-O",
+    "binary",
+    "--only-section=.aicpu_binary",
+    "kernel.o",
+    "kernel.bin",
+];
+const LINK: [&str; 8] = [
+    "ld.lld",
     "-m",
     "aicorelinux",
     "-Ttext=0",
@@ -44,11 +76,17 @@ const LINK: [&str; 7] = [
 pub(super) struct Bisheng {
     program: PathBuf,
     pub(super) options: Vec<OsString>,
+    /// The program beside it that makes the binary of the object, and its arguments.
+    finish: &'static [&'static str],
 }
 
 impl Bisheng {
     /// Looks in CANN's installation, and then along `PATH`.
-    pub(super) fn find(api: &Api, architecture: Architecture) -> Result<Self, String> {
+    pub(super) fn find(
+        api: &Api,
+        architecture: Architecture,
+        for_ai_cpu: bool,
+    ) -> Result<Self, String> {
         let home = api.home().and_then(|home| std::path::absolute(home).ok());
         let path = env::var_os("PATH").unwrap_or_default();
         let installed = home
@@ -62,6 +100,20 @@ impl Bisheng {
             .map(|folder| folder.join("bisheng"))
             .find(|file| file.is_file());
         let program = program.ok_or_else(|| format!("there is no `bisheng` in {folders:?}"))?;
+        if for_ai_cpu {
+            let mut options = Vec::from(AI_CPU_FLAGS.map(OsString::from));
+            if let Some(home) = &home {
+                let option = |(name, folder): (&str, _)| {
+                    [name.as_ref(), home.join(folder).as_os_str()].join(OsStr::new(""))
+                };
+                options.extend(AI_CPU_FOLDERS.map(option));
+            }
+            return Ok(Self {
+                program,
+                options,
+                finish: &EXTRACT,
+            });
+        }
         let mut options = Vec::from(FLAGS.map(OsString::from));
         options.push(format!("--cce-aicore-arch={}", architecture.core).into());
         if let Some(home) = home {
@@ -69,7 +121,11 @@ impl Bisheng {
                 options.extend(["-I".into(), home.join(folder).into()]);
             }
         }
-        Ok(Self { program, options })
+        Ok(Self {
+            program,
+            options,
+            finish: &LINK,
+        })
     }
 
     pub(super) fn version(&self) -> Result<String, String> {
@@ -84,9 +140,9 @@ impl Bisheng {
             .current_dir(&folder)
             .args(&self.options)
             .args(["kernel.cce", "-o", "kernel.o"]))?;
-        run(Command::new(self.program.with_file_name("ld.lld"))
+        run(Command::new(self.program.with_file_name(self.finish[0]))
             .current_dir(&folder)
-            .args(LINK))?;
+            .args(&self.finish[1..]))?;
         fs::read(folder.path().join("kernel.bin")).map_err(io)
     }
 }

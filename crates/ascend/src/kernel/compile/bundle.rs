@@ -7,6 +7,7 @@ use ascend_sys::Api;
 use super::archive::{self, Archive, Binary, key};
 use crate::driver::Backend;
 use crate::kernel::AsKernel;
+use crate::kernel::translate::translate;
 use crate::{Error, Result};
 
 static EMBEDDED: RwLock<Archive> = RwLock::new(Archive::new());
@@ -29,10 +30,16 @@ impl Bundle {
     pub fn add<S>(&mut self, kernel: impl AsKernel<S>, chips: &[&str]) -> Result<&mut Self> {
         let api = Api::cann().map_err(|error| Error::Backend(error.to_string()))?;
         let kernel = kernel.as_kernel();
-        let source = kernel.source();
+        let Some(definition) = kernel.code.definition() else {
+            return Err(Error::Bundle(format!(
+                "`{}` is a module's, and has no source",
+                kernel.name()
+            )));
+        };
         for chip in chips {
-            let binary = super::build(Backend { api }, chip, kernel.name(), &source)?;
-            self.0.insert(key(&[&source, chip]), binary);
+            let source = translate(definition, definition.chip_for(chip)?);
+            let binary = super::build(Backend { api }, chip, &definition.job(&source))?;
+            self.0.insert(key(&[&source.text, chip]), binary);
         }
         Ok(self)
     }

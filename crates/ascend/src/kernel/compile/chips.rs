@@ -1,42 +1,26 @@
 //! Which code each chip runs.
 
+use ascend_core::Chip;
 use ascend_sys::{
     ACL_RT_BINARY_MAGIC_ELF_AICORE as AI_CORE, ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE as VECTOR_CORE,
 };
 
 #[derive(Clone, Copy)]
 pub(super) struct Architecture {
-    /// `None` if `aclrtc` does not support it.
-    pub(super) rtc_option: Option<&'static str>,
+    /// A chip whose cores are those of the whole family.
+    pub(super) chip: &'static Chip,
     /// What `bisheng` calls the core that runs vector code.
     pub(super) core: &'static str,
-    /// How CANN is told of that core.
-    pub(super) magic: u32,
 }
 
 /// How a chip's name begins, and the fields of its architecture.
-const FAMILIES: [(&str, Option<&str>, &str, u32); 6] = [
-    ("Ascend310B", None, "dav-m300", AI_CORE),
-    ("Ascend310P", None, "dav-m200", AI_CORE),
-    ("Ascend910A", None, "dav-c100", AI_CORE),
-    (
-        "Ascend910B",
-        Some("--npu-arch=dav-2201"),
-        "dav-c220-vec",
-        VECTOR_CORE,
-    ),
-    (
-        "Ascend910_93",
-        Some("--npu-arch=dav-2201"),
-        "dav-c220-vec",
-        VECTOR_CORE,
-    ),
-    (
-        "Ascend950",
-        Some("--npu-arch=dav-3510"),
-        "dav-c310-vec",
-        VECTOR_CORE,
-    ),
+const FAMILIES: [(&str, &Chip, &str); 6] = [
+    ("Ascend310B", Chip::ASCEND_310B, "dav-m300"),
+    ("Ascend310P", Chip::ASCEND_310P, "dav-m200"),
+    ("Ascend910A", Chip::ASCEND_910A, "dav-c100"),
+    ("Ascend910B", Chip::ASCEND_910B1, "dav-c220-vec"),
+    ("Ascend910_93", Chip::ASCEND_A3, "dav-c220-vec"),
+    ("Ascend950", Chip::ASCEND_950, "dav-c310-vec"),
 ];
 
 impl Architecture {
@@ -48,15 +32,25 @@ impl Architecture {
             chip
         };
         match FAMILIES.iter().find(|family| name.starts_with(family.0)) {
-            Some(&(_, rtc_option, core, magic)) => Ok(Self {
-                rtc_option,
-                core,
-                magic,
-            }),
+            Some(&(_, chip, core)) => Ok(Self { chip, core }),
             None => Err(format!(
                 "the chip {chip:?} is unknown; known names begin with {}",
                 FAMILIES.map(|family| family.0).join(", ")
             )),
+        }
+    }
+
+    /// Whether its vector cores run kernels of their own. `aclrtc` supports only such chips.
+    pub(super) fn is_split(self) -> bool {
+        self.chip.has("KERNEL_TYPE_AIV_ONLY")
+    }
+
+    /// How CANN is told of [`Self::core`].
+    pub(super) fn magic(self) -> u32 {
+        if self.is_split() {
+            VECTOR_CORE
+        } else {
+            AI_CORE
         }
     }
 }

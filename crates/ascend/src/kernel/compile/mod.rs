@@ -9,6 +9,7 @@ mod chips;
 use std::fmt::Write;
 use std::fs;
 
+use ascend_core::Chip;
 use ascend_sys::{ACL_RT_BINARY_MAGIC_ELF_AICORE, Api, mock};
 
 use archive::{Binary, key};
@@ -20,61 +21,91 @@ use chips::Architecture;
 use crate::driver::{Backend, RawBinary};
 use crate::{Device, Error, Result};
 
-/// Compiles `source` for the device, unless that has been done, and loads it.
+/// Ascend C on its way to a compiler.
+pub(super) struct Job<'a> {
+    /// What errors call it.
+    pub(super) name: &'a str,
+    pub(super) source: &'a str,
+    pub(super) is_for_ai_cpu: bool,
+}
+
+/// The chip whose kernels run on the one that CANN calls `chip`.
+pub(super) fn family(kernel: &str, chip: &str) -> Result<&'static Chip> {
+    Ok(architecture(kernel, chip)?.chip)
+}
+
+fn architecture(kernel: &str, chip: &str) -> Result<Architecture> {
+    Architecture::of(chip).map_err(|log| Error::Compile {
+        kernel: kernel.into(),
+        log,
+    })
+}
+
+/// Compiles the source for the device, unless that has been done, and loads it.
 ///
 /// # Safety
 ///
 /// The source is trusted, and the result is dropped only once its launches have ended.
-pub(super) unsafe fn load(device: &Device, name: &str, source: &str) -> Result<RawBinary> {
+pub(super) unsafe fn load(device: &Device, job: &Job<'_>) -> Result<RawBinary> {
     let (context, chip) = (&device.0.context, &device.0.soc_name);
-    let Binary { magic, bytes } = match bundle::find(chip, source) {
+    let Binary { magic, bytes } = match bundle::find(chip, job.source) {
         Some(binary) if !device.is_mock() => binary,
-        _ => build(context.backend, chip, name, source)?,
+        _ => build(context.backend, chip, job)?,
     };
     // SAFETY: a compiler made the bytes of this source, and the caller answers for the rest.
     unsafe { RawBinary::load(context, magic, bytes) }
 }
 
-fn build(backend: Backend, chip: &str, name: &str, source: &str) -> Result<Binary> {
+fn build(backend: Backend, chip: &str, job: &Job<'_>) -> Result<Binary> {
+    let &Job {
+        name,
+        source,
+        is_for_ai_cpu,
+    } = job;
     let failed = |log| Error::Compile {
         kernel: name.into(),
         log,
     };
-    let architecture = Architecture::of(chip).map_err(failed)?;
-    let cached = |options: &str, version: &str, compile: &dyn Fn() -> Result<Binary>| {
-        let (key, cache) = (key(&[source, chip, options, version]), Cache::open());
-        if let Some(binary) = cache.as_ref().and_then(|cache| cache.get(&key)) {
+    let (architecture, installed) = (architecture(name, chip)?, installation(backend.api));
+    // `recipe` is all else that decides the result. Without it, nothing is cached.
+    let cached = |magic, recipe: Option<String>, compile: &dyn Fn() -> Result<Vec<u8>>| {
+        let entry = recipe.and_then(|recipe| Some((Cache::open()?, key(&[source, chip, &recipe]))));
+        if let Some(binary) = entry.as_ref().and_then(|(cache, key)| cache.get(key)) {
             return Ok(binary);
         }
-        let binary = compile()?;
+        let binary = Binary {
+            magic,
+            bytes: compile()?,
+        };
         // A cache that cannot be written costs only speed.
-        let _ = cache.map(|cache| cache.put(&key, &binary));
+        let _ = entry.map(|(cache, key)| cache.put(&key, &binary));
         Ok(binary)
     };
     let has_rtc = backend.api.why_missing("aclrtcCompileProg").is_none();
-    if let (Some(option), true) = (architecture.rtc_option, has_rtc) {
-        let options = [option, "-std=c++17", "--cce-auto-sync"];
-        let compile = || {
-            Ok(Binary {
-                magic: ACL_RT_BINARY_MAGIC_ELF_AICORE,
-                bytes: backend.compile(name, source, &options)?,
-            })
-        };
-        return match installation(backend.api) {
-            Some(version) => cached(&options.join(" "), &version, &compile),
-            None => compile(),
-        };
+    if has_rtc && architecture.is_split() && !is_for_ai_cpu {
+        let arch = format!("--npu-arch=dav-{}", architecture.chip.arch);
+        let options = [&arch, "-std=c++17", "--cce-auto-sync"];
+        let recipe = installed.map(|installed| format!("{options:?} {installed}"));
+        return cached(ACL_RT_BINARY_MAGIC_ELF_AICORE, recipe, &|| {
+            backend.compile(name, source, &options)
+        });
     }
-    let bisheng = Bisheng::find(backend.api, architecture).map_err(|why| {
+    let magic = match is_for_ai_cpu {
+        true => RawBinary::AI_CPU,
+        false => architecture.magic(),
+    };
+    if backend.api.is_mock() {
+        return cached(magic, installed, &|| {
+            mock::compile_for(architecture.chip, name, source).map_err(failed)
+        });
+    }
+    let bisheng = Bisheng::find(backend.api, architecture, is_for_ai_cpu).map_err(|why| {
         failed(format!("{why}. Install CANN's toolkit, or embed a `Bundle` that was made for {chip} from this very version of the kernel"))
     })?;
-    let version =
-        bisheng.version().map_err(failed)? + &installation(backend.api).unwrap_or_default();
-    cached(&format!("{:?}", bisheng.options), &version, &|| {
-        Ok(Binary {
-            magic: architecture.magic,
-            bytes: bisheng.compile(source).map_err(failed)?,
-        })
+    let version = bisheng.version().map_err(failed)?;
+    let recipe = format!("{:?} {version} {installed:?}", bisheng.options);
+    cached(magic, Some(recipe), &|| {
+        bisheng.compile(source).map_err(failed)
     })
 }
 

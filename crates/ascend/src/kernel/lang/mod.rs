@@ -3,12 +3,14 @@
 //! A method is either written in the language itself, or is an intrinsic: a call of the mock's core,
 //! with a template for the Ascend C that does the same.
 
+pub(super) mod cpu;
 pub(super) mod element;
 pub(super) mod memory;
 pub mod methods;
 pub(super) mod native;
 pub(super) mod operators;
 pub(super) mod pipe;
+pub(super) mod print;
 pub(super) mod queue;
 pub(super) mod stage;
 pub(super) mod tile;

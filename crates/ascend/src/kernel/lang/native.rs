@@ -7,8 +7,8 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
 
-use ascend_core::DType;
 use ascend_core::aicore::{self, Block, Instruction, Local, Position, Site};
+use ascend_core::{Chip, DType};
 
 use super::element::KernelElement;
 use super::memory::Global;
@@ -117,6 +117,12 @@ impl Handle {
     pub(super) fn block(&self) -> &Block {
         // SAFETY: the block is running, as the module's header says.
         unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    pub(super) fn chip(self) -> &'static Chip {
+        // SAFETY: the block is running, and no call of the table is under way.
+        unsafe { (*self.block().core).chip() }
     }
 
     operations! {

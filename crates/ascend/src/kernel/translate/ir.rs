@@ -37,6 +37,8 @@ pub(super) enum Kind {
     Constant(u64),
     /// A constant that has a name.
     Named(String, Expr),
+    /// A string literal.
+    Text(String),
     /// A field, or an element whose index is known to be in bounds.
     Part(Expr, usize),
     Index(Expr, Expr),

@@ -11,6 +11,8 @@ mod print;
 pub(super) mod syntax;
 pub(super) mod ty;
 
+use ascend_core::Chip;
+
 use super::handle::Definition;
 
 /// A kernel as Ascend C.
@@ -20,10 +22,10 @@ pub(super) struct Source {
     pub(super) entry: String,
 }
 
-pub(super) fn translate(definition: &Definition) -> Source {
-    let mut program = lower::program(definition.describe);
+pub(super) fn translate(definition: &Definition, chip: &'static Chip) -> Source {
+    let mut program = lower::program(definition.describe, chip);
     for function in &mut program.functions {
         frees::insert(function);
     }
-    print::source(definition.name, program)
+    print::source(definition, chip, program)
 }

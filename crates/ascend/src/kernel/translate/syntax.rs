@@ -45,6 +45,8 @@ pub enum Node {
     Continue(usize),
     Return(Option<Child>),
     Trap,
+    /// Text and values, in turn. The flag asks for a value in hexadecimal.
+    Print(&'static [&'static str], &'static [(bool, Node)]),
 }
 
 /// A pattern that always matches.
@@ -93,6 +95,9 @@ pub(super) struct Intrinsic {
     pub(super) parameters: Vec<(&'static str, Ty)>,
     pub(super) result: Ty,
 }
+
+/// The template that stands for the chip's architecture, as a constant.
+pub(in crate::kernel) const ARCHITECTURE: &str = "{Architecture}";
 
 impl Function {
     /// A function that is written in the kernel language.

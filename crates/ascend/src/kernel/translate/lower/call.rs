@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::super::ir::{Class, Expr, Kind, Mark, Stmt};
-use super::super::syntax::{Fact, Node};
+use super::super::syntax::{ARCHITECTURE, Fact, Node};
 use super::super::ty::Ty;
 use super::{Callee, Lowering};
 
@@ -70,6 +70,13 @@ impl Lowering<'_> {
             let value = self.before(value, &nodes[at + 1..]);
             moved.push(value.clone());
             arguments.push(if ty.depth() > 0 { value.deref() } else { value });
+        }
+
+        if matches!(&*callee, Callee::Intrinsic(intrinsic) if intrinsic.template == ARCHITECTURE) {
+            return Some(Expr::new(
+                result.clone(),
+                Kind::Constant(self.linker.chip.arch.into()),
+            ));
         }
 
         // A tensor that has no name takes that of its queue.

@@ -37,6 +37,11 @@ impl Lowering<'_> {
             Node::Assign(op, place, value) => self.assign(op, place, value),
             Node::If(test, then, otherwise) => {
                 let test = self.condition(test)?;
+                // The other branch may have what the chip lacks.
+                if let Kind::Constant(holds) = *test.unnamed().kind {
+                    let taken = if holds != 0 { Some(then) } else { otherwise };
+                    return self.scoped(|this| this.lower_optional(taken, destination));
+                }
                 let (then, then_ends) = self.nested(|this| this.lower_into(then, destination));
                 let (otherwise, otherwise_ends) =
                     self.nested(|this| this.lower_optional(otherwise, destination));
@@ -76,6 +81,7 @@ impl Lowering<'_> {
                 self.jump(0, Stmt::Return(None))
             }
             Node::Return(value) => self.lower_optional(value, Destination::Return),
+            Node::Print(texts, values) => self.print(texts, values),
             Node::Trap => self.jump(self.scopes.len(), Stmt::Trap),
             _ => {
                 let value = self.value(node)?;

@@ -5,10 +5,13 @@
 
 mod call;
 mod control;
+mod printing;
 mod value;
 
 use std::collections::HashMap;
 use std::rc::Rc;
+
+use ascend_core::Chip;
 
 use super::ir::{Class, Expr, Function, Kind, Mark, Program, Stmt};
 use super::names::Names;
@@ -18,10 +21,11 @@ use super::ty::Ty;
 use control::{Destination, Loop};
 
 /// Lowers a kernel's body, and all that it calls.
-pub(super) fn program(body: fn() -> syntax::Function) -> Program {
+pub(super) fn program(body: fn() -> syntax::Function, chip: &'static Chip) -> Program {
     let (functions, names) = (Vec::new(), print::reserved_names());
     let mut linker = Linker {
         program: Program { functions, names },
+        chip,
         known: HashMap::new(),
     };
     linker.callee(body);
@@ -31,6 +35,7 @@ pub(super) fn program(body: fn() -> syntax::Function) -> Program {
 /// Lowers each function once, when it is first called.
 struct Linker {
     program: Program,
+    chip: &'static Chip,
     /// By the address of the code that describes them.
     known: HashMap<usize, Rc<Callee>>,
 }

@@ -38,13 +38,15 @@ impl Lowering<'_> {
                 let array = self.value(array)?.deref_to(0);
                 let array = self.place(array).borrow();
                 let array = self.before(array, [index]).deref();
-                let Ty::Array(element, _) = &array.ty else {
-                    unreachable!("only arrays take a kernel's index");
+                let element = match &array.ty {
+                    Ty::Array(element, _) => (**element).clone(),
+                    slice => Ty::Scalar(
+                        slice
+                            .element()
+                            .expect("only arrays and slices take an index"),
+                    ),
                 };
-                Expr::new(
-                    (**element).clone(),
-                    Kind::Index(array.clone(), self.value(index)?),
-                )
+                Expr::new(element, Kind::Index(array, self.value(index)?))
             }
             Node::Aggregate(slot, written) => {
                 let ty = self.ty(slot);
@@ -219,6 +221,12 @@ fn is_constant(node: &Node) -> bool {
 }
 
 pub(super) fn binary(op: &'static str, left: Expr, right: Expr) -> Expr {
+    if let ("==" | "!=", Kind::Constant(a), Kind::Constant(b)) =
+        (op, &*left.unnamed().kind, &*right.unnamed().kind)
+        && left.ty != Ty::Scalar(DType::F32)
+    {
+        return Expr::boolean((a == b) == (op == "=="));
+    }
     let compares = matches!(op, "==" | "!=" | "<" | "<=" | ">" | ">=");
     let ty = if compares {
         Ty::Scalar(DType::Bool)

@@ -3,7 +3,7 @@
 //! How a card packs narrower parameters, or a struct, is not documented. The order here is the
 //! order in which [`packing`](crate::kernel::packing) writes them.
 
-use ascend_core::DType;
+use ascend_core::{Chip, DType};
 
 use super::super::ir::Function;
 use super::super::names::Names;
@@ -14,13 +14,15 @@ use super::{Printer, field_names, scalar};
 struct Parameters {
     names: Names,
     declarations: Vec<String>,
+    /// What goes before a name to read it.
+    holder: &'static str,
 }
 
 impl Parameters {
     fn add(&mut self, ty: &str, name: &str) -> String {
         let name = self.names.variable(name);
         self.declarations.push(format!("{ty} {name}"));
-        name
+        format!("{}{name}", self.holder)
     }
 
     /// Declares the scalars of a value, and gives the initialiser that is made of them.
@@ -56,13 +58,56 @@ impl Parameters {
 }
 
 impl Printer {
-    pub(super) fn entry(&mut self, symbol: &str, body: &Function) -> String {
+    /// The AI CPU is handed the address of the packed arguments, which lie as a struct's fields do.
+    pub(super) fn ai_cpu_entry(&mut self, symbol: &str, body: &Function) -> String {
+        let mut fields = Parameters {
+            holder: "args->",
+            ..Parameters::default()
+        };
+        let mut variables = Names::default();
+        ["args", "packed"]
+            .into_iter()
+            .for_each(|name| variables.reserve(name));
+        let (mut lines, mut arguments) = (Vec::new(), Vec::new());
+        for parameter in &body.parameters {
+            let name = self.expr(parameter);
+            arguments.push(match parameter.ty.element() {
+                None => fields.value(&parameter.ty, &name),
+                Some(element) => {
+                    let address = fields.add(&format!("{}*", scalar::spelling(element)), &name);
+                    let len = fields.add("uint64_t", &format!("{name}_len"));
+                    let (ty, name) = (self.ty(&parameter.ty), variables.variable(&name));
+                    lines.push(format!("    {ty} {name}{{{address}, {len}}};\n"));
+                    name
+                }
+            });
+        }
+        let fields: String = fields
+            .declarations
+            .iter()
+            .map(|field| format!("    {field};\n"))
+            .collect();
+        let (packed, lines, arguments) = (
+            self.names.item("Arguments"),
+            lines.concat(),
+            arguments.join(", "),
+        );
+        format!(
+            "struct {packed} {{\n{fields}}};\n\n\
+             extern \"C\" __global__ __aicpu__ uint32_t {symbol}(void* packed)\n{{\n    \
+             {packed}* args = static_cast<{packed}*>(packed);\n{lines}    {}({arguments});\n    return 0;\n}}\n\n\
+             }} // namespace generated\n\nusing generated::{symbol};\n",
+            body.name
+        )
+    }
+
+    pub(super) fn entry(&mut self, symbol: &str, body: &Function, chip: &Chip) -> String {
         let mut parameters = Parameters::default();
         let pipe = parameters.names.variable("pipe");
-        let mut lines = vec![
-            "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);".into(),
-            format!("generated::Pipe {pipe};"),
-        ];
+        let mut lines = vec![format!("generated::Pipe {pipe};")];
+        if chip.has("KERNEL_TYPE_AIV_ONLY") {
+            lines.insert(0, "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);".into());
+        }
         let mut arguments = vec!["{}".to_owned()];
         for parameter in &body.parameters[1..] {
             let name = self.expr(parameter);
@@ -83,7 +128,7 @@ impl Printer {
         ));
         let (parameters, lines) = (parameters.declarations.join(", "), lines.join("\n    "));
         format!(
-            "extern \"C\" __global__ __aicore__ void {symbol}(\n    {parameters})\n{{\n    {lines}\n}}\n"
+            "}} // namespace generated\n\nextern \"C\" __global__ __aicore__ void {symbol}(\n    {parameters})\n{{\n    {lines}\n}}\n"
         )
     }
 }

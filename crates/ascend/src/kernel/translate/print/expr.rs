@@ -86,6 +86,7 @@ impl Printer {
         Text::tight(match &*expr.kind {
             Kind::Variable(name, _) | Kind::Named(name, _) => name.clone(),
             Kind::Constant(bits) => return scalar::constant(dtype(expr), *bits),
+            Kind::Text(text) => literal(text),
             Kind::Unary(op, operand) => return scalar::unary(op, dtype(expr), self.text(operand)),
             Kind::Binary(op, left, right) => {
                 let known = match *right.unnamed().kind {
@@ -151,4 +152,14 @@ impl Printer {
         }
         text + rest
     }
+}
+
+/// Also escapes `;` and `_`, so that nothing that scans the source takes the text for code.
+fn literal(text: &str) -> String {
+    let escaped = text.bytes().map(|byte| match byte {
+        b'\n' => "\\n".into(),
+        b' '..=b'~' if !b"\"\\?;_".contains(&byte) => char::from(byte).into(),
+        _ => format!("\\{byte:03o}"),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
 }

@@ -4,36 +4,32 @@ mod entry;
 mod expr;
 mod scalar;
 mod statement;
+mod support;
 
 use std::fmt::Write;
+
+use ascend_core::Chip;
 
 use super::Source;
 use super::ir::{Class, Expr, Function, Kind, Program};
 use super::names::Names;
 use super::ty::Ty;
-
-/// Definitions that a kernel may need, each a paragraph that opens with `// Name`.
-const SUPPORT: &str = include_str!("support.h");
-
-fn support() -> impl DoubleEndedIterator<Item = (&'static str, &'static str)> {
-    let paragraphs: Vec<_> = SUPPORT.trim_end().split("\n\n").collect();
-    paragraphs
-        .into_iter()
-        .map(|text| (text.split(' ').nth(1).expect("a name"), text))
-}
+use crate::kernel::handle::{Definition, KernelForm};
 
 /// The names that a kernel's own types and functions must not take.
 pub(super) fn reserved_names() -> Names {
     let mut names = Names::default();
     let vendors = ["AscendC", "GetTPipePtr"].into_iter();
     vendors
-        .chain(support().map(|row| row.0))
+        .chain(support::names())
         .for_each(|name| names.reserve(name));
     names
 }
 
-pub(super) fn source(name: &str, program: Program) -> Source {
+pub(super) fn source(definition: &Definition, chip: &Chip, program: Program) -> Source {
+    let for_ai_cpu = definition.form == KernelForm::AiCpu;
     let mut printer = Printer {
+        qualifier: if for_ai_cpu { "" } else { "__aicore__ " },
         names: program.names,
         structs: Vec::new(),
         declarations: String::new(),
@@ -43,33 +39,42 @@ pub(super) fn source(name: &str, program: Program) -> Source {
         .iter()
         .map(|function| printer.function(function))
         .collect();
-    let symbol = Names::default().variable(&format!("{name}_kernel"));
-    let entry = printer.entry(
-        &symbol,
-        program.functions.last().expect("the kernel's body"),
-    );
+    let symbol = Names::default().variable(&format!("{}_kernel", definition.name));
+    let body = program.functions.last().expect("the kernel's body");
+    let (header, entry) = match for_ai_cpu {
+        true => ("aicpu_api.h", printer.ai_cpu_entry(&symbol, body)),
+        false => ("kernel_operator.h", printer.entry(&symbol, body, chip)),
+    };
 
-    let mut text = format!(
-        "{}{functions}}} // namespace generated\n\n{entry}",
-        printer.declarations
-    );
+    let mut text = format!("{}{functions}{entry}", printer.declarations);
     // Last first, since a definition uses only those before it.
-    for (name, definition) in support().rev() {
-        if text
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .any(|word| word == name)
-        {
+    for (name, definition) in support::definitions(chip, for_ai_cpu).iter().rev() {
+        if mentions(&text, name) {
             text = format!("{definition}\n\n{text}");
         }
     }
-    let head = "// Generated from a kernel in Rust.\n#include \"kernel_operator.h\"\n\nnamespace generated {";
+    let head = format!(
+        "// Generated from a kernel in Rust.\n#include \"{header}\"\n\nnamespace generated {{"
+    );
     Source {
         text: format!("{head}\n\n{text}"),
         entry: symbol,
     }
 }
 
+/// Whether the code in `text` has this identifier. Strings and comments are not code.
+fn mentions(text: &str, name: &str) -> bool {
+    let lines = text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("//"));
+    let code = lines.flat_map(|line| line.split('"').step_by(2));
+    code.flat_map(|code| code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))
+        .any(|word| word == name)
+}
+
 struct Printer {
+    /// What marks a function as code for the AI cores.
+    qualifier: &'static str,
     /// The names of types and functions.
     names: Names,
     /// The structs that have been declared, with their names.
@@ -90,7 +95,10 @@ impl Printer {
             .map(|variable| self.declarator(variable))
             .collect();
         let (name, parameters, body) = (&function.name, parameters.join(", "), self.body(function));
-        format!("__aicore__ inline {result} {name}({parameters})\n{{\n{body}}}\n\n")
+        format!(
+            "{}inline {result} {name}({parameters})\n{{\n{body}}}\n\n",
+            self.qualifier
+        )
     }
 
     fn declarator(&mut self, variable: &Expr) -> String {

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use super::super::ir::{Function, Head, Kind, Stmt};
-use super::Printer;
 use super::expr::Text;
+use super::{Printer, mentions};
 
 /// The text of one function's body.
 struct Body<'a> {
@@ -35,16 +35,15 @@ impl Printer {
             labels: 0,
             loops: Vec::new(),
         };
-        for constant in &function.constants {
-            let printer = &mut *body.printer;
-            let (name, value) = (
-                printer.declarator(constant),
-                printer.expr(constant.unnamed()),
-            );
-            body.line(&format!("    const {name} = {value};"));
-        }
         body.block(&function.body);
-        body.text
+        let mut text = body.text;
+        for constant in function.constants.iter().rev() {
+            if mentions(&text, &self.expr(constant)) {
+                let (name, value) = (self.declarator(constant), self.expr(constant.unnamed()));
+                text.insert_str(0, &format!("    const {name} = {value};\n"));
+            }
+        }
+        text
     }
 }
 
@@ -81,8 +80,8 @@ impl Body<'_> {
             Stmt::Free(tensor) => format!("FreeTensor({});", printer.expr(tensor)),
             Stmt::Return(None) => "return;".into(),
             Stmt::Return(Some(value)) => format!("return {};", printer.expr(value)),
-            Stmt::Trap if self.returns_a_value => "AscendC::Trap(); return {};".into(),
-            Stmt::Trap => "AscendC::Trap();".into(),
+            Stmt::Trap if self.returns_a_value => "Stop(); return {};".into(),
+            Stmt::Trap => "Stop();".into(),
             Stmt::Break(depth) if depth + 1 == self.loops.len() => "break;".into(),
             Stmt::Continue(depth) if depth + 1 == self.loops.len() => "continue;".into(),
             Stmt::Break(depth) => {

@@ -7,11 +7,34 @@ constexpr AscendC::TPosition VECOUT = AscendC::TPosition::VECOUT;
 // VectorCore stands for the core that runs this block.
 struct VectorCore {};
 
+// Stop ends the kernel with a fault.
+__aicore__ inline void Stop()
+{
+#if HAS(Trap)
+    AscendC::Trap();
+#else
+    // This chip has no Trap. A misaligned operand raises an exception, and control never goes on.
+    AscendC::LocalTensor<int16_t> block(AscendC::TPosition::VECCALC, 0, 32);
+    while (true) {
+        AscendC::Duplicate(block[1], int16_t(0), 1);
+    }
+#endif
+}
+
+// Print writes to the host's standard output, if the chip can.
+template <typename... Values>
+__aicore__ inline void Print(const __gm__ char* format, Values... values)
+{
+#if HAS(printf)
+    AscendC::printf(format, values...);
+#endif
+}
+
 // Require stops the kernel unless a condition holds.
 __aicore__ inline void Require(bool condition)
 {
     if (!condition) {
-        AscendC::Trap();
+        Stop();
     }
 }
 
@@ -57,15 +80,17 @@ struct Global {
     __aicore__ inline T Get(uint64_t index)
     {
         Require(index < len);
+#if HAS(DataCacheCleanAndInvalid)
         // The scalar unit's cache does not see what copies, other cores or earlier kernels wrote.
         AscendC::DataCacheCleanAndInvalid<T, AscendC::CacheLine::SINGLE_CACHE_LINE>(tensor[index]);
+#endif
         return tensor.GetValue(index);
     }
 };
 
 // Pipe stops at buffers that do not fit, which Ascend C would lay over other memory.
 struct Pipe : AscendC::TPipe {
-    uint32_t bytesLeft = 188160;
+    uint32_t bytesLeft = USABLE_UB;
     uint32_t buffersLeft = 64;
     template <typename Queue>
     __aicore__ inline void InitBuffer(Queue& queue, uint8_t buffers, uint32_t bytes)
