@@ -1,6 +1,6 @@
 //! Runs a kernel test twice: with the kernels' Rust, and with their generated Ascend C.
 
-use ascend::{Element, MockBuilder, Result, Stream};
+use ascend::{Device, Element, MockBuilder, Result, Stream};
 
 use crate::{assert_error, device};
 
@@ -28,7 +28,10 @@ pub fn both_ways<T: Element>(test: impl Fn(&Stream) -> Result<Vec<T>>) -> Vec<T>
 /// Asserts that what `test` queues faults both ways, and that the Rust's report has each of `parts`.
 #[track_caller]
 pub fn faults_both_ways(parts: &[&str], test: impl Fn(&Stream) -> Result<()>) {
-    let [rust, ascend_c] = each_way(|stream| test(stream).and_then(|()| stream.synchronize()));
-    assert_error(ascend_c, &["device fault"]);
-    assert_error(rust, parts);
+    let run = |stream: &Stream| test(stream).and_then(|()| stream.synchronize());
+    for result in each_way(run) {
+        assert_error(result, &["device fault"]);
+    }
+    // The device under test may be a card, which runs no Rust.
+    assert_error(run(&Device::mock().unwrap().stream().unwrap()), parts);
 }

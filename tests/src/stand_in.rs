@@ -27,6 +27,16 @@ fn library() -> io::Result<PathBuf> {
         .ok_or_else(|| io::Error::other(format!("no {name}: run `cargo build -p ascend-stand-in`")))
 }
 
+/// Adds the programs of CANN's toolkit to the installation at `home`. `compiler` is the path of
+/// `stand-in-compiler`, which plays them all.
+#[cfg(unix)]
+pub fn install_toolkit(home: &Path, compiler: &Path) -> io::Result<()> {
+    fs::create_dir(home.join("bin"))?;
+    ["bisheng", "ld.lld", "llvm-objcopy"]
+        .iter()
+        .try_for_each(|name| std::os::unix::fs::symlink(compiler, home.join("bin").join(name)))
+}
+
 /// Makes `home` an installation, for `ASCEND_HOME_PATH`. Its libraries are all one file, so that they
 /// share their state, as the vendor's do.
 pub fn install(home: &Path) -> io::Result<()> {

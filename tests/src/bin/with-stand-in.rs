@@ -10,6 +10,11 @@ fn main() -> io::Result<ExitCode> {
         .ok_or_else(|| io::Error::other("usage: with-stand-in COMMAND..."))?;
     let home = tempfile::tempdir()?;
     ascend_tests::stand_in::install(home.path())?;
+    #[cfg(unix)]
+    ascend_tests::stand_in::install_toolkit(
+        home.path(),
+        &std::env::current_exe()?.with_file_name("stand-in-compiler"),
+    )?;
     let mut command = Command::new(program);
     command
         .args(words)

@@ -1,7 +1,7 @@
 //! Both compile routes, the cache, bundles and modules.
 
 use std::fs::{self, File, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -42,11 +42,8 @@ fn entries() -> Vec<PathBuf> {
 }
 
 fn with_bisheng(libraries: &Path, _: &mut Command) {
-    let bin = libraries.with_file_name("bin");
-    fs::create_dir(&bin).unwrap();
-    for name in ["bisheng", "ld.lld", "llvm-objcopy"] {
-        symlink(env!("CARGO_BIN_EXE_stand-in-compiler"), bin.join(name)).unwrap();
-    }
+    let compiler = Path::new(env!("CARGO_BIN_EXE_stand-in-compiler"));
+    ascend_tests::stand_in::install_toolkit(libraries.parent().unwrap(), compiler).unwrap();
 }
 
 fn with_only_bisheng(libraries: &Path, command: &mut Command) {

@@ -206,9 +206,6 @@ template <typename T>
 struct LocalTensor {
     ascend_mock::Local local = {};
 
-    LocalTensor(ascend_mock::Local local = {}) : local(local) {}
-    LocalTensor(TPosition, uint32_t offset, uint32_t size) : local{offset, static_cast<uint32_t>(size * sizeof(T))} {}
-
     uint32_t GetSize() const { return local.bytes / sizeof(T); }
     uint64_t GetPhyAddr() const { return local.offset; }
     void SetSize(uint32_t size, ASCEND_SITE) { ASCEND_CALL(slice, ASCEND_DTYPE(T), &local, 0, size); }

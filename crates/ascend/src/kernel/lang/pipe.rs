@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use ascend_core::aicore::Local;
+use ascend_core::aicore::{DATA_BLOCK, Local};
 
 use super::element::KernelElement;
 use super::memory::{LocalTensor, ViewMut};
@@ -74,7 +74,14 @@ impl<'k> VectorCore<'k> {
     #[doc(alias = "TPipe")]
     #[intrinsic("static_cast<Pipe*>(GetTPipePtr())")]
     #[inline]
+    #[track_caller]
     pub fn pipe(self) -> Pipe<'k> {
+        // The source for such a chip keeps a data block for itself.
+        let chip = self.handle.chip();
+        if !(chip.has("Trap") && chip.has("DataCopyPad")) {
+            self.handle
+                .init_buffer(DATA_BLOCK as u64, &mut Local::default());
+        }
         Pipe {
             handle: self.handle,
             block: PhantomData,

@@ -7,6 +7,17 @@ constexpr AscendC::TPosition VECOUT = AscendC::TPosition::VECOUT;
 // VectorCore stands for the core that runs this block.
 struct VectorCore {};
 
+// SparePipe keeps one data block, with which to do what this chip has no call for.
+struct SparePipe : AscendC::TPipe {
+    AscendC::TBuf<AscendC::TPosition::VECCALC> spare;
+    __aicore__ inline SparePipe() { InitBuffer(spare, 32); }
+    template <typename T>
+    __aicore__ static inline AscendC::LocalTensor<T> Block()
+    {
+        return static_cast<SparePipe*>(GetTPipePtr())->spare.template Get<T>();
+    }
+};
+
 // Stop ends the kernel with a fault.
 __aicore__ inline void Stop()
 {
@@ -14,9 +25,8 @@ __aicore__ inline void Stop()
     AscendC::Trap();
 #else
     // This chip has no Trap. A misaligned operand raises an exception, and control never goes on.
-    AscendC::LocalTensor<int16_t> block(AscendC::TPosition::VECCALC, 0, 32);
     while (true) {
-        AscendC::Duplicate(block[1], int16_t(0), 1);
+        AscendC::Duplicate(SparePipe::Block<int16_t>()[1], int16_t(0), 1);
     }
 #endif
 }
@@ -89,9 +99,15 @@ struct Global {
 };
 
 // Pipe stops at buffers that do not fit, which Ascend C would lay over other memory.
+#if HAS(Trap, DataCopyPad)
 struct Pipe : AscendC::TPipe {
     uint32_t bytesLeft = USABLE_UB;
     uint32_t buffersLeft = 64;
+#else
+struct Pipe : SparePipe {
+    uint32_t bytesLeft = USABLE_UB - 32;
+    uint32_t buffersLeft = 63;
+#endif
     template <typename Queue>
     __aicore__ inline void InitBuffer(Queue& queue, uint8_t buffers, uint32_t bytes)
     {

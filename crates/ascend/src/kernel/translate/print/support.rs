@@ -1,7 +1,7 @@
 //! The definitions that a kernel may need.
 //!
 //! Each is a paragraph that opens with `// Name`, and uses only those before it. Its lines between
-//! `#if HAS(Name)`, `#else` and `#endif` depend on the chip, and only the chip's own are printed.
+//! `#if HAS(Name, ..)`, `#else` and `#endif` depend on the chip, and only the chip's own are printed.
 
 use ascend_core::Chip;
 
@@ -39,9 +39,12 @@ pub(super) fn definitions(chip: &Chip, for_ai_cpu: bool) -> Vec<(&'static str, S
 fn resolve(text: &str, chip: &Chip) -> String {
     let (mut kept, mut holds) = (Vec::new(), true);
     for line in text.lines() {
-        match line.split_once("HAS(") {
-            Some((start, name)) => {
-                holds = chip.has(name.trim_end_matches(')')) != start.ends_with('!')
+        match line.strip_prefix("#if HAS(") {
+            Some(names) => {
+                holds = names
+                    .trim_end_matches(')')
+                    .split(", ")
+                    .all(|name| chip.has(name))
             }
             None if line == "#else" => holds = !holds,
             None if line == "#endif" => holds = true,
