@@ -35,6 +35,8 @@ pub fn peer(
             result == expected,
             "{case} gave {result}, and not {expected}"
         );
+        // OpenMP and OpenBLAS keep a core spinning after a call, which would count against our turn.
+        std::thread::sleep(std::time::Duration::from_millis(200));
         Ok(seconds)
     })
 }

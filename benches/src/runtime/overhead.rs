@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use anyhow::{Ok, Result, ensure};
-use ascend::{Device, Stream};
+use ascend::MockBuilder;
 use ascend_core::Origin;
 use ascend_sys::mock::ascendMockRegisterKernel;
 use ascend_sys::{Api, aclError};
@@ -13,7 +13,7 @@ use crate::measure::{Measurement, compare, per_step};
 
 /// The most that a launch with three buffers may add, in seconds.
 const BUDGET: f64 = 60e-9;
-/// Fewer than a ring holds. The streams wait at a notify meanwhile, so only the host's side is timed.
+/// Fewer than a ring holds. The device runs on demand, so only the host's side is timed.
 const COUNT: usize = 2000;
 
 fn check(code: aclError) -> Result<()> {
@@ -25,21 +25,24 @@ fn check(code: aclError) -> Result<()> {
 pub fn launch() -> Result<Measurement> {
     extern "C" fn nothing(_: &ascend_core::aicore::Block) {}
 
-    let device = Device::mock()?;
+    let device = MockBuilder::new().on_demand().build()?;
     let mut ours = Ours::new(&device)?;
     let (stream, mut launch) = ours.parts();
-    let (opener, notify) = (device.stream()?, device.notify()?);
     let (api, mut raw_stream, mut arguments) = (Api::MOCK, null_mut(), [0u64; 6]);
-    // SAFETY: the out parameter is valid, and the kernel does nothing. The device outlives the
-    // raw stream's last use.
-    let (function, adopted) = unsafe {
-        check(api.aclrtSetCurrentContext(device.raw_context()))?;
+    // SAFETY: the name and the out parameters are valid, and the kernel does nothing. The current
+    // context is the safe device's, which outlives the raw stream's last use.
+    let function = unsafe {
         check(api.aclrtCreateStream(&mut raw_stream))?;
-        let function = ascendMockRegisterKernel("nothing".as_ptr(), "nothing".len(), nothing);
-        (function, Stream::adopt(&device, raw_stream))
+        ascendMockRegisterKernel("nothing".as_ptr(), "nothing".len(), nothing)
     };
     let arguments = arguments.as_mut_ptr().cast();
-    let mut raw_launch = || {
+
+    let safe = || {
+        let time = per_step(COUNT, &mut launch, || Ok(()))?;
+        stream.synchronize()?;
+        Ok(time)
+    };
+    let raw_launch = || {
         // The mock would audit a raw caller's tasks, which a card does not.
         Origin {
             is_tracked: true,
@@ -60,23 +63,11 @@ pub fn launch() -> Result<Measurement> {
             )
         })
     };
-    let time = |stream: &Stream, launch: &mut dyn FnMut() -> Result<()>| {
-        stream.wait_notify(&notify)?;
-        std::thread::sleep(std::time::Duration::from_millis(1));
-        let time = per_step(COUNT, launch, || Ok(()))?;
-        opener.signal(&notify)?;
-        stream.synchronize()?;
-        Ok(time)
-    };
+    // SAFETY: the stream is live.
+    let drain = || check(unsafe { api.aclrtSynchronizeStream(raw_stream) });
+    let raw = || per_step(COUNT, raw_launch, || Ok(())).and_then(|time| drain().map(|()| time));
 
-    let safe = || time(stream, &mut || Ok(launch()?));
-    let both = compare(
-        51,
-        safe,
-        "the budget",
-        Some(|| time(&adopted, &mut raw_launch)),
-    )?;
-    drop(adopted);
+    let both = compare(51, safe, "the budget", Some(raw))?;
     // SAFETY: the stream is live, and is not used again.
     check(unsafe { api.aclrtDestroyStream(raw_stream) })?;
     Ok(Measurement {

@@ -1,13 +1,16 @@
 //! Events: points in a stream that the host and other streams can wait for.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::device::Share;
-use crate::engine::{EventRecord, EventWait, Outcome};
+use crate::engine::{EventRecord, EventWait};
 use crate::sync::lock;
 use crate::{Device, Error, Result, Stream};
+
+/// A wait for a record, and the place for its time.
+type Latest = (EventWait, Option<Arc<OnceLock<Instant>>>);
 
 /// An event of the kind that CUDA has: each record replaces the one before, and a wait binds to the
 /// latest. One that was never recorded counts as complete.
@@ -16,7 +19,7 @@ pub struct Event {
     /// Whether streams may wait for it, and not the host alone.
     orders_streams: bool,
     is_timed: bool,
-    latest: Mutex<Option<EventWait>>,
+    latest: Mutex<Option<Latest>>,
     _share: Share,
 }
 
@@ -36,13 +39,9 @@ impl Event {
     /// Captures what `stream` holds so far.
     pub fn record(&self, stream: &Stream) -> Result<()> {
         self.check_device(stream)?;
-        let (outcome, is_timed) = (Arc::default(), self.is_timed);
-        let record = EventRecord {
-            outcome: Arc::clone(&outcome),
-            is_timed,
-        };
-        let point = stream.point(stream.place(record.into())?);
-        *lock(&self.latest) = Some(EventWait { point, outcome });
+        let time = self.is_timed.then(Arc::default);
+        let point = stream.point(stream.place(EventRecord(time.clone()).into())?);
+        *lock(&self.latest) = Some((EventWait { point }, time));
         self.device.counters.records.fetch_add(1, Relaxed);
         Ok(())
     }
@@ -88,15 +87,18 @@ impl Event {
     }
 
     fn time(&self) -> Result<Instant> {
-        match self.latest().and_then(|wait| wait.outcome.get().copied()) {
-            Some(Outcome::At(time)) => Ok(time),
+        let time = lock(&self.latest)
+            .as_ref()
+            .and_then(|(_, time)| time.as_ref()?.get().copied());
+        match time {
+            Some(time) => Ok(time),
             _ if self.is_timed => Err(Error::NotReached),
             _ => Err(Error::NoTimestamp),
         }
     }
 
     fn latest(&self) -> Option<EventWait> {
-        lock(&self.latest).clone()
+        lock(&self.latest).as_ref().map(|(wait, _)| wait.clone())
     }
 
     fn check_device(&self, stream: &Stream) -> Result<()> {

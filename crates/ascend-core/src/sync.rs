@@ -55,3 +55,13 @@ pub(crate) fn spin_until(pauses: u32, mut ready: impl FnMut() -> bool) -> bool {
         }
     }
 }
+
+/// Waits on `bell` for a moment at most. The model checker needs the guard's mutex.
+pub(crate) fn nap<'a, T>(
+    bell: &Condvar,
+    _: &'a Mutex<T>,
+    guard: MutexGuard<'a, T>,
+) -> MutexGuard<'a, T> {
+    let woken = bell.wait_timeout(guard, Duration::from_micros(100));
+    woken.unwrap_or_else(|poison| poison.into_inner()).0
+}

@@ -1,8 +1,8 @@
 //! The primitives of the hazard tracker. The model checker includes the tracker's source beside a
 //! `sync` of its own, so it imports these names from here alone.
 
-pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
-pub(crate) use std::sync::{Mutex, MutexGuard, OnceLock};
+pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
+pub(crate) use std::sync::{Mutex, MutexGuard};
 
 /// Locks a mutex. No state here is left half-changed by a panic, so poison is ignored.
 #[inline]

@@ -57,33 +57,12 @@ pub(crate) mod thread {
     }
 }
 
-/// The standard cell, with its hand-over between threads made visible to `loom`.
-pub(crate) struct OnceLock<T> {
-    value: std::sync::OnceLock<T>,
-    is_set: AtomicBool,
-    setting: Mutex<()>,
-}
-
-impl<T> OnceLock<T> {
-    pub(crate) fn new() -> Self {
-        Self {
-            value: std::sync::OnceLock::new(),
-            is_set: AtomicBool::new(false),
-            setting: Mutex::new(()),
-        }
-    }
-
-    pub(crate) fn get(&self) -> Option<&T> {
-        let is_set = self.is_set.load(Ordering::Acquire);
-        self.value.get().filter(|_| is_set)
-    }
-
-    pub(crate) fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
-        self.get().unwrap_or_else(|| {
-            let _setting = lock(&self.setting);
-            let value = self.value.get_or_init(make);
-            self.is_set.store(true, Ordering::Release);
-            value
-        })
-    }
+/// The nap ends by itself, after whatever the other threads do while the lock is free.
+pub(crate) fn nap<'a, T>(
+    _: &Condvar,
+    mutex: &'a Mutex<T>,
+    guard: MutexGuard<'a, T>,
+) -> MutexGuard<'a, T> {
+    drop(guard);
+    lock(mutex)
 }

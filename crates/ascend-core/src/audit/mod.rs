@@ -3,7 +3,7 @@
 //!
 //! It goes by the orders that the program has established, not by how the tasks happened to run, so
 //! it finds a mistake on the runs that get away with it too. The safe API's tasks cannot make these
-//! mistakes, so a device that runs concurrently starts to audit at its first task from anyone else.
+//! mistakes, so a device starts to audit at its first task from anyone else. A seeded one always does.
 
 mod clock;
 

@@ -136,7 +136,7 @@ impl Device {
             watchdog: Default::default(),
             profiler: Default::default(),
             plants: Default::default(),
-            audit: Audit::new(config.order != Order::Concurrent),
+            audit: Audit::new(seed.is_some()),
             dice: Mutex::new(fastrand::Rng::with_seed(seed.unwrap_or_default())),
             leaks: Mutex::default(),
         })

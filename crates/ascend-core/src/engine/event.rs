@@ -13,22 +13,12 @@ use crate::stream::StreamState;
 use crate::task::{Entry, Operation};
 use crate::{Fault, FaultKind, TaskId, TaskKind};
 
-/// How a record ended, if that is worth telling.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Outcome {
-    At(Instant),
-    Dropped,
-}
-
-pub(crate) struct EventRecord {
-    pub(crate) outcome: Arc<OnceLock<Outcome>>,
-    pub(crate) is_timed: bool,
-}
+/// A timed event's record has a place for the time.
+pub(crate) struct EventRecord(pub(crate) Option<Arc<OnceLock<Instant>>>);
 
 #[derive(Clone)]
 pub(crate) struct EventWait {
     pub(crate) point: Point<Entry>,
-    pub(crate) outcome: Arc<OnceLock<Outcome>>,
 }
 
 impl Operation for EventRecord {
@@ -37,15 +27,8 @@ impl Operation for EventRecord {
     }
 
     fn run(&self, _: &StreamState, _: u64) -> Result<(), Fault> {
-        if self.is_timed {
-            self.outcome.get_or_init(|| Outcome::At(Instant::now()));
-        }
+        self.0.iter().for_each(|time| _ = time.set(Instant::now()));
         Ok(())
-    }
-
-    fn cancel(&self, _: &StreamState) -> Option<Blocker<Entry>> {
-        self.outcome.get_or_init(|| Outcome::Dropped);
-        None
     }
 }
 
@@ -54,9 +37,9 @@ impl EventWait {
     pub(crate) fn check(&self) -> Result<(), Fault> {
         let why = "the event's record was dropped when its stream was aborted or stopped, \
                    so on a card a stream would wait for it for ever";
-        match self.outcome.get() {
-            Some(Outcome::Dropped) => Err(Fault::new(FaultKind::Aborted, why)),
-            _ => Ok(()),
+        match self.point.queue.shared.has_dropped(self.point.position) {
+            true => Err(Fault::new(FaultKind::Aborted, why)),
+            false => Ok(()),
         }
     }
 }

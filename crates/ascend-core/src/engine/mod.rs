@@ -12,7 +12,7 @@ mod value;
 pub(crate) use callback::{Callback, CallbackThread, refuse_in_callback};
 pub(crate) use control::{Maintenance, Profiling};
 pub use dma::{Rows, Transfer};
-pub(crate) use event::{EventRecord, EventWait, Outcome};
+pub(crate) use event::{EventRecord, EventWait};
 pub use kernel::{Kernel, Operator, Unit};
 pub(crate) use kernel::{Launch, OperatorCall};
 pub(crate) use notify::{NotifyRecord, NotifyWait, OpenGate, Signal};

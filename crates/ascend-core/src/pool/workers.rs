@@ -9,7 +9,9 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 
 use super::fork::Fork;
-use crate::sync::{AtomicBool, Condvar, LOOK_EVERY, Mutex, MutexGuard, Ordering, lock, spin_until};
+use crate::sync::{
+    AtomicBool, Condvar, LOOK_EVERY, Mutex, MutexGuard, Ordering, lock, nap, spin_until,
+};
 
 /// Work for one thread, that nobody joins.
 pub(crate) trait Job: Send + Sync {
@@ -22,8 +24,9 @@ pub(crate) trait Job: Send + Sync {
 pub(crate) struct Pool {
     state: Mutex<State>,
     bell: Condvar,
-    /// Whether `state` has work on offer, for spinning workers to watch without the lock.
-    has_work: CachePadded<AtomicBool>,
+    /// Whether `state` has jobs and seats on offer, for spinning workers to watch without the lock.
+    has_jobs: CachePadded<AtomicBool>,
+    has_seats: CachePadded<AtomicBool>,
     cores: usize,
 }
 
@@ -34,14 +37,27 @@ struct State {
     seats: Vec<Arc<Fork>>,
     /// Workers that are running a job or a fork.
     busy: usize,
-    /// Workers that are watching `has_work`.
+    /// Workers that are watching for work.
     spinning: usize,
     /// Workers that sleep and have not been called.
     sleeping: usize,
+    /// Those of the sleepers that will soon wake by themselves. Jobs wait for them; forks do not.
+    napping: usize,
     /// Calls that no sleeper has answered yet.
     called: usize,
     /// Set by tests alone, whose workers must end.
     closed: bool,
+}
+
+/// What a worker does when it runs out of work.
+#[derive(Clone, Copy, PartialEq)]
+enum Idle {
+    /// One fork is usually followed by another.
+    Spin,
+    /// Streams that hand work back and forth are run fastest by one thread, with a core left for the
+    /// host. So a worker that ends a job while the other cores are taken leaves jobs alone for a moment.
+    Nap,
+    Sleep,
 }
 
 impl Pool {
@@ -49,7 +65,8 @@ impl Pool {
         Self {
             state: Mutex::new(State::default()),
             bell: Condvar::new(),
-            has_work: CachePadded::new(AtomicBool::new(false)),
+            has_jobs: CachePadded::new(AtomicBool::new(false)),
+            has_seats: CachePadded::new(AtomicBool::new(false)),
             cores,
         }
     }
@@ -76,7 +93,7 @@ impl Pool {
         };
         let withdraw = |fork: &Arc<Fork>| {
             // A stale `false` leaves a seat behind, at a fork where its taker finds nothing to do.
-            if self.has_work() {
+            if self.has_seats.load(Ordering::Relaxed) {
                 let mut state = lock(&self.state);
                 state.seats.retain(|seat| !Arc::ptr_eq(seat, fork));
                 self.rouse(state);
@@ -87,7 +104,7 @@ impl Pool {
 
     /// Whether work is waiting for a thread. A long job takes this as its cue to step aside.
     pub(crate) fn has_work(&self) -> bool {
-        self.has_work.load(Ordering::Relaxed)
+        self.has_jobs.load(Ordering::Relaxed) || self.has_seats.load(Ordering::Relaxed)
     }
 
     /// Lets a job that has run dry wait a moment for more, which spares the host a wake-up.
@@ -104,8 +121,9 @@ impl Pool {
         let (mut polls, mut is_ready) = (0u32, false);
         spin_until(1, || {
             polls += 1;
-            is_ready = polls.is_multiple_of(LOOK_EVERY) && ready();
-            is_ready || self.has_work()
+            let looks = polls.is_multiple_of(LOOK_EVERY);
+            is_ready = looks && ready();
+            is_ready || self.has_seats.load(Ordering::Relaxed) || (looks && self.has_work())
         });
 
         let mut state = lock(&self.state);
@@ -120,33 +138,65 @@ impl Pool {
 
     /// The life of a worker thread.
     pub(crate) fn work(&self) {
-        // One fork is usually followed by another, but a job has done its own lingering.
-        let mut expects_more = false;
+        let mut then = Idle::Sleep;
         let mut state = lock(&self.state);
         loop {
             if let Some(fork) = state.seats.pop() {
                 state = self.while_busy(state, move || fork.help());
-                expects_more = true;
-            } else if let Some(job) = state.jobs.pop_front() {
+                then = Idle::Spin;
+            } else if then != Idle::Nap
+                && let Some(job) = state.jobs.pop_front()
+            {
                 state = self.while_busy(state, move || job.run());
-                expects_more = state.busy > 0;
-            } else if state.closed {
+                let others = state.busy + state.spinning;
+                then = if others > 0 && others + 1 >= self.cores {
+                    Idle::Nap
+                } else {
+                    Idle::Sleep
+                };
+            } else if state.closed && state.jobs.is_empty() {
                 return;
-            } else if expects_more {
+            } else if then == Idle::Spin {
                 state.spinning += 1;
                 drop(state);
-                expects_more = spin_until(1, || self.has_work());
+                then = if spin_until(1, || self.has_work()) {
+                    Idle::Spin
+                } else {
+                    Idle::Sleep
+                };
                 state = lock(&self.state);
                 state.spinning -= 1;
             } else {
-                state.sleeping += 1;
-                while state.called == 0 && !state.closed {
-                    state = self.bell.wait(state).unwrap_or_else(|e| e.into_inner());
-                }
-                state.called = state.called.saturating_sub(1);
-                expects_more = true;
+                state = self.sleep(state, then == Idle::Nap);
+                then = if state.seats.is_empty() {
+                    Idle::Sleep
+                } else {
+                    Idle::Spin
+                };
             }
         }
+    }
+
+    fn sleep<'a>(
+        &'a self,
+        mut state: MutexGuard<'a, State>,
+        is_nap: bool,
+    ) -> MutexGuard<'a, State> {
+        state.sleeping += 1;
+        if is_nap {
+            state.napping += 1;
+            state = nap(&self.bell, &self.state, state);
+            state.napping -= 1;
+        } else {
+            while state.called == 0 && !state.closed {
+                state = self.bell.wait(state).unwrap_or_else(|e| e.into_inner());
+            }
+        }
+        match state.called.checked_sub(1) {
+            Some(left) => state.called = left,
+            None => state.sleeping -= 1,
+        }
+        state
     }
 
     /// Lets the workers end once they have nothing to do.
@@ -171,11 +221,21 @@ impl Pool {
 
     /// Publishes what is on offer, unlocks, and calls as many sleepers as it needs.
     fn rouse(&self, mut state: MutexGuard<'_, State>) {
-        let offered = state.jobs.len() + state.seats.len();
-        if self.has_work() != (offered > 0) {
-            self.has_work.store(offered > 0, Ordering::Relaxed);
+        for (flag, count) in [
+            (&self.has_jobs, state.jobs.len()),
+            (&self.has_seats, state.seats.len()),
+        ] {
+            if flag.load(Ordering::Relaxed) != (count > 0) {
+                flag.store(count > 0, Ordering::Relaxed);
+            }
         }
-        let calls = offered.saturating_sub(state.spinning + state.called);
+        let urgent = state.seats.len()
+            + if state.napping > 0 {
+                0
+            } else {
+                state.jobs.len()
+            };
+        let calls = urgent.saturating_sub(state.spinning + state.called);
         let calls = calls.min(state.sleeping);
         state.sleeping -= calls;
         state.called += calls;

@@ -1,5 +1,6 @@
 //! What a stream's tasks see of it.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -21,6 +22,9 @@ pub(crate) struct StreamState {
     pub(crate) callbacks: CallbackThread,
     /// For the audit: the tasks of other streams that come before this one's next.
     pub(crate) clock: Mutex<Clock>,
+    /// The position of the last task that was dropped, and the runs of them all.
+    last_dropped: AtomicU64,
+    dropped: Mutex<Vec<Range<u64>>>,
     has_fault: AtomicBool,
     fault: Mutex<Option<Fault>>,
     interrupt_at: AtomicU64,
@@ -38,6 +42,8 @@ impl StreamState {
             aborts: AtomicU64::new(0),
             callbacks: CallbackThread::default(),
             clock: Mutex::default(),
+            last_dropped: AtomicU64::new(0),
+            dropped: Mutex::default(),
             has_fault: AtomicBool::new(false),
             fault: Mutex::new(None),
             interrupt_at: AtomicU64::new(0),
@@ -51,6 +57,25 @@ impl StreamState {
         self.is_aborting.load(Relaxed)
             || self.failure.stopped_by.get().is_some()
             || self.device.plants.is_lost()
+    }
+
+    pub(crate) fn note_dropped(&self, position: u64) {
+        let mut dropped = lock(&self.dropped);
+        match dropped.last_mut() {
+            Some(run) if run.end >= position => run.end = position + 1,
+            _ => dropped.push(position..position + 1),
+        }
+        self.last_dropped.store(position, Relaxed);
+    }
+
+    /// Whether the task at `position`, which has been reached, was dropped.
+    #[inline]
+    pub(crate) fn has_dropped(&self, position: u64) -> bool {
+        position <= self.last_dropped.load(Relaxed)
+            && lock(&self.dropped)
+                .iter()
+                .rev()
+                .any(|run| run.contains(&position))
     }
 
     /// Keeps the first fault until the host asks: later ones often only follow from it.

@@ -107,6 +107,7 @@ impl Work for Entry {
         let (operation, device) = (self.task.operation(), &stream.device);
         if stream.drops_tasks() {
             tracing::trace!(stream = stream.id, position, "dropped");
+            stream.note_dropped(position);
             return operation.cancel(stream).map_or(Ok(()), Err);
         }
         let start = device.profiler.is_on().then(Instant::now);

@@ -140,8 +140,8 @@ impl Tracker {
     /// Waits until the host may make `access` itself. Fails if it would see poisoned data.
     pub(crate) fn wait_on_host(&self, access: Access<'_>) -> Result<()> {
         let Access { usage, mode } = access;
-        for entry in usage.entries() {
-            let (lane, number) = (&*entry.lane, entry.conflict(Mode::Read));
+        for entry in usage.conflicts(mode) {
+            let (lane, number) = (&*entry.lane, entry.write);
             if mode != Mode::Overwrite && !lane.is_verified(number) {
                 let (sources, was_verified) = (lane.sources_of(number), false);
                 self.verify(

@@ -6,7 +6,7 @@
 //! A second clock holds only the work whose results the lane has read: faults spread along that one.
 //!
 //! Locks are taken in this order: a lane's `queue`; a segment's `checking`; the tracker's `lanes`; a
-//! lane's `state`; a lane's `failures`. Only the first two are held while CANN may block. Only the
+//! lane's `state`; a usage's `lanes`; a lane's `failures`. Only the first two are held while CANN may block. Only the
 //! handling of a fault holds two `state` locks, and it takes them all, in order. Work on one stream
 //! takes no lock but that stream's.
 

@@ -102,11 +102,12 @@ impl Tracker {
     #[inline(never)]
     fn follow(&self, lane: &Lane, Access { usage, mode }: Access<'_>) -> Result<()> {
         for entry in usage
-            .entries()
+            .conflicts(mode)
+            .iter()
             .filter(|entry| entry.lane.index != lane.index)
         {
             let (other, number) = (&*entry.lane, entry.conflict(mode));
-            if number > 0 && mode != Mode::Read {
+            if mode != Mode::Read {
                 usage.make_eager();
             }
             if !other.has_finished(number)
@@ -115,7 +116,7 @@ impl Tracker {
             {
                 self.order_after(lane, other, &mark)?;
             }
-            let written = entry.conflict(Mode::Read);
+            let written = entry.write;
             if mode != Mode::Overwrite
                 && !other.is_verified(written)
                 && lock(&lane.state).sources.get(other.index) < written

@@ -1,18 +1,22 @@
 //! What an allocation remembers of the work that uses it.
 //!
-//! This takes no lock. A lane's entry is written under that lane's lock, or by someone who has the
-//! whole allocation to themselves. Threads that use one allocation at the same time only read it, or
-//! have disjoint parts of it, so they need not see each other's entries; whoever comes after them
-//! got its borrow through them, and so sees both.
+//! Most allocations are used on one lane, their *home*, and that takes no lock: the home's numbers are
+//! written under its lane's lock, or by someone who has the whole allocation to themselves. Only such
+//! a one moves the home. Threads that use one allocation at the same time only read it, or have
+//! disjoint parts of it, so they need not see each other's numbers; whoever comes after them got its
+//! borrow through them, and so sees both.
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::Lane;
 use crate::Result;
-use crate::sync::{AtomicU32, AtomicU64, OnceLock, Ordering::Relaxed};
+use crate::sync::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Mutex, Ordering::Relaxed, lock};
 
 /// After an allocation is rewritten across streams, this many uses of it are marked at once.
 const EAGER_USES: u32 = 32;
+const NO_HOME: usize = usize::MAX;
 
 /// What a piece of work does to an allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,39 +48,41 @@ impl Access<'_> {
 pub(crate) struct Usage {
     /// The name of the allocation's device. Its address tells the device from others of that name.
     pub(crate) owner: Arc<str>,
-    first: OnceLock<Entry>,
+    /// The index of the home lane, and the last read and write there.
+    home: AtomicUsize,
+    read: AtomicU64,
+    write: AtomicU64,
+    has_visitors: AtomicBool,
+    /// The home lane, whose numbers here are not used, and then the others that still matter.
+    lanes: Mutex<SmallVec<[Entry; 1]>>,
     /// How many more uses are followed at once by a mark. A mark made later would make its waiter
     /// wait for newer work too.
     eager: AtomicU32,
 }
 
-/// The last uses on one lane; 0 is none. Lanes are reused, so the list stays as short as the most
-/// streams that the device has had at once.
+/// The last uses on one lane; 0 is none.
+#[derive(Clone)]
 pub(super) struct Entry {
     pub(super) lane: Arc<Lane>,
-    pub(super) read: AtomicU64,
-    pub(super) write: AtomicU64,
-    next: OnceLock<Box<Entry>>,
+    read: u64,
+    pub(super) write: u64,
 }
 
 impl Entry {
-    fn new(lane: &Arc<Lane>) -> Self {
-        Self {
-            lane: lane.clone(),
-            read: AtomicU64::new(0),
-            write: AtomicU64::new(0),
-            next: OnceLock::new(),
+    /// The last work here that an access in this mode must come after.
+    pub(super) fn conflict(&self, mode: Mode) -> u64 {
+        match mode {
+            Mode::Read => self.write,
+            Mode::Update | Mode::Overwrite => self.write.max(self.read),
         }
     }
 
-    /// The last work here that an access in this mode must come after.
-    #[inline]
-    pub(super) fn conflict(&self, mode: Mode) -> u64 {
-        let write = self.write.load(Relaxed);
-        match mode {
-            Mode::Read => write,
-            Mode::Update | Mode::Overwrite => write.max(self.read.load(Relaxed)),
-        }
+    /// Whether all there is to know of these uses is known, and is good.
+    fn is_settled(&self) -> bool {
+        let lane = &self.lane;
+        lane.has_finished(self.read)
+            && lane.is_verified(self.write)
+            && lane.check_poison(self.write).is_ok()
     }
 }
 
@@ -84,76 +90,122 @@ impl Usage {
     pub(crate) fn new(owner: Arc<str>) -> Self {
         Self {
             owner,
-            first: OnceLock::new(),
+            home: AtomicUsize::new(NO_HOME),
+            read: AtomicU64::new(0),
+            write: AtomicU64::new(0),
+            has_visitors: AtomicBool::new(false),
+            lanes: Mutex::new(SmallVec::new()),
             eager: AtomicU32::new(0),
         }
     }
 
-    #[inline]
-    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
-        std::iter::successors(self.first.get(), |entry| {
-            entry.next.get().map(|next| &**next)
-        })
+    /// The lanes that have work which an access in this mode must come after.
+    pub(super) fn conflicts(&self, mode: Mode) -> SmallVec<[Entry; 4]> {
+        let mut lanes = lock(&self.lanes);
+        if let Some(home) = lanes.first_mut() {
+            (home.read, home.write) = (self.read.load(Relaxed), self.write.load(Relaxed));
+        }
+        lanes
+            .iter()
+            .filter(|entry| entry.conflict(mode) > 0)
+            .cloned()
+            .collect()
     }
 
-    /// Whether no other lane has ever used the allocation.
+    /// Whether no other lane has a use to reckon with.
     #[inline]
-    pub(super) fn is_only_on(&self, lane: &Arc<Lane>) -> bool {
-        let alone = |first: &Entry| Arc::ptr_eq(&first.lane, lane) && first.next.get().is_none();
-        self.first.get().is_none_or(alone)
+    pub(super) fn is_only_on(&self, lane: &Lane) -> bool {
+        let home = self.home.load(Relaxed);
+        (home == lane.index || home == NO_HOME) && !self.has_visitors.load(Relaxed)
     }
 
     /// Whether all uses are known to have finished, leaving aside those on the lane `except`.
+    #[inline]
     pub(crate) fn is_idle(&self, except: Option<&Lane>) -> bool {
-        self.entries().all(|entry| {
-            except.is_some_and(|lane| std::ptr::eq(lane, &*entry.lane))
-                || entry.lane.has_finished(entry.conflict(Mode::Update))
-        })
+        except.is_some_and(|lane| self.is_only_on(lane))
+            || self
+                .unfinished()
+                .all(|entry| except.is_some_and(|lane| lane.index == entry.lane.index))
     }
 
     /// Asks the device how far the streams that use the allocation have come, without waiting.
     pub(crate) fn poll(&self) -> Result<()> {
-        let poll = |entry: &Entry| entry.lane.poll(entry.conflict(Mode::Update)).map(drop);
-        self.entries().try_for_each(poll)
+        self.unfinished()
+            .try_for_each(|entry| entry.lane.poll(entry.conflict(Mode::Update)).map(drop))
     }
 
     /// Whether a wait for the uses might last until the program does something more.
     pub(crate) fn may_be_held_up(&self) -> bool {
-        let is_held = |entry: &Entry| {
-            !entry.lane.has_finished(entry.conflict(Mode::Update)) && entry.lane.hold().is_some()
-        };
-        self.entries().any(is_held)
+        self.unfinished().any(|entry| entry.lane.hold().is_some())
+    }
+
+    fn unfinished(&self) -> impl Iterator<Item = Entry> {
+        let entries = self.conflicts(Mode::Update).into_iter();
+        entries.filter(|entry| !entry.lane.has_finished(entry.conflict(Mode::Update)))
     }
 
     /// Fails if a fault that is known by now may have reached the contents.
     pub(super) fn check_poison(&self) -> Result<()> {
-        let check = |entry: &Entry| entry.lane.check_poison(entry.write.load(Relaxed));
-        self.entries().try_for_each(check)
+        let writers = self.conflicts(Mode::Read);
+        writers
+            .iter()
+            .try_for_each(|entry| entry.lane.check_poison(entry.write))
     }
 
     /// Notes a use. The caller holds the lane's lock.
     #[inline]
     pub(super) fn stamp(&self, lane: &Arc<Lane>, number: u64, mode: Mode) {
-        if mode == Mode::Overwrite {
-            self.clear();
-        }
-        let mut entry = self.first.get_or_init(|| Entry::new(lane));
-        while !Arc::ptr_eq(&entry.lane, lane) {
-            entry = entry.next.get_or_init(|| Box::new(Entry::new(lane)));
-        }
+        let is_home = self.home.load(Relaxed) == lane.index;
         match mode {
-            Mode::Read => entry.read.store(number, Relaxed),
-            Mode::Update | Mode::Overwrite => entry.write.store(number, Relaxed),
+            Mode::Read if is_home => self.read.store(number, Relaxed),
+            Mode::Update if is_home => self.write.store(number, Relaxed),
+            Mode::Overwrite if is_home && self.is_only_on(lane) => {
+                self.write.store(number, Relaxed)
+            }
+            _ => self.stamp_away(lane, number, mode),
         }
     }
 
-    /// Forgets all uses, for a caller that has the allocation to itself and comes after them.
-    #[inline]
-    pub(crate) fn clear(&self) {
-        for entry in self.entries() {
-            entry.read.store(0, Relaxed);
-            entry.write.store(0, Relaxed);
+    #[inline(never)]
+    fn stamp_away(&self, lane: &Arc<Lane>, number: u64, mode: Mode) {
+        let mut lanes = lock(&self.lanes);
+        let entry = || Entry {
+            lane: lane.clone(),
+            read: 0,
+            write: 0,
+        };
+        if mode == Mode::Overwrite || lanes.is_empty() {
+            *lanes = SmallVec::from_buf([entry()]);
+            self.home.store(lane.index, Relaxed);
+            self.has_visitors.store(false, Relaxed);
+            self.read
+                .store(if mode == Mode::Read { number } else { 0 }, Relaxed);
+            return self
+                .write
+                .store(if mode == Mode::Read { 0 } else { number }, Relaxed);
         }
+        let index = lanes
+            .iter()
+            .position(|entry| entry.lane.index == lane.index);
+        let index = index.unwrap_or_else(|| {
+            // A newcomer makes room, so that the list stays as short as the work in flight.
+            let home = lanes[0].lane.index;
+            lanes.retain(|entry| entry.lane.index == home || !entry.is_settled());
+            lanes.push(entry());
+            lanes.len() - 1
+        });
+        match mode {
+            Mode::Read => lanes[index].read = number,
+            Mode::Update | Mode::Overwrite => lanes[index].write = number,
+        }
+        self.has_visitors.store(true, Relaxed);
+    }
+
+    /// Forgets all uses, for a caller that has the allocation to itself and comes after them.
+    pub(crate) fn clear(&self) {
+        lock(&self.lanes).clear();
+        self.home.store(NO_HOME, Relaxed);
+        self.has_visitors.store(false, Relaxed);
     }
 
     pub(super) fn make_eager(&self) {
