@@ -24,7 +24,7 @@ fn copy(to: *mut c_void, from: *mut c_void, stream: aclrtStream) -> aclError {
 fn launch(mut pointer: *mut c_void, stream: aclrtStream) -> aclError {
     extern "C" fn nothing(_: &Block) {}
     // SAFETY: the name has this length, and the kernel does nothing.
-    let kernel = unsafe { ascendMockRegisterKernel("k".as_ptr(), 1, nothing) };
+    let kernel = unsafe { ascendMockRegisterKernel("k".as_ptr(), 1, nothing, false) };
     let (arguments, none) = ((&raw mut pointer).cast(), null_mut());
     raw!(aclrtLaunchKernelWithHostArgs(
         kernel,

@@ -10,6 +10,9 @@ use crate::sync::{Mutex, lock};
 /// A set of tasks, each one bit.
 pub(crate) type Tasks = u32;
 
+/// Stands for an abort of a stream. Whoever has seen it has seen dropped work end.
+pub(crate) const ABORT: Tasks = 1 << 29;
+
 loom::thread_local! {
     /// The tasks that this thread has waited for.
     pub(crate) static SEEN: Cell<Tasks> = Cell::new(0);
@@ -58,6 +61,7 @@ impl RawStream {
     }
 
     pub(crate) fn abort(&self) -> Result<()> {
+        lock(&self.0).before_next |= ABORT;
         Ok(())
     }
 

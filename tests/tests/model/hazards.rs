@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use loom::thread::spawn;
 
-use crate::driver::{RawStream, SEEN, Tasks};
+use crate::driver::{ABORT, RawStream, SEEN, Tasks};
 use crate::hazard::Mode::{self, Overwrite, Read, Update};
 use crate::hazard::{Access, Hold, Lane, Patience, Tracker, Usage};
 use crate::{Error, Result, model};
@@ -208,7 +208,7 @@ fn a_stream_that_waits_for_aborted_work_is_aborted_or_never_waits() {
                 .map(|()| count)
         };
         let (aborted, before) = device.race(abort, |d| d.run(1, 2, &[(0, Overwrite)]));
-        assert!(aborted.unwrap() == 2 || before.unwrap() == 0);
+        assert!(aborted.unwrap() == 2 || before.unwrap() & 1 == 0);
     });
 }
 
@@ -229,5 +229,18 @@ fn a_future_that_asks_while_work_is_queued_gets_a_stream_to_itself() {
             .unwrap();
         assert_eq!(SEEN.with(Cell::get), BAD);
         assert!(lane.outcome_of(&checkpoint).is_err());
+    });
+}
+
+#[test]
+fn work_that_an_abort_has_dropped_never_passes_for_good() {
+    model(3, || {
+        let device = Device::new();
+        device.run(0, 1, &[(0, Overwrite)]).unwrap();
+        let (aborted, (read, seen)) = device.race(
+            |d| d.tracker.abort(&d.lanes[0], &mut |_| ()),
+            |d| (d.read_back(0), SEEN.with(Cell::get)),
+        );
+        assert!(aborted.is_ok() && (read.is_err() || seen & ABORT == 0));
     });
 }

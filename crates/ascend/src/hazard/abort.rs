@@ -19,19 +19,10 @@ impl Tracker {
             .try_for_each(|mark| lane.is_reached(mark).map(drop))?;
         let survived = lane.finished.load(Ordering::Acquire);
 
-        // The first round frees a thread that holds `queue` at a full ring; the second drops its work.
-        lane.abort_segments()?;
-        let queue = lock(&lane.queue);
-        lane.abort_segments()?;
-        let (code, message) = (
-            ACL_ERROR_RT_STREAM_ABORT,
-            "the stream was aborted, or one that it waited for".into(),
-        );
-        self.take_in(lane, Error::Fault { code, message })?;
-        self.check(lane, lane.end(), Patience::Forever, false)?;
-        lock(&lane.state).marks.clear();
-        aborted(lane);
-        drop(queue);
+        lane.aborts.fetch_add(1, Ordering::AcqRel);
+        let dropped = self.drop_work(lane, aborted);
+        lane.aborts.fetch_sub(1, Ordering::AcqRel);
+        dropped?;
 
         for other in self.all_lanes() {
             let state = lock(&other.state);
@@ -47,6 +38,35 @@ impl Tracker {
             }
         }
         Ok(())
+    }
+
+    fn drop_work(&self, lane: &Lane, aborted: &mut dyn FnMut(&Lane)) -> Result<()> {
+        // The first round frees a thread that holds `queue` at a full ring; the second drops its work.
+        lane.abort_segments()?;
+        let _queue = lock(&lane.queue);
+        lane.abort_segments()?;
+        self.note_any_abort(lane)?;
+        self.check(lane, lane.end(), Patience::Forever, false)?;
+        lock(&lane.state).marks.clear();
+        aborted(lane);
+        Ok(())
+    }
+
+    /// To CANN an aborted stream is idle and well. So whoever finds it so during an abort publishes
+    /// the abort as a fault, before the dropped work can pass for good.
+    #[inline]
+    pub(super) fn note_any_abort(&self, lane: &Lane) -> Result<()> {
+        if lane.aborts.load(Ordering::Acquire) == 0 {
+            return Ok(());
+        }
+        let message = "the stream was aborted, or one that it waited for".into();
+        self.take_in(
+            lane,
+            Error::Fault {
+                code: ACL_ERROR_RT_STREAM_ABORT,
+                message,
+            },
+        )
     }
 }
 

@@ -206,6 +206,7 @@ impl Tracker {
             if !synchronized.or_else(|error| self.take_in(lane, error).map(|()| true))? {
                 return Ok(false);
             }
+            self.note_any_abort(lane)?;
             lane.note_finished(end);
             lane.checked.fetch_max(end, Ordering::AcqRel);
             always_asks = false;

@@ -25,6 +25,8 @@ pub(crate) struct Lane {
     pub(super) checked: AtomicU64,
     /// So are the faults of all that it was computed from, on any stream.
     pub(super) verified: AtomicU64,
+    /// How many aborts are under way.
+    pub(super) aborts: AtomicU64,
     has_failed: AtomicBool,
     /// The work whose results a fault may have spoiled. Both ends of the ranges ascend.
     failures: Mutex<Vec<(RangeInclusive<u64>, Arc<Error>)>>,
@@ -99,6 +101,7 @@ impl Lane {
             finished: AtomicU64::new(0),
             checked: AtomicU64::new(0),
             verified: AtomicU64::new(0),
+            aborts: AtomicU64::new(0),
             has_failed: AtomicBool::new(false),
             failures: Mutex::new(Vec::new()),
         }
