@@ -10,6 +10,8 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     streams: "book/src/streams.md",
+    waiting: "book/src/waiting.md",
+    testing: "book/src/testing.md",
     kernels: "book/src/kernels.md",
     tensors: "book/src/tensors.md",
     cards: "book/src/cards.md",
