@@ -2,6 +2,8 @@
 
 use std::ffi::CStr;
 
+use crate::DType::{self, Bf16, F16, F32, I8, I16, I32};
+
 const KIB: usize = 1024;
 const GIB: u64 = 1 << 30;
 
@@ -25,6 +27,12 @@ pub struct Chip {
     pub usable_ub: usize,
     /// The ids for flags between two pipes, and so the most queue buffers at one position.
     pub pipe_events: usize,
+    /// Whether a kernel has `DataCopyPad`.
+    pub has_padded_copy: bool,
+    /// The element types that a copy can add to global memory.
+    pub atomic_add_types: &'static [DType],
+    /// Whether it can take their maximum and minimum too.
+    pub has_atomic_max: bool,
     /// The most streams at once.
     pub max_streams: usize,
     /// The most events at once.
@@ -55,6 +63,9 @@ impl Chip {
         // The top 8 KiB is scratch for some instructions, and 256 bytes are reserved.
         usable_ub: 184 * KIB - 256,
         pipe_events: 8,
+        has_padded_copy: true,
+        atomic_add_types: &[F32, F16, Bf16, I32, I16, I8],
+        has_atomic_max: true,
         max_streams: 1984,
         max_events: 65536,
         max_notifies: 8192,
@@ -95,6 +106,9 @@ impl Chip {
         l2_cache: 16 << 20,
         usable_ub: 256 * KIB,
         pipe_events: 8,
+        has_padded_copy: false,
+        atomic_add_types: &[F32, F16, I16],
+        has_atomic_max: false,
         max_streams: 1024,
         max_events: 1023,
         max_notifies: 1024,
@@ -114,6 +128,8 @@ impl Chip {
         memory: 32 * GIB,
         l2_cache: 4 << 20,
         usable_ub: 248 * KIB,
+        has_padded_copy: true,
+        atomic_add_types: &[F32, F16, I32, I16],
         max_streams: 512,
         max_events: 65536,
         max_notifies: 2048,
@@ -130,6 +146,7 @@ impl Chip {
         memory: 32 * GIB,
         l2_cache: 32 << 20,
         pipe_events: 4,
+        atomic_add_types: &[F32],
         max_streams: 2048,
         max_events: 65535,
         lacks: &[

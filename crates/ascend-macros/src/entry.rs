@@ -161,9 +161,10 @@ fn parameter(root: &Root, input: &FnArg, entry: Entry, is_output: bool) -> Resul
         (Some(_), false) => quote!(#private::InOut<#element>),
         (Some(_), true) => quote!(#private::Out<#element>),
     };
+    let is_written = mutability.is_some();
     let unpack = match entry {
         Entry::AiCpu => quote!(&#mutability #private::CpuSlice::<#element>::take(#packed, #name)),
-        _ => quote!(&#mutability #packed.global::<#element>(#name)),
+        _ => quote!(&#mutability #packed.global::<#element>(#name, #is_written)),
     };
     Ok(Parameter {
         name,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
-use super::{Checked, Core, Instruction};
+use super::{Atomic, Bursts, Checked, Core, Event, Instruction, Padding, Unit};
 use crate::DType;
 
 /// A kernel's code for one block. It must return as soon as a call of the [`Table`] gives `false`.
@@ -100,8 +100,8 @@ pub enum Position {
     VecIn,
     /// From the vector unit to global memory.
     VecOut,
-    /// Within the vector unit.
-    VecCalc,
+    /// From global memory and back to it, in one buffer.
+    VecInOut,
 }
 
 /// A run of the unified buffer.
@@ -114,7 +114,20 @@ pub struct Local {
     pub bytes: u32,
 }
 
+/// How a kernel uses a tensor in global memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Usage {
+    /// In any way, and its scalar accesses leave their lines in the cache.
+    Cached,
+    /// In any way, but it flushes the cache's line around each scalar access.
+    Flushed,
+    /// Nothing in the launch writes it, so its reads cannot race.
+    ReadOnly,
+}
+
 /// A tensor in global memory.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Global {
     /// Its first element.
@@ -123,6 +136,8 @@ pub struct Global {
     pub len: u64,
     /// What a fault calls it; may be empty.
     pub name: Text,
+    /// How the kernel uses it.
+    pub usage: Usage,
 }
 
 /// Declares the table, and fills it with functions that record a broken rule with its line.
@@ -142,6 +157,7 @@ macro_rules! table {
             $($name: {
                 unsafe extern "C" fn $name($core: &mut Core, site: Site, $($arg: $ty),*) -> bool {
                     let $site = site;
+                    $core.memory.site = site;
                     let checked: Checked = $body;
                     checked.map_err(|problem| $core.report(site, problem)).is_ok()
                 }
@@ -154,35 +170,73 @@ macro_rules! table {
 table! {
     /// Gives a queue `buffers` buffers of `bytes` each, and an id.
     fn init_queue(position: Position, depth: u32, buffers: u64, bytes: u64, queue: &mut u32) =
-        |core, site| core.pipe.init_queue(core.chip, site, position, depth, buffers, bytes).map(|id| *queue = id);
+        |core, _| core.pipe.init_queue(core.chip, &mut core.memory, position, depth, buffers, bytes).map(|id| *queue = id);
     /// Reserves one buffer that has no queue.
     fn init_buffer(bytes: u64, tensor: &mut Local) =
         |core, site| core.pipe.init_buffer(core.chip, site, bytes).map(|local| *tensor = local);
     /// Takes a free buffer of a queue.
     fn alloc(queue: u32, tensor: &mut Local) =
-        |core, site| core.pipe.alloc(site, queue).map(|local| *tensor = local);
+        |core, _| core.pipe.alloc(&mut core.memory, queue).map(|local| *tensor = local);
     /// Hands a tensor to the next stage.
-    fn enque(queue: u32, tensor: Local) = |core, site| core.pipe.enque(site, queue, tensor);
-    /// Takes the oldest tensor from the stage before.
+    fn enque(queue: u32, tensor: Local) = |core, _| core.pipe.enque(&mut core.memory, queue, tensor);
+    /// Takes the oldest tensor from the stage before; at depth 0, the one that is given.
     fn deque(queue: u32, tensor: &mut Local) =
-        |core, site| core.pipe.deque(site, queue).map(|local| *tensor = local);
+        |core, _| core.pipe.deque(&mut core.memory, queue, *tensor).map(|local| *tensor = local);
     /// Gives a tensor's buffer back to its queue.
-    fn free(queue: u32, tensor: Local) = |core, _| core.pipe.free(queue, tensor);
+    fn free(queue: u32, tensor: Local) = |core, _| core.pipe.free(&mut core.memory.order, queue, tensor);
+    /// Gives back the flags of a queue's buffers.
+    fn free_all_events(queue: u32) = |core, _| core.pipe.free_all_events(&mut core.memory.order, queue);
+    /// Counts a queue's buffers that are enqueued, and those that are free.
+    fn census(queue: u32, counts: &mut [u32; 2]) = |core, _| core.pipe.census(queue).map(|census| *counts = census);
+    /// Gives the lowest id of an event that is not reserved.
+    fn peek_flag(event: Event, id: &mut u32) = |core, _| core.memory.order.peek(event).map(|free| *id = free);
+    /// Reserves that id.
+    fn reserve_flag(event: Event, id: &mut u32) = |core, _| core.memory.order.reserve(event).map(|free| *id = free);
+    /// Gives an id back.
+    fn release_flag(event: Event, id: u32) = |core, _| core.memory.order.release(event, id);
+    /// Sets a flag once the earlier work of its first pipe has ended.
+    fn set_flag(event: Event, id: u32) = |core, site| core.memory.order.set(site, event, id);
+    /// Holds a flag's second pipe until the flag is set, and clears it.
+    fn wait_flag(event: Event, id: u32) = |core, _| core.memory.order.wait(event, id);
+    /// Holds a pipe until its earlier work has ended.
+    fn barrier(unit: Unit) = |core, _| core.memory.order.barrier(unit);
+    /// Holds every pipe until all earlier work has ended.
+    fn barrier_all() = |core, _| { core.memory.order.barrier_all(); Ok(()) };
+    /// Counts turns of a loop. It gives `false` too if the launch has been aborted.
+    fn turns(count: u64) = |core, _| core.turns(count);
     /// Narrows a tensor to its elements from `start` up to `end`.
     fn slice(dtype: DType, tensor: &mut Local, start: u64, end: u64) =
         |core, _| tensor.slice(dtype, start, end).map(|part| *tensor = part);
     /// Copies the elements from `start` up to `end` in, and pads them to a whole data block.
     fn copy_in(dtype: DType, dst: Local, src: &Global, start: u64, end: u64) =
         // SAFETY: the table's contract.
-        |core, _| unsafe { core.copy_in(dtype, dst, src, start, end) };
+        |core, _| src.span(dtype, start, end).and_then(|span| unsafe { core.load(dtype, dst, src, &span, &Padding::default()) });
     /// Copies out to the elements from `start` up to `end`.
     fn copy_out(dtype: DType, dst: &Global, src: Local, start: u64, end: u64) =
         // SAFETY: the table's contract.
-        |core, _| unsafe { core.copy_out(dtype, dst, src, start, end) };
+        |core, _| dst.span(dtype, start, end).and_then(|span| unsafe { core.store(dtype, dst, src, &span) });
+    /// Copies bursts in.
+    fn load(dtype: DType, dst: Local, src: &Global, bursts: &Bursts, padding: &Padding) =
+        // SAFETY: the table's contract.
+        |core, _| core.allow(bursts).and_then(|()| unsafe { core.load(dtype, dst, src, bursts, padding) });
+    /// Copies bursts out.
+    fn store(dtype: DType, dst: &Global, src: Local, bursts: &Bursts) =
+        // SAFETY: the table's contract.
+        |core, _| core.allow(bursts).and_then(|()| unsafe { core.store(dtype, dst, src, bursts) });
+    /// Makes the copies out that follow atomic.
+    fn set_atomic(op: Atomic, dtype: DType) = |core, _| core.set_atomic(op, dtype);
+    /// Makes them ordinary again.
+    fn clear_atomic() = |core, _| { core.atomic = None; Ok(()) };
+    /// Writes back and drops the scalar unit's cache line that holds `address`; all lines, for null.
+    fn flush(address: *const u8) = |core, _| { core.traffic.flush(address.addr() as u64); Ok(()) };
+    /// Writes one element of global memory from the first bytes of `value`.
+    fn write_global(dtype: DType, dst: &Global, index: u64, value: &[u8; 8]) =
+        // SAFETY: the table's contract.
+        |core, _| unsafe { core.write_global(dtype, dst, index, value) };
     /// Reads one element of global memory into the first bytes of `value`.
     fn read_global(dtype: DType, src: &Global, index: u64, value: &mut [u8; 8]) =
         // SAFETY: the table's contract.
-        |core, _| unsafe { src.read(dtype, index, value) };
+        |core, _| unsafe { core.read_global(dtype, src, index, value) };
     /// Reads one element of a local tensor into the first bytes of `value`.
     fn read_local(dtype: DType, src: Local, index: u64, value: &mut [u8; 8]) =
         |core, _| core.memory.read(dtype, src, index, value);

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::abi::TABLE;
-use super::{Block, Core, Entry, opaque};
+use super::check::{Touch, find_race};
+use super::{Block, Core, Entry, Settings, opaque};
 use crate::sync::{Mutex, lock};
 use crate::{Chip, Fault, FaultKind, Kernel, pool};
 
@@ -37,6 +38,8 @@ struct Launch<'a> {
     blocks: u32,
     args: &'a [u8],
     stop: &'a AtomicBool,
+    /// What the blocks that have ended did in global memory.
+    touches: Mutex<Vec<Touch>>,
 }
 
 impl NativeKernel {
@@ -70,15 +73,31 @@ impl Kernel for NativeKernel {
             blocks,
             args,
             stop,
+            touches: Mutex::default(),
         };
-        if blocks == 1 {
-            return launch.in_turn(0..1);
-        }
-        // Work alone for as long as the rest looks short, and look less and less often.
+        let result = match blocks {
+            1 => launch.in_turn(0..1),
+            _ => launch.spread().and_then(|()| launch.look_for_race()),
+        };
+        // An abort ends a block as a fault does.
+        result.or_else(|fault| {
+            if stop.load(Relaxed) {
+                Ok(())
+            } else {
+                Err(fault)
+            }
+        })
+    }
+}
+
+impl Launch<'_> {
+    /// Works alone for as long as the rest looks short, and looks less and less often.
+    fn spread(&self) -> Result<(), Fault> {
+        let (blocks, long) = (self.blocks, &self.kernel.long);
         let (start, mut done) = (Instant::now(), 0);
-        while !self.long.load(Relaxed) {
+        while !long.load(Relaxed) {
             let next = (done * 4 + 1).min(blocks);
-            launch.in_turn(done..next)?;
+            self.in_turn(done..next)?;
             done = next;
             if done == blocks {
                 return Ok(());
@@ -88,13 +107,17 @@ impl Kernel for NativeKernel {
                 break;
             }
         }
-        let result = launch.in_parallel(done..blocks);
-        self.long.store(start.elapsed() > WORTH_THREADS, Relaxed);
+        let result = self.in_parallel(done..blocks);
+        long.store(start.elapsed() > WORTH_THREADS, Relaxed);
         result
     }
-}
 
-impl Launch<'_> {
+    fn look_for_race(&self) -> Result<(), Fault> {
+        find_race(&mut lock(&self.touches)).map_or(Ok(()), |(block, site, problem)| {
+            Err(self.fault(block, &format!(", at {site}: {problem}")))
+        })
+    }
+
     /// Runs start in order, and only those after a failed one are skipped. So the fault is that of
     /// the lowest block that has one, however the threads interleave.
     fn in_parallel(&self, blocks: Range<u32>) -> Result<(), Fault> {
@@ -120,16 +143,28 @@ impl Launch<'_> {
     fn in_turn(&self, blocks: Range<u32>) -> Result<(), Fault> {
         let spare = SPARE.try_with(Cell::take).ok().flatten();
         let spare = spare.filter(|core| std::ptr::eq(core.chip, self.chip));
-        let mut core = spare.unwrap_or_else(|| Box::new(Core::new(self.chip)));
+        let mut core = spare.map_or_else(|| self.new_core(), Ok)?;
+        core.stop = self.stop;
         let mut blocks = blocks.take_while(|_| !self.stop.load(Relaxed));
         let result = blocks.try_for_each(|index| self.block(&mut core, index));
         opaque::publish();
+        if core.traffic.has_touches() {
+            core.traffic.drain_into(&mut lock(&self.touches));
+        }
         // A thread that is ending keeps no spare.
         let _ = SPARE.try_with(|spare| spare.set(Some(core)));
         result
     }
 
+    #[cold]
+    fn new_core(&self) -> Result<Box<Core>, Fault> {
+        let settings =
+            Settings::get().map_err(|problem| Fault::new(FaultKind::VectorCore, problem))?;
+        Ok(Box::new(Core::new(self.chip, settings)))
+    }
+
     fn block(&self, core: &mut Core, index: u32) -> Result<(), Fault> {
+        core.traffic.block = (self.blocks > 1).then_some(index);
         let block = Block {
             table: &TABLE,
             core,
@@ -140,13 +175,14 @@ impl Launch<'_> {
         };
         // SAFETY: the promise of `NativeKernel::new`. Nothing else uses the core meanwhile.
         unsafe { (self.kernel.entry)(&block) };
-        if let Err((site, problem)) = core.pipe.close() {
-            core.report(site, problem);
-        }
-        core.fault.take().map_or(Ok(()), |fault| {
-            let (name, blocks) = (&self.kernel.name, self.blocks);
-            let message = format!("kernel `{name}`, block {index} of {blocks}{fault}");
-            Err(Fault::new(FaultKind::VectorCore, message))
-        })
+        core.close()
+            .map_or(Ok(()), |fault| Err(self.fault(index, &fault)))
+    }
+
+    #[cold]
+    fn fault(&self, block: u32, rest: &str) -> Fault {
+        let (name, blocks) = (&self.kernel.name, self.blocks);
+        let message = format!("kernel `{name}`, block {block} of {blocks}{rest}");
+        Fault::new(FaultKind::VectorCore, message)
     }
 }

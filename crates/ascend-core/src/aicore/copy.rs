@@ -1,83 +1,251 @@
-//! Padded copies between global memory and the unified buffer.
+//! Copies between global memory and the unified buffer, and the scalar unit's use of global memory.
 
+use super::check::Use;
 use super::footprint::Footprint;
 use super::local::Operand;
-use super::{Access, Checked, Core, DATA_BLOCK, Global, Local, Unit, opaque};
+use super::{Access, Checked, Core, DATA_BLOCK, Global, Local, Unit, Usage, atomic, opaque};
 use crate::DType;
 
 /// A tensor of this many bytes will not stay in the host's caches.
 const BEYOND_CACHE: usize = 16 << 20;
 /// A copy of this many bytes is likely to be followed by its neighbour.
 const LONG_COPY: usize = 2 << 10;
+const MAX_BURSTS: u64 = 4095;
+const BLOCK: u64 = DATA_BLOCK as u64;
 
-impl Global {
-    /// The address of the elements from `start` up to `end`.
+/// The shape of a copy. In the unified buffer, each burst starts on a data block.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Bursts {
+    /// The first element in global memory.
+    pub start: u64,
+    /// The number of bursts.
+    pub count: u64,
+    /// The bytes of each.
+    pub len: u64,
+    /// The bytes between two bursts in global memory.
+    pub global_gap: u64,
+    /// The data blocks between two bursts in the unified buffer.
+    pub local_gap: u32,
+    /// Whether this is `DataCopy`, which moves whole data blocks, and not `DataCopyPad`.
+    pub is_plain: bool,
+    /// Whether its author had to round it up to those, so that a store's last may be partly unwritten.
+    pub is_rounded: bool,
+}
+
+/// What a load puts before and after each burst.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Padding {
+    /// The elements before it.
+    pub left: u64,
+    /// The elements after it. More follow, up to the end of the data block.
+    pub right: u64,
+    /// Their value, in the first bytes.
+    pub value: [u8; 8],
+    /// Whether they get that value, or are arbitrary.
+    pub has_value: bool,
+}
+
+impl Bursts {
+    /// One burst of any length.
     #[inline]
-    fn range(&self, dtype: DType, start: u64, end: u64) -> Checked<*mut u8> {
-        if start > end || end > self.len {
-            return Err(self.out_of_bounds(dtype, start, end));
+    pub fn single(dtype: DType, start: u64, end: u64) -> Self {
+        let len = end.wrapping_sub(start).saturating_mul(dtype.size() as u64);
+        Self {
+            start,
+            count: 1,
+            len,
+            ..Self::default()
         }
-        Ok(self.address.wrapping_add(start as usize * dtype.size()))
     }
 
+    /// Checks the copy's side in `tensor`, and gives its footprint there.
+    #[inline(always)]
+    fn within(&self, dtype: DType, tensor: &Global) -> Checked<Footprint> {
+        let size = dtype.size() as u64;
+        let bursts = Footprint::bytes(self.len)
+            .repeated(self.count, self.len.saturating_add(self.global_gap));
+        let len = bursts.end() >> size.trailing_zeros();
+        if self.start > tensor.len || len > tensor.len - self.start {
+            return Err(tensor.out_of_bounds(dtype, self.start, self.start.saturating_add(len)));
+        }
+        let unit = if self.is_plain { BLOCK } else { size };
+        if self.count > MAX_BURSTS
+            || self.global_gap > u32::MAX.into()
+            || (self.len | self.global_gap) & (unit - 1) != 0
+        {
+            return Err(self.refusal(dtype));
+        }
+        Ok(bursts.at(self.start * size))
+    }
+
+    #[cold]
+    fn refusal(&self, dtype: DType) -> String {
+        let Self {
+            count,
+            len,
+            global_gap: gap,
+            ..
+        } = *self;
+        if count > MAX_BURSTS {
+            format!("a copy has at most {MAX_BURSTS} rows, not {count}; split it")
+        } else if gap > u32::MAX.into() {
+            format!("a copy's rows are less than 4 GiB apart, not {gap} bytes; copy each by itself")
+        } else if self.is_plain {
+            format!(
+                "a plain copy moves whole data blocks of {BLOCK} bytes, so of these {len} bytes a card \
+                 would silently copy {}; use the padded copy: `load` or `store` (DataCopyPad)",
+                len / BLOCK * BLOCK
+            )
+        } else {
+            format!("rows of {len} bytes, {gap} apart, are not whole elements of {dtype}")
+        }
+    }
+
+    /// The distance in the unified buffer between bursts that take `len` bytes there.
+    #[inline]
+    fn pitch(&self, len: u64) -> u64 {
+        len.next_multiple_of(BLOCK) + u64::from(self.local_gap) * BLOCK
+    }
+}
+
+impl Global {
     /// Whether a copy of this many bytes is part of a long pass over the host's memory.
     fn streams(&self, dtype: DType, bytes: usize) -> bool {
         bytes >= LONG_COPY && self.len as usize * dtype.size() >= BEYOND_CACHE
     }
 
-    #[cold]
-    fn out_of_bounds(&self, dtype: DType, start: u64, end: u64) -> String {
-        let name = match self.name.to_string() {
+    /// What a fault calls it.
+    pub(super) fn label(&self) -> String {
+        match self.name.to_string() {
             name if name.is_empty() => "a global tensor".to_owned(),
             name => format!("`{name}`"),
-        };
-        format!(
-            "elements {start}..{end} are out of bounds of {name}, which has {} {dtype}",
-            self.len
-        )
+        }
     }
 
-    /// # Safety
-    /// `self` must be valid for its length.
-    pub(super) unsafe fn read(&self, dtype: DType, index: u64, value: &mut [u8; 8]) -> Checked {
-        let src = self.range(dtype, index, index.wrapping_add(1))?;
-        // SAFETY: the element is in bounds, and none is longer than `value`.
-        unsafe { opaque::copy(value.as_mut_ptr(), src, dtype.size()) };
-        Ok(())
+    /// The copy of the elements from `start` up to `end`.
+    #[inline]
+    pub(super) fn span(&self, dtype: DType, start: u64, end: u64) -> Checked<Bursts> {
+        if start > end || end > self.len {
+            return Err(self.out_of_bounds(dtype, start, end));
+        }
+        Ok(Bursts::single(dtype, start, end))
+    }
+
+    #[cold]
+    fn out_of_bounds(&self, dtype: DType, start: u64, end: u64) -> String {
+        let (name, len) = (self.label(), self.len);
+        format!("elements {start}..{end} are out of bounds of {name}, which has {len} {dtype}")
     }
 }
 
 impl Core {
+    #[inline(always)]
+    fn declare_copy(
+        &mut self,
+        kind: Use,
+        tensor: &Global,
+        dtype: DType,
+        footprint: Footprint,
+    ) -> Checked {
+        if !self.settings.data_flow || tensor.usage == Usage::ReadOnly {
+            return Ok(());
+        }
+        self.traffic.copy(
+            &mut self.memory.order,
+            self.memory.site,
+            kind,
+            tensor,
+            dtype,
+            footprint,
+        )
+    }
+
+    /// Refuses `DataCopyPad` on a chip that lacks it.
+    pub(super) fn allow(&self, bursts: &Bursts) -> Checked {
+        if bursts.is_plain || self.chip.has_padded_copy {
+            return Ok(());
+        }
+        Err(format!(
+            "the {} has no padded copy (DataCopyPad); make this copy's rows, and the gaps between \
+             them, multiples of {BLOCK} bytes",
+            self.chip.model()
+        ))
+    }
+
     /// # Safety
     /// `src` must be valid for its length.
-    pub(super) unsafe fn copy_in(
+    #[inline(always)]
+    pub(super) unsafe fn load(
         &mut self,
         dtype: DType,
         dst: Local,
         src: &Global,
-        start: u64,
-        end: u64,
+        bursts: &Bursts,
+        padding: &Padding,
     ) -> Checked {
-        let from = src.range(dtype, start, end)?;
-        let to = self.memory.declare(
-            Unit::Mte2,
-            Access::Write,
-            Operand::new("destination", dtype, dst),
-            Footprint::elements(dtype, end - start),
-        )?;
-        let (size, bytes) = (dtype.size(), (end - start) as usize * dtype.size());
-        let copy = if src.streams(dtype, bytes) {
+        let (global, size) = (bursts.within(dtype, src)?, dtype.size() as u64);
+        let [left, right] = [padding.left, padding.right].map(|count| count.saturating_mul(size));
+        if left.max(right) > BLOCK || (size == 8 && padding.value != [0; 8]) {
+            return Err(format!(
+                "a load pads with at most {BLOCK} bytes on each side, not {left} and {right}, and a 64-bit type only with 0"
+            ));
+        }
+        let (count, len) = if global.len == 0 {
+            (0, 0)
+        } else {
+            (bursts.count, bursts.len)
+        };
+        let (used, pitch) = (left + len + right, bursts.pitch(left + len + right));
+        let row = used.next_multiple_of(BLOCK);
+        let rows = |len| Footprint::bytes(len).repeated(count, pitch);
+        let mut operand = Operand::new("destination", dtype, dst);
+        operand.holds(rows(used))?;
+        // The last data block is written whole, wherever the tensor ends.
+        operand.round_up();
+        let is_arbitrary = used > len && !padding.has_value;
+        if is_arbitrary {
+            self.memory
+                .declare(Unit::Mte2, Access::Scratch, operand, rows(row))?;
+            self.memory.mark_written(dst, rows(len).at(left));
+        }
+        let written = if is_arbitrary {
+            Footprint::bytes(0)
+        } else {
+            rows(row)
+        };
+        let to = self
+            .memory
+            .declare(Unit::Mte2, Access::Write, operand, written)?;
+        if count == 0 {
+            return Ok(());
+        }
+        self.declare_copy(Use::Read, src, dtype, global)?;
+
+        let [size, left, len, row] = [size, left, len, row].map(|bytes| bytes as usize);
+        let copy = if count == 1 && src.streams(dtype, len) {
             opaque::stream_in
         } else {
             opaque::copy
         };
-        // SAFETY: both runs were checked. The unified buffer is whole data blocks, and the
-        // destination starts on one, so the padding is inside it too.
-        unsafe {
-            copy(to, from, bytes);
-            // The hardware fills the last data block with the first element.
-            for at in bytes..bytes.next_multiple_of(DATA_BLOCK) {
-                *to.add(at) = *to.add(at & (size - 1));
+        for burst in 0..count {
+            // SAFETY: both sides were checked, with the padding.
+            unsafe {
+                let to = to.add((burst * pitch) as usize);
+                let from = src
+                    .address
+                    .add((global.start + burst * (bursts.len + bursts.global_gap)) as usize);
+                copy(to.add(left), from, len);
+                // With no padding asked for, the hardware fills up with the first element.
+                let filler = if used > bursts.len {
+                    padding.value.as_ptr()
+                } else {
+                    to
+                };
+                for at in (0..left).chain(left + len..row) {
+                    *to.add(at) = *filler.add(at & (size - 1));
+                }
             }
         }
         Ok(())
@@ -85,29 +253,109 @@ impl Core {
 
     /// # Safety
     /// `dst` must be valid for its length.
-    pub(super) unsafe fn copy_out(
+    #[inline(always)]
+    pub(super) unsafe fn store(
         &mut self,
         dtype: DType,
         dst: &Global,
         src: Local,
-        start: u64,
-        end: u64,
+        bursts: &Bursts,
     ) -> Checked {
-        let to = dst.range(dtype, start, end)?;
-        let from = self.memory.declare(
-            Unit::Mte3,
-            Access::Read,
-            Operand::new("source", dtype, src),
-            Footprint::elements(dtype, end - start),
-        )?;
-        let bytes = (end - start) as usize * dtype.size();
-        let copy = if dst.streams(dtype, bytes) {
+        let global = bursts.within(dtype, dst)?;
+        let (count, len) = if global.len == 0 {
+            (0, 0)
+        } else {
+            (bursts.count, bursts.len)
+        };
+        let (operand, pitch) = (Operand::new("source", dtype, src), bursts.pitch(len));
+        let rows = |len| Footprint::bytes(len).repeated(count, pitch);
+        let from = self
+            .memory
+            .declare(Unit::Mte3, Access::Peek, operand, rows(len))?;
+        if count == 0 {
+            return Ok(());
+        }
+        let needed = if bursts.is_plain && bursts.is_rounded {
+            len - BLOCK + 1
+        } else {
+            len
+        };
+        self.memory
+            .require_written(Unit::Mte3, operand, rows(needed))?;
+        let op = self
+            .atomic
+            .map(|mode| atomic::check(mode, dtype, dst))
+            .transpose()?;
+        self.declare_copy(op.map_or(Use::Write, Use::Atomic), dst, dtype, global)?;
+
+        let len = len as usize;
+        let copy = if count == 1 && dst.streams(dtype, len) {
             opaque::stream_out
         } else {
             opaque::copy
         };
-        // SAFETY: both runs were checked, and the block scheduler publishes streamed stores.
-        unsafe { copy(to, from, bytes) };
+        for burst in 0..count {
+            // SAFETY: both sides were checked, and the block scheduler publishes streamed stores.
+            unsafe {
+                let from = from.add((burst * pitch) as usize);
+                let to = dst
+                    .address
+                    .add((global.start + burst * (bursts.len + bursts.global_gap)) as usize);
+                match op {
+                    None => copy(to, from, len),
+                    Some(op) => atomic::combine(op, dtype, to, from, len),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The address of an element that the scalar unit uses.
+    #[inline]
+    fn scalar(&mut self, kind: Use, dtype: DType, tensor: &Global, index: u64) -> Checked<*mut u8> {
+        tensor.span(dtype, index, index.wrapping_add(1))?;
+        let at = index * dtype.size() as u64;
+        self.memory.steps += super::local::INSTRUCTION_STEPS;
+        if self.settings.data_flow && tensor.usage != Usage::ReadOnly {
+            self.traffic.scalar(
+                &mut self.memory.order,
+                self.memory.site,
+                kind,
+                tensor,
+                dtype,
+                at,
+            )?;
+        }
+        Ok(tensor.address.wrapping_add(at as usize))
+    }
+
+    /// # Safety
+    /// `src` must be valid for its length.
+    pub(super) unsafe fn read_global(
+        &mut self,
+        dtype: DType,
+        src: &Global,
+        index: u64,
+        value: &mut [u8; 8],
+    ) -> Checked {
+        let from = self.scalar(Use::Read, dtype, src, index)?;
+        // SAFETY: the element is in bounds, and none is longer than `value`.
+        unsafe { opaque::copy(value.as_mut_ptr(), from, dtype.size()) };
+        Ok(())
+    }
+
+    /// # Safety
+    /// `dst` must be valid for its length.
+    pub(super) unsafe fn write_global(
+        &mut self,
+        dtype: DType,
+        dst: &Global,
+        index: u64,
+        value: &[u8; 8],
+    ) -> Checked {
+        let to = self.scalar(Use::Write, dtype, dst, index)?;
+        // SAFETY: the element is in bounds, and none is longer than `value`.
+        unsafe { opaque::copy(to, value.as_ptr(), dtype.size()) };
         Ok(())
     }
 }

@@ -1,9 +1,11 @@
 //! The bytes of a tensor that one operand of an instruction covers.
 
+use std::ops::Range;
+
 use crate::DType;
 
 /// Runs of bytes, counted from the start of a tensor. They may overlap.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Footprint {
     /// Where the first run starts.
     pub(super) start: u64,
@@ -64,5 +66,58 @@ impl Footprint {
                 .iter()
                 .fold(self.start.saturating_add(len), reach),
         }
+    }
+
+    /// The number of its runs.
+    #[inline]
+    pub(super) fn count(&self) -> u64 {
+        self.repeats[0].0 * self.repeats[1].0
+    }
+
+    /// One of its runs, counted in the order in which the instruction takes them.
+    #[inline]
+    pub(super) fn run(&self, index: u64) -> Range<u64> {
+        let [(count, stride), (_, group_stride)] = self.repeats;
+        let start = self.start + index % count * stride + index / count * group_stride;
+        start..start + self.len
+    }
+
+    #[inline]
+    pub(super) fn runs(self) -> impl Iterator<Item = Range<u64>> {
+        let [(count, stride), (groups, group_stride)] = self.repeats;
+        let groups = (0..groups).map(move |group| self.start + group * group_stride);
+        let starts = groups.flat_map(move |first| (0..count).map(move |run| first + run * stride));
+        starts.map(move |start| start..start + self.len)
+    }
+
+    /// Whether the two share a byte. Neither is empty.
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        // Columns of one matrix are told apart without a look at each row.
+        if let ([(2.., pitch @ 1..), (1, _)], [(2.., same), (1, _)]) = (self.repeats, other.repeats)
+            && pitch == same
+        {
+            let ahead = (other.start % pitch + pitch - self.start % pitch) % pitch;
+            if ahead >= self.len && ahead + other.len <= pitch {
+                return false;
+            }
+        }
+        match self.count() <= other.count() {
+            true => self.runs().any(|run| other.meets(run)),
+            false => other.runs().any(|run| self.meets(run)),
+        }
+    }
+
+    /// Whether it has a byte in `range`, which is not empty.
+    pub(super) fn meets(&self, range: Range<u64>) -> bool {
+        let [(count, stride), (groups, group_stride)] = self.repeats;
+        (0..groups).any(|group| {
+            let first = self.start + group * group_stride;
+            // The number of the group's runs that end before the range starts.
+            let passed = match range.start.checked_sub(first + self.len) {
+                Some(gap) => gap.checked_div(stride).map_or(count, |runs| runs + 1),
+                None => 0,
+            };
+            passed < count && first + passed * stride < range.end
+        })
     }
 }

@@ -2,30 +2,22 @@
 
 use std::ops::Range;
 
+use super::check::{Log, Stamp, Unwritten};
 use super::footprint::Footprint;
-use super::{Checked, DATA_BLOCK, Local};
-use crate::DType;
+pub(super) use super::operand::Operand;
+use super::order::Order;
+use super::{Checked, Event, Local, Site, Unit};
+use crate::{Chip, DType};
 
 /// The host's vector loads are fastest from whole cache lines.
 const CACHE_LINE: usize = 64;
-
-/// A pipe of a core: a unit that runs its own instructions in order, beside the others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Unit {
-    /// `PIPE_S`: the kernel's own code.
-    Scalar,
-    /// `PIPE_V`: the vector instructions.
-    Vector,
-    /// `PIPE_MTE2`: copies from global memory.
-    Mte2,
-    /// `PIPE_MTE3`: copies to global memory.
-    Mte3,
-}
+/// The steps that an operand counts for, besides one for each [`STEP_BYTES`].
+pub(super) const INSTRUCTION_STEPS: u64 = 8;
+const STEP_BYTES: u64 = 256;
 
 /// What an instruction does with the bytes of an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
+pub(super) enum Access {
     /// Reads them, and needs each to have been written, as a reduction does.
     Read,
     /// Reads them lane by lane: each part decides only the same part of the next [`Self::Write`]'s
@@ -39,30 +31,57 @@ pub enum Access {
     Scratch,
 }
 
-/// A tensor as an instruction takes it.
-#[derive(Clone, Copy)]
-pub(super) struct Operand<'a> {
-    /// What a fault calls it, such as "first source".
-    role: &'a str,
-    dtype: DType,
-    tensor: Local,
-    alignment: usize,
-}
-
 /// Zeroed once. After that it keeps what earlier blocks left, as on a card.
 pub(super) struct UnifiedBuffer {
     storage: Vec<u8>,
     /// The aligned part of `storage` that is the buffer.
     usable: Range<usize>,
+    /// The line of the running instruction.
+    pub(super) site: Site,
+    /// The work that the block has done.
+    pub(super) steps: u64,
+    pub(super) order: Order,
+    /// Whether the data-flow checks are on.
+    checked: bool,
+    unwritten: Unwritten,
+    loads: Log,
+    stores: Log,
+    vector_reads: Log,
+    vector_writes: Log,
 }
 
 impl UnifiedBuffer {
-    pub(super) fn new(bytes: usize) -> Self {
-        let storage = vec![0; bytes + CACHE_LINE];
+    pub(super) fn new(chip: &Chip, checked: bool) -> Self {
+        let storage = vec![0; chip.usable_ub + CACHE_LINE];
         let start = storage.as_ptr().addr().wrapping_neg() % CACHE_LINE;
-        Self {
+        let mut memory = Self {
             storage,
-            usable: start..start + bytes,
+            usable: start..start + chip.usable_ub,
+            site: Site::UNKNOWN,
+            steps: 0,
+            order: Order::new(chip.pipe_events),
+            checked,
+            unwritten: Unwritten::default(),
+            loads: Log::default(),
+            stores: Log::default(),
+            vector_reads: Log::default(),
+            vector_writes: Log::default(),
+        };
+        memory.close();
+        memory
+    }
+
+    /// Ends a block that has taken any steps, and forgets what it did.
+    pub(super) fn close(&mut self) {
+        self.steps = 0;
+        self.unwritten.reset();
+        for log in [
+            &mut self.loads,
+            &mut self.stores,
+            &mut self.vector_reads,
+            &mut self.vector_writes,
+        ] {
+            log.clear();
         }
     }
 
@@ -71,26 +90,146 @@ impl UnifiedBuffer {
     ///
     /// The result is the address of the tensor's first byte. It is good for all of the tensor, and
     /// addresses from earlier calls stay good.
-    #[inline]
+    #[inline(always)]
     pub(super) fn declare(
         &mut self,
-        _unit: Unit,
-        _access: Access,
+        unit: Unit,
+        access: Access,
         operand: Operand<'_>,
         footprint: Footprint,
     ) -> Checked<*mut u8> {
         let Operand { role, tensor, .. } = operand;
-        if tensor.offset as usize & (operand.alignment - 1) != 0 {
-            return Err(operand.misaligned());
-        }
-        if footprint.end() > tensor.bytes.into() {
-            return Err(operand.too_short(footprint));
-        }
+        let end = operand.holds(footprint)?;
         if tensor.offset as usize + tensor.bytes as usize > self.usable.len() {
-            return Err(format!("the {role} lies outside the unified buffer"));
+            return Err(outside(role));
+        }
+        self.steps += INSTRUCTION_STEPS + footprint.len * footprint.count() / STEP_BYTES;
+        if self.checked && end > 0 {
+            let offset = tensor.offset.into();
+            self.follow(unit, access, &operand, &footprint.at(offset), offset + end)?;
         }
         let start = self.usable.start + tensor.offset as usize;
         Ok(self.storage.as_mut_ptr().wrapping_add(start))
+    }
+
+    /// The data-flow checks, for a footprint that counts from the buffer's start.
+    #[inline(always)]
+    fn follow(
+        &mut self,
+        unit: Unit,
+        access: Access,
+        operand: &Operand<'_>,
+        footprint: &Footprint,
+        end: u64,
+    ) -> Checked {
+        use Unit::*;
+        let writes = matches!(access, Access::Write | Access::Scratch);
+        let order = &mut self.order;
+        // The vendor's compiler orders vector instructions, and scalar accesses with all others.
+        macro_rules! follows {
+            ($log:ident, $from:ident) => {
+                if let Some(earlier) = self.$log.find(footprint, end, order.known(unit, $from)) {
+                    let event = Event {
+                        from: $from,
+                        to: unit,
+                    };
+                    match unit {
+                        Scalar => order.wait_until(event, earlier.time),
+                        _ => return Err(operand.race(event, earlier.site)),
+                    }
+                }
+            };
+        }
+        follows!(loads, Mte2);
+        if writes {
+            follows!(stores, Mte3);
+        }
+        if unit != Vector {
+            follows!(vector_writes, Vector);
+            if writes {
+                follows!(vector_reads, Vector);
+            }
+        }
+        let log: Option<(_, &[_])> = match unit {
+            Scalar => None,
+            Vector if writes => Some((&mut self.vector_writes, &[Mte2, Mte3])),
+            Vector => Some((&mut self.vector_reads, &[Mte2])),
+            Mte2 => Some((&mut self.loads, &[Vector, Mte2, Mte3])),
+            Mte3 => Some((&mut self.stores, &[Vector, Mte2])),
+        };
+        if let Some((log, searchers)) = log {
+            let stamp = Stamp {
+                time: order.tick(),
+                site: self.site,
+            };
+            log.push(footprint, end, stamp, || {
+                order.known_to_all(searchers, unit)
+            });
+        }
+
+        match access {
+            Access::Write => self.unwritten.write(footprint, end),
+            Access::Scratch => footprint
+                .runs()
+                .for_each(|run| self.unwritten.forget(run, None)),
+            Access::Peek => {}
+            _ if !self.unwritten.any(footprint.start..end) => {}
+            Access::Lanes if !self.is_blank(operand.tensor) => {
+                self.unwritten.pass_on(footprint, self.site)
+            }
+            _ => self.refuse_unwritten(unit, operand, footprint)?,
+        }
+        Ok(())
+    }
+
+    /// Whether nothing at all has been written to `tensor`.
+    fn is_blank(&self, tensor: Local) -> bool {
+        let first = self.unwritten.within(tensor.range()).next();
+        first.is_some_and(|(part, origin)| part == tensor.range() && origin.is_none())
+    }
+
+    /// Checks a part of an operand that was declared as [`Access::Peek`], as a read would.
+    #[inline]
+    pub(super) fn require_written(
+        &self,
+        unit: Unit,
+        operand: Operand<'_>,
+        footprint: Footprint,
+    ) -> Checked {
+        let footprint = footprint.at(operand.tensor.offset.into());
+        match self.checked && self.unwritten.any(footprint.start..footprint.end()) {
+            true => self.refuse_unwritten(unit, &operand, &footprint),
+            false => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn refuse_unwritten(
+        &self,
+        unit: Unit,
+        operand: &Operand<'_>,
+        footprint: &Footprint,
+    ) -> Checked {
+        let mut parts = footprint.runs().flat_map(|run| self.unwritten.within(run));
+        parts.next().map_or(Ok(()), |(part, origin)| {
+            Err(operand.unwritten(unit, part, origin))
+        })
+    }
+
+    /// Counts a part of an operand that was declared as [`Access::Scratch`] as written.
+    pub(super) fn mark_written(&mut self, tensor: Local, footprint: Footprint) {
+        let footprint = footprint.at(tensor.offset.into());
+        if self.checked && footprint.len > 0 {
+            self.unwritten.write(&footprint, footprint.end());
+        }
+    }
+
+    /// Makes a tensor's contents arbitrary, as those of a new one are.
+    #[inline]
+    pub(super) fn renew(&mut self, tensor: Local) {
+        if self.checked {
+            self.unwritten.forget(tensor.range(), None);
+        }
     }
 
     /// As [`Self::declare`], for the first `count` elements of an operand of the vector unit.
@@ -158,66 +297,7 @@ impl UnifiedBuffer {
     }
 }
 
-impl Local {
-    fn len(self, dtype: DType) -> u64 {
-        u64::from(self.bytes) / dtype.size() as u64
-    }
-
-    pub(super) fn slice(self, dtype: DType, start: u64, end: u64) -> Checked<Self> {
-        let size = dtype.size() as u32;
-        if start > end || end.saturating_mul(size.into()) > self.bytes.into() {
-            let len = self.len(dtype);
-            return Err(format!(
-                "elements {start}..{end} are out of bounds of a local tensor of {len} {dtype}"
-            ));
-        }
-        Ok(Self {
-            offset: self.offset.saturating_add(start as u32 * size),
-            bytes: (end - start) as u32 * size,
-        })
-    }
-}
-
-impl<'a> Operand<'a> {
-    /// One that starts on a data block.
-    #[inline]
-    pub(super) fn new(role: &'a str, dtype: DType, tensor: Local) -> Self {
-        Self {
-            role,
-            dtype,
-            tensor,
-            alignment: DATA_BLOCK,
-        }
-    }
-
-    /// The same, for an instruction that takes any multiple of `alignment` bytes, a power of two.
-    #[inline]
-    pub(super) fn aligned_to(self, alignment: usize) -> Self {
-        Self { alignment, ..self }
-    }
-
-    #[cold]
-    fn misaligned(self) -> String {
-        let Self {
-            role,
-            dtype,
-            alignment,
-            ..
-        } = self;
-        let (offset, step) = (self.tensor.offset, alignment / dtype.size());
-        format!(
-            "the {role} starts at byte {offset} of the unified buffer, which is not a multiple of \
-             {alignment}; slice a tensor of {dtype} at a multiple of {step} elements"
-        )
-    }
-
-    #[cold]
-    fn too_short(self, footprint: Footprint) -> String {
-        let Self { role, dtype, .. } = self;
-        let (count, len) = (
-            footprint.end().div_ceil(dtype.size() as u64),
-            self.tensor.len(dtype),
-        );
-        format!("{count} elements are out of bounds of the {role}, a local tensor of {len} {dtype}")
-    }
+#[cold]
+fn outside(role: &str) -> String {
+    format!("the {role} lies outside the unified buffer")
 }

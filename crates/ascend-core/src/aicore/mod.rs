@@ -5,23 +5,34 @@
 //! the kernel, the block and the source line.
 
 mod abi;
+mod atomic;
 mod blocks;
+mod check;
 mod copy;
-#[allow(dead_code)]
 mod footprint;
 mod instruction;
 mod local;
 mod opaque;
+mod operand;
+mod order;
 mod pipe;
 mod reduce;
+mod settings;
 mod vector;
 
-pub use abi::{Block, Entry, Global, Local, Position, Site, Table, Text};
+pub use abi::{Block, Entry, Global, Local, Position, Site, Table, Text, Usage};
+pub use atomic::Atomic;
 pub use blocks::NativeKernel;
+pub use copy::{Bursts, Padding};
 pub use instruction::{ElementSet, Form, Instruction};
-pub use local::{Access, Unit};
+pub use order::{Event, Unit};
 
-use crate::Chip;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use local::Access;
+use settings::Settings;
+
+use crate::{Chip, DType};
 
 /// Whether a rule was kept. If not: what went wrong, and what to do.
 type Checked<T = ()> = Result<T, String>;
@@ -34,15 +45,25 @@ pub struct Core {
     chip: &'static Chip,
     memory: local::UnifiedBuffer,
     pipe: pipe::Pipe,
+    traffic: check::Traffic,
+    /// What copies to global memory do, if they do not overwrite.
+    atomic: Option<(Atomic, DType)>,
+    settings: Settings,
+    /// The running launch's flag for an abort.
+    stop: *const AtomicBool,
     /// The first broken rule, with its line.
     fault: Option<String>,
 }
 
 impl Core {
-    fn new(chip: &'static Chip) -> Self {
+    fn new(chip: &'static Chip, settings: Settings) -> Self {
         Self {
             chip,
-            memory: local::UnifiedBuffer::new(chip.usable_ub),
+            memory: local::UnifiedBuffer::new(chip, settings.data_flow),
+            traffic: check::Traffic::default(),
+            atomic: None,
+            settings,
+            stop: std::ptr::null(),
             pipe: pipe::Pipe::default(),
             fault: None,
         }
@@ -52,6 +73,38 @@ impl Core {
     #[inline]
     pub fn chip(&self) -> &'static Chip {
         self.chip
+    }
+
+    /// Work is counted and not timed, so a slow or paused host changes nothing.
+    fn turns(&mut self, count: u64) -> Checked {
+        let (steps, limit) = (&mut self.memory.steps, self.settings.step_limit);
+        *steps = steps.saturating_add(count);
+        // SAFETY: the block scheduler has pointed it at the flag of the running launch.
+        if unsafe { &*self.stop }.load(Relaxed) {
+            return Err("the launch was aborted".into());
+        }
+        if *steps <= limit {
+            return Ok(());
+        }
+        Err(format!(
+            "this loop, or one around it, seems never to end: the block has passed the limit of \
+             {limit} steps. Check the loop's condition; if the work is real, spread it over more blocks \
+             or raise ASCEND_STEP_LIMIT"
+        ))
+    }
+
+    /// Ends a block, and gives its fault. The core is then as new.
+    #[inline(always)]
+    fn close(&mut self) -> Option<String> {
+        if let Err((site, problem)) = self.pipe.close(&mut self.memory.order) {
+            self.report(site, problem);
+        }
+        if self.memory.steps > 0 {
+            self.memory.close();
+            self.traffic.close();
+        }
+        self.atomic = None;
+        self.fault.take()
     }
 
     #[cold]

@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use super::{Checked, DATA_BLOCK, Local, Position, Site};
+use super::local::UnifiedBuffer;
+use super::order::Order;
+use super::{Checked, DATA_BLOCK, Event, Local, Position, Site, Unit};
 use crate::Chip;
 
 /// The most buffers of one kernel.
@@ -21,7 +23,10 @@ pub(super) struct Pipe {
 
 struct Queue {
     position: Position,
+    /// At 0 there is no order of arrival, and each buffer keeps its two flags for good.
     depth: u32,
+    /// Whether its buffers count towards the position's limit.
+    has_events: bool,
     /// Its run of `Pipe::buffers`.
     first: usize,
     count: usize,
@@ -37,6 +42,10 @@ struct Buffer {
     made_at: Site,
     /// The line that last took or enqueued it.
     used_at: Site,
+    /// The ids of its flags for the way forward, and for the way back.
+    ids: [u32; 2],
+    /// Whether it was freed, and the flag for the way back is still set.
+    is_returning: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,12 +56,59 @@ enum State {
     Free,
 }
 
+const FORWARD: usize = 0;
+const BACK: usize = 1;
+
+impl Position {
+    /// The flag that an enqueue sets, and the one that a free sets.
+    #[inline]
+    fn events(self) -> [Event; 2] {
+        let (from, to) = match self {
+            Self::VecIn => (Unit::Mte2, Unit::Vector),
+            Self::VecOut => (Unit::Vector, Unit::Mte3),
+            Self::VecInOut => (Unit::Mte2, Unit::Mte3),
+        };
+        [Event { from, to }, Event { from: to, to: from }]
+    }
+}
+
+impl Queue {
+    /// Sets a buffer's flag for one of the two ways.
+    #[inline(always)]
+    fn send(&self, order: &mut Order, buffer: &mut Buffer, way: usize) -> Checked {
+        let event = self.position.events()[way];
+        if self.depth > 0 {
+            buffer.ids[way] = order.reserve(event)?;
+        }
+        order.set(buffer.used_at, event, buffer.ids[way])
+    }
+
+    /// Waits for that flag.
+    #[inline(always)]
+    fn receive(&self, order: &mut Order, buffer: &Buffer, way: usize) -> Checked {
+        let event = self.position.events()[way];
+        if self.depth > 0 {
+            order.release(event, buffer.ids[way])?;
+        }
+        order.wait(event, buffer.ids[way])
+    }
+
+    /// Waits until the last use of a free buffer has ended.
+    #[inline(always)]
+    fn reclaim(&self, order: &mut Order, buffer: &mut Buffer) -> Checked {
+        match std::mem::take(&mut buffer.is_returning) {
+            true => self.receive(order, buffer, BACK),
+            false => Ok(()),
+        }
+    }
+}
+
 impl Pipe {
     #[inline(always)]
     pub(super) fn init_queue(
         &mut self,
         chip: &Chip,
-        site: Site,
+        memory: &mut UnifiedBuffer,
         position: Position,
         depth: u32,
         buffers: u64,
@@ -61,7 +117,7 @@ impl Pipe {
         let neighbours = self
             .queues
             .iter()
-            .filter(|queue| queue.position == position);
+            .filter(|queue| queue.position == position && queue.has_events);
         let taken: usize = neighbours.map(|queue| queue.count).sum();
         let limit = chip.pipe_events;
         if buffers == 0 {
@@ -70,14 +126,24 @@ impl Pipe {
         if buffers > (limit - taken) as u64 {
             return Err(format!(
                 "a queue of {buffers} buffers, with the {taken} that {position:?} already has, passes the \
-                 limit of {limit} for one position; use fewer queues, or one buffer for each"
+                 limit of {limit} for one position; use fewer queues or buffers, or \
+                 call `free_all_events` (FreeAllEvent) on a queue that is done"
             ));
         }
         let (first, count) = (self.buffers.len(), buffers as usize);
-        self.reserve(chip, site, count, bytes)?;
+        self.reserve(chip, memory.site, count, bytes)?;
+        if depth == 0 {
+            for buffer in &mut self.buffers[first..] {
+                let [forward, back] = position.events();
+                buffer.ids = [memory.order.reserve(forward)?, memory.order.reserve(back)?];
+                memory.order.set(memory.site, back, buffer.ids[BACK])?;
+                buffer.is_returning = true;
+            }
+        }
         self.queues.push(Queue {
             position,
             depth,
+            has_events: true,
             first,
             count,
             cursor: 0,
@@ -116,6 +182,8 @@ impl Pipe {
                 state: State::Free,
                 made_at: site,
                 used_at: site,
+                ids: [0; 2],
+                is_returning: false,
             });
             self.used += bytes as usize;
         }
@@ -152,62 +220,109 @@ impl Pipe {
 
     /// Takes buffers in turn, as the hardware does.
     #[inline(always)]
-    pub(super) fn alloc(&mut self, site: Site, id: u32) -> Checked<Local> {
+    pub(super) fn alloc(&mut self, memory: &mut UnifiedBuffer, id: u32) -> Checked<Local> {
         let (queue, buffers) = self.queue(id)?;
         let mut in_turn = (queue.cursor..queue.count).chain(0..queue.cursor);
         let Some(index) = in_turn.find(|&index| buffers[index].state == State::Free) else {
             return Err(exhausted(buffers));
         };
         queue.cursor = index + 1;
-        Ok(buffers[index].set(State::Held, site))
+        queue.reclaim(&mut memory.order, &mut buffers[index])?;
+        memory.renew(buffers[index].local);
+        Ok(buffers[index].set(State::Held, memory.site))
     }
 
     #[inline(always)]
-    pub(super) fn enque(&mut self, site: Site, id: u32, tensor: Local) -> Checked {
+    pub(super) fn enque(&mut self, memory: &mut UnifiedBuffer, id: u32, tensor: Local) -> Checked {
         self.enqueued += 1;
         let state = State::Enqueued(self.enqueued);
         let (queue, buffers) = self.queue(id)?;
-        if queue.waiting >= queue.depth {
+        if queue.depth > 0 && queue.waiting >= queue.depth {
             let depth = queue.depth;
             return Err(format!(
-                "the queue is full: its depth is {depth}; dequeue before the next enqueue"
+                "the queue is full: its depth is {depth}; dequeue before the next enqueue, or use a deeper queue"
             ));
         }
-        held(buffers, tensor)?.set(state, site);
+        let buffer = held(buffers, tensor)?;
+        buffer.set(state, memory.site);
         queue.waiting += 1;
-        Ok(())
+        queue.send(&mut memory.order, buffer, FORWARD)
     }
 
+    /// At depth 0 it takes `tensor`, and otherwise the oldest.
     #[inline(always)]
-    pub(super) fn deque(&mut self, site: Site, id: u32) -> Checked<Local> {
+    pub(super) fn deque(
+        &mut self,
+        memory: &mut UnifiedBuffer,
+        id: u32,
+        tensor: Local,
+    ) -> Checked<Local> {
         let (queue, buffers) = self.queue(id)?;
-        let oldest = buffers.iter_mut().min_by_key(|buffer| buffer.state);
-        let oldest = oldest
-            .filter(|_| queue.waiting > 0)
+        let buffer = match queue.depth {
+            0 => buffers
+                .iter_mut()
+                .find(|buffer| buffer.local.offset == tensor.offset),
+            _ => buffers.iter_mut().min_by_key(|buffer| buffer.state),
+        };
+        let buffer = buffer
+            .filter(|buffer| matches!(buffer.state, State::Enqueued(_)))
             .ok_or("the queue is empty; enqueue a tensor before this dequeue")?;
         queue.waiting -= 1;
-        Ok(oldest.set(State::Held, site))
+        queue.receive(&mut memory.order, buffer, FORWARD)?;
+        Ok(buffer.set(State::Held, memory.site))
     }
 
     #[inline(always)]
-    pub(super) fn free(&mut self, id: u32, tensor: Local) -> Checked {
-        held(self.queue(id)?.1, tensor)?.state = State::Free;
+    pub(super) fn free(&mut self, order: &mut Order, id: u32, tensor: Local) -> Checked {
+        let (queue, buffers) = self.queue(id)?;
+        let buffer = held(buffers, tensor)?;
+        buffer.state = State::Free;
+        queue.send(order, buffer, BACK)?;
+        buffer.is_returning = true;
         Ok(())
+    }
+
+    /// Gives a queue's flags back, so that its position can have other queues.
+    pub(super) fn free_all_events(&mut self, order: &mut Order, id: u32) -> Checked {
+        let (queue, buffers) = self.queue(id)?;
+        for buffer in buffers {
+            if let State::Enqueued(_) = buffer.state {
+                return Err(format!(
+                    "the tensor that was enqueued at {} still needs its flag; dequeue it first",
+                    buffer.used_at
+                ));
+            }
+            queue.reclaim(order, buffer)?;
+        }
+        queue.has_events = false;
+        Ok(())
+    }
+
+    /// How many of a queue's buffers are enqueued, and how many are free.
+    pub(super) fn census(&mut self, id: u32) -> Checked<[u32; 2]> {
+        let (queue, buffers) = self.queue(id)?;
+        let free = buffers.iter().filter(|buffer| buffer.state == State::Free);
+        Ok([queue.waiting, free.count() as u32])
     }
 
     /// Ends a block, and leaves the pipe as new.
     #[inline(always)]
-    pub(super) fn close(&mut self) -> Result<(), (Site, String)> {
-        let left = self
-            .buffers
-            .iter()
-            .find(|buffer| matches!(buffer.state, State::Enqueued(_)));
-        let left = left.map(|buffer| buffer.used_at);
-        self.queues.clear();
+    pub(super) fn close(&mut self, order: &mut Order) -> Result<(), (Site, String)> {
+        let mut left = None;
+        for queue in self.queues.drain(..) {
+            for buffer in &self.buffers[queue.first..][..queue.count] {
+                if buffer.is_returning {
+                    order.discard(queue.position.events()[BACK], buffer.ids[BACK]);
+                } else if let State::Enqueued(_) = buffer.state {
+                    left.get_or_insert(buffer.used_at);
+                }
+            }
+        }
         self.buffers.clear();
         self.used = 0;
+        let flags = order.close();
         let problem = "the tensor enqueued here is never dequeued; on a card its flag would stay set for the next kernel";
-        left.map_or(Ok(()), |site| Err((site, problem.into())))
+        left.map_or(flags, |site| Err((site, problem.into())))
     }
 }
 
@@ -220,11 +335,25 @@ impl Buffer {
 
 #[inline(always)]
 fn held(buffers: &mut [Buffer], tensor: Local) -> Checked<&mut Buffer> {
-    let is_it =
-        |buffer: &&mut Buffer| buffer.local.offset == tensor.offset && buffer.state == State::Held;
-    let problem =
-        "the tensor is not held from this queue: it is another's, or already enqueued or freed";
-    Ok(buffers.iter_mut().find(is_it).ok_or(problem)?)
+    match buffers
+        .iter_mut()
+        .find(|buffer| buffer.local.offset == tensor.offset)
+    {
+        Some(buffer) if buffer.state == State::Held => Ok(buffer),
+        other => Err(not_held(other.as_deref())),
+    }
+}
+
+#[cold]
+fn not_held(buffer: Option<&Buffer>) -> String {
+    match buffer {
+        None => "the tensor is not from this queue".into(),
+        Some(buffer) if buffer.state == State::Free => "the tensor has already been freed".into(),
+        Some(buffer) => format!(
+            "the tensor that was enqueued at {} has not been dequeued",
+            buffer.used_at
+        ),
+    }
 }
 
 #[cold]

@@ -99,7 +99,7 @@ impl Walker<'_> {
 
     pub(super) fn control(&mut self, expr: &Expr) -> Result<Piece> {
         let span = expr.span();
-        Ok(match expr {
+        let mut piece = match expr {
             Expr::Block(syn::ExprBlock {
                 label: None, block, ..
             }) => self.block(block)?,
@@ -123,14 +123,14 @@ impl Walker<'_> {
             Expr::Loop(syn::ExprLoop { label, body, .. }) => self.in_loop(label, |walker| {
                 let rust = |body| quote_spanned!(span=> #label loop #body);
                 Ok(walker
-                    .block(body)?
+                    .turn(body)?
                     .wrap(rust, |body| quote!(Node::While(None, &#body))))
             })?,
             Expr::While(syn::ExprWhile {
                 label, cond, body, ..
             }) => self.in_loop(label, |walker| {
                 Ok(walker.expr(cond)?.join(
-                    walker.block(body)?,
+                    walker.turn(body)?,
                     |condition, body| quote_spanned!(span=> #label while #condition #body),
                     |condition, body| quote!(Node::While(Some(&#condition), &#body)),
                 ))
@@ -198,7 +198,21 @@ impl Walker<'_> {
                     format!("{} not part of the kernel language", kind(expr)),
                 );
             }
-        })
+        };
+        if matches!(expr, Expr::Loop(_) | Expr::While(_) | Expr::ForLoop(_)) {
+            let (private, native) = (self.root.here(), piece.native);
+            piece.native = quote!({ let mut __turns = <#private::Turns as ::core::default::Default>::default(); #native });
+        }
+        Ok(piece)
+    }
+
+    /// The body of a loop. The mock counts its turns, to end a kernel that would not.
+    fn turn(&mut self, body: &Block) -> Result<Piece> {
+        let mut piece = self.block(body)?;
+        let line = proc_macro2::Span::call_site().located_at(body.brace_token.span.open());
+        let (count, native) = (quote_spanned!(line=> __turns.turn();), piece.native);
+        piece.native = quote!({ #count #native });
+        Ok(piece)
     }
 
     /// `for pattern in start..end`; every other `for` has been rewritten by now.
@@ -218,7 +232,7 @@ impl Walker<'_> {
         );
         let outer = self.locals.len();
         let (pattern, bindings) = self.bind(&each.pat)?;
-        let mut body = self.in_loop(label, |walker| walker.block(&each.body))?;
+        let mut body = self.in_loop(label, |walker| walker.turn(&each.body))?;
         self.locals.truncate(outer);
         let probe = body.probe;
         body.probe = quote!({ #bindings #probe });

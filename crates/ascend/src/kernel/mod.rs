@@ -54,14 +54,20 @@ pub(crate) use argument::Elements;
 pub use argument::{In, InOut, KernelInput, KernelOutput, Out, Parameter};
 pub use compile::Bundle;
 pub use handle::{AsKernel, Kernel};
+pub use lang::config::{Depth, Fifo, Fixed, InPlace, QueueConfig};
+pub use lang::copy::{AtomicElement, Rows};
 pub use lang::cpu::CpuSlice;
 pub use lang::element::{
     AnyFloat, CastTo, KernelElement, Lane, VectorElement, VectorFloat, VectorNumber, VectorRelu,
 };
+pub use lang::flags::{Flag, Unit, unit};
 pub use lang::memory::{Global, LocalTensor, View, ViewMut};
 pub use lang::operators::{Bits, Integer, Number, Scalar, Unsigned};
 pub use lang::pipe::{Pipe, VectorCore};
-pub use lang::queue::{Allocated, Dequeued, Position, Queue, QueueTensor, VecIn, VecOut};
+pub use lang::queue::{
+    Allocated, Computing, Dequeued, Enqueued, Inbound, Outbound, Position, Queue, QueueTensor,
+    VecIn, VecInOut, VecOut,
+};
 pub use lang::tile::{Span, Tile, Tiles};
 pub use launch::{BlockCount, Launch, LaunchTarget};
 pub(crate) use loaded::Binaries;
@@ -82,6 +88,7 @@ pub mod __private {
     pub use super::lang::operators::*;
     pub use super::lang::print::{hexadecimal, print, printed};
     pub use super::lang::tile::Sequence;
+    pub use super::lang::turns::Turns;
     pub use super::launch::configure;
     pub use super::loaded::Loaded;
     pub use super::packing::{Sink, Unpacker};

@@ -79,6 +79,29 @@ struct Global {
     uint64_t len;
     const char* name = "";
     size_t nameLen = 0;
+    uint8_t usage = 0;
+};
+
+struct Event {
+    uint8_t from;
+    uint8_t to;
+};
+
+struct Bursts {
+    uint64_t start;
+    uint64_t count;
+    uint64_t len;
+    uint64_t globalGap;
+    uint32_t localGap;
+    bool isPlain;
+    bool isRounded = isPlain;
+};
+
+struct Padding {
+    uint64_t left;
+    uint64_t right;
+    uint64_t value;
+    bool hasValue;
 };
 
 struct Table {
@@ -88,9 +111,25 @@ struct Table {
     bool (*enque)(void*, Site, uint32_t queue, Local tensor);
     bool (*deque)(void*, Site, uint32_t queue, Local* tensor);
     bool (*free)(void*, Site, uint32_t queue, Local tensor);
+    bool (*freeAllEvents)(void*, Site, uint32_t queue);
+    bool (*census)(void*, Site, uint32_t queue, uint32_t* counts);
+    bool (*peekFlag)(void*, Site, Event event, uint32_t* id);
+    bool (*reserveFlag)(void*, Site, Event event, uint32_t* id);
+    bool (*releaseFlag)(void*, Site, Event event, uint32_t id);
+    bool (*setFlag)(void*, Site, Event event, uint32_t id);
+    bool (*waitFlag)(void*, Site, Event event, uint32_t id);
+    bool (*barrier)(void*, Site, uint8_t unit);
+    bool (*barrierAll)(void*, Site);
+    bool (*turns)(void*, Site, uint64_t count);
     bool (*slice)(void*, Site, uint8_t dtype, Local* tensor, uint64_t start, uint64_t end);
     bool (*copyIn)(void*, Site, uint8_t dtype, Local dst, const Global* src, uint64_t start, uint64_t end);
     bool (*copyOut)(void*, Site, uint8_t dtype, const Global* dst, Local src, uint64_t start, uint64_t end);
+    bool (*load)(void*, Site, uint8_t dtype, Local dst, const Global* src, const Bursts* bursts, const Padding* padding);
+    bool (*store)(void*, Site, uint8_t dtype, const Global* dst, Local src, const Bursts* bursts);
+    bool (*setAtomic)(void*, Site, uint8_t op, uint8_t dtype);
+    bool (*clearAtomic)(void*, Site);
+    bool (*flush)(void*, Site, const void* address);
+    bool (*writeGlobal)(void*, Site, uint8_t dtype, const Global* dst, uint64_t index, const void* value);
     bool (*readGlobal)(void*, Site, uint8_t dtype, const Global* src, uint64_t index, void* value);
     bool (*readLocal)(void*, Site, uint8_t dtype, Local src, uint64_t index, void* value);
     bool (*writeLocal)(void*, Site, uint8_t dtype, Local dst, uint64_t index, const void* value);
@@ -111,6 +150,7 @@ struct Block {
 // Ascend C's calls name no core, so they find theirs here.
 static thread_local const Block* block;
 static thread_local void* pipe;
+static thread_local uint8_t turns;
 
 // What `printf` is handed for an argument.
 template <typename T>
@@ -134,6 +174,15 @@ inline void Require(bool condition, Site site, const char* problem)
     if (!condition) {
         Call(&Table::trap, site, problem, strlen(problem));
     }
+}
+
+// Counts a turn of a loop. The core is told of 256 at a time, and ends an endless or aborted kernel.
+constexpr bool Turn(const char* file = __builtin_FILE(), uint32_t line = __builtin_LINE())
+{
+    if (!__builtin_is_constant_evaluated() && ++turns == 0) {
+        Call(&Table::turns, Site::Here(file, line), 256);
+    }
+    return true;
 }
 
 // The table carries an element in eight bytes.
@@ -173,6 +222,7 @@ void Enter(void (*kernel)(Parameters...), const Block* current)
         InOrder(void (*kernel)(Parameters...), Parameters... arguments) { kernel(arguments...); }
     };
     block = current;
+    turns = 0;
     try {
         [[maybe_unused]] size_t at = 0;
         InOrder{kernel, Take<Parameters>(at)...};
@@ -186,9 +236,12 @@ void Enter(void (*kernel)(Parameters...), const Block* current)
 #define ASCEND_CALL(operation, ...) ascend_mock::Call(&ascend_mock::Table::operation, site, __VA_ARGS__)
 #define ASCEND_DTYPE(T) ascend_mock::Element<T>::dtype
 
+enum pipe_t : uint8_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };
+enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
+
 namespace AscendC {
 
-enum class TPosition : uint8_t { VECIN, VECOUT, VECCALC };
+enum class TPosition : uint8_t { VECIN, VECOUT, VECCALC, GM, MAX };
 enum class RoundMode { CAST_NONE, CAST_RINT };
 
 inline int64_t GetBlockIdx() { return ascend_mock::block->index; }
@@ -246,28 +299,90 @@ struct GlobalTensor {
         ASCEND_CALL(readGlobal, ASCEND_DTYPE(T), &global, start + index, &scalar);
         return scalar.value;
     }
+
+    void SetValue(uint64_t index, T value, ASCEND_SITE)
+    {
+        ascend_mock::Scalar<T> scalar(value);
+        ASCEND_CALL(writeGlobal, ASCEND_DTYPE(T), &global, start + index, &scalar);
+    }
 };
 
 enum class CacheLine { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 
-// The mock's scalar unit has no cache.
 template <typename T, CacheLine lines>
-void DataCacheCleanAndInvalid(const GlobalTensor<T>&) {}
+void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor, ASCEND_SITE)
+{
+    ASCEND_CALL(flush, lines == CacheLine::SINGLE_CACHE_LINE ? static_cast<T*>(tensor.global.address) + tensor.start : nullptr);
+}
 
-template <TPosition position, int32_t depth>
-struct TQue {
+// Each is numbered by the pipe that sets it, and the pipe that waits.
+enum class HardEvent : uint8_t {
+    S_V = 0x01, S_MTE2, S_MTE3,
+    V_S = 0x10, V_V, V_MTE2, V_MTE3,
+    MTE2_S = 0x20, MTE2_V, MTE2_MTE3 = 0x23,
+    MTE3_S = 0x30, MTE3_V, MTE3_MTE2,
+};
+using TEventID = int8_t;
+
+constexpr ascend_mock::Event PipesOf(HardEvent event) { return {uint8_t(uint8_t(event) >> 4), uint8_t(uint8_t(event) & 15)}; }
+
+template <pipe_t pipe>
+void PipeBarrier(ASCEND_SITE)
+{
+    pipe == PIPE_ALL ? ascend_mock::Call(&ascend_mock::Table::barrierAll, site) : ASCEND_CALL(barrier, pipe);
+}
+
+template <HardEvent event>
+void SetFlag(int32_t id, ASCEND_SITE)
+{
+    event == HardEvent::V_V ? PipeBarrier<PIPE_V>(site) : ASCEND_CALL(setFlag, PipesOf(event), id);
+}
+
+template <HardEvent event>
+void WaitFlag(int32_t id, ASCEND_SITE)
+{
+    event == HardEvent::V_V ? void() : ASCEND_CALL(waitFlag, PipesOf(event), id);
+}
+
+struct TQueConfig {
+    bool nd2nz = false;
+    bool nz2nd = false;
+    bool scmBlockGroup = false;
+    uint32_t bufferLen = 0;
+    uint32_t bufferNumber = 0;
+    uint32_t consumerSize = 0;
+    TPosition consumer[8] = {};
+    bool enableStaticEvtId = false;
+    bool enableLoopQueue = false;
+};
+
+constexpr TQueConfig ConfigOf(int32_t) { return {}; }
+constexpr TQueConfig ConfigOf(const TQueConfig* config) { return *config; }
+
+template <TPosition from, TPosition to, int32_t depth, auto mask = 0>
+struct TQueBind {
     uint32_t id = UINT32_MAX;
     // The vendor's queue keeps its counts in itself too, so a copy of one goes its own way.
     int32_t idle = 0;
     int32_t waiting = 0;
 
-    bool HasIdleBuffer() { return idle > 0; }
-    bool HasTensorInQue() { return waiting > 0; }
-    bool VacantInQue() { return waiting < depth; }
+#define ASCEND_DEPTH(relation) static_assert(depth relation 0, "a queue of depth 0 has the in-place calls, and no others")
+    bool HasIdleBuffer() { ASCEND_DEPTH(>); return idle > 0; }
+    int32_t GetTensorCountInQue() { ASCEND_DEPTH(>); return waiting; }
+    bool HasTensorInQue() { return GetTensorCountInQue() > 0; }
+    bool VacantInQue() { return GetTensorCountInQue() < depth; }
+    void FreeAllEvent(ASCEND_SITE) { ASCEND_DEPTH(>); ASCEND_CALL(freeAllEvents, id); }
+
+    template <typename T>
+    void AllocTensor(LocalTensor<T>& tensor, ASCEND_SITE) { ASCEND_DEPTH(==); ASCEND_CALL(alloc, id, &tensor.local); }
+
+    template <typename T>
+    void DeQue(LocalTensor<T>& tensor, ASCEND_SITE) { ASCEND_DEPTH(==); ASCEND_CALL(deque, id, &tensor.local); }
 
     template <typename T>
     LocalTensor<T> AllocTensor(ASCEND_SITE)
     {
+        ASCEND_DEPTH(>);
         LocalTensor<T> tensor;
         ASCEND_CALL(alloc, id, &tensor.local);
         --idle;
@@ -277,6 +392,7 @@ struct TQue {
     template <typename T>
     LocalTensor<T> DeQue(ASCEND_SITE)
     {
+        ASCEND_DEPTH(>);
         LocalTensor<T> tensor;
         ASCEND_CALL(deque, id, &tensor.local);
         --waiting;
@@ -298,6 +414,9 @@ struct TQue {
     }
 };
 
+template <TPosition position, int32_t depth, auto mask = 0>
+struct TQue : TQueBind<position == TPosition::VECIN ? TPosition::GM : position, position == TPosition::VECOUT ? TPosition::GM : position, depth, mask> {};
+
 template <TPosition position>
 struct TBuf {
     ascend_mock::Local local = {};
@@ -310,12 +429,33 @@ struct TPipe {
     TPipe() { ascend_mock::pipe = this; }
     TPipe(const TPipe&) = delete;
 
-    template <TPosition position, int32_t depth>
-    void InitBuffer(TQue<position, depth>& queue, uint8_t buffers, uint32_t bytes, ASCEND_SITE)
+    template <TPosition from, TPosition to, int32_t depth, auto mask>
+    void InitBuffer(TQueBind<from, to, depth, mask>& queue, uint8_t buffers, uint32_t bytes, ASCEND_SITE)
     {
-        ASCEND_CALL(initQueue, static_cast<uint8_t>(position), depth, buffers, bytes, &queue.id);
+        constexpr TQueConfig config = ConfigOf(mask);
+        bool agrees = (config.bufferNumber == 0 || config.bufferNumber == buffers) && (config.bufferLen == 0 || config.bufferLen == bytes);
+        ascend_mock::Require(agrees, site, "the number and the size of the buffers must be those in the queue's TQueConfig");
+        ASCEND_CALL(initQueue, from == TPosition::GM ? 0 : to == TPosition::GM ? 1 : 2, depth, buffers, bytes, &queue.id);
         queue.idle = buffers;
     }
+
+    TEventID FetchEventID(HardEvent event, ASCEND_SITE)
+    {
+        uint32_t id;
+        ASCEND_CALL(peekFlag, PipesOf(event), &id);
+        return id;
+    }
+
+    template <HardEvent event>
+    TEventID AllocEventID(ASCEND_SITE)
+    {
+        uint32_t id;
+        ASCEND_CALL(reserveFlag, PipesOf(event), &id);
+        return id;
+    }
+
+    template <HardEvent event>
+    void ReleaseEventID(TEventID id, ASCEND_SITE) { ASCEND_CALL(releaseFlag, PipesOf(event), id); }
 
     template <TPosition position>
     void InitBuffer(TBuf<position>& buffer, uint32_t bytes, ASCEND_SITE) { ASCEND_CALL(initBuffer, bytes, &buffer.local); }
@@ -329,23 +469,78 @@ struct DataCopyExtParams {
     uint32_t rsv;
 };
 
-// Only the default is offered: no padding but that of the last data block.
-template <typename T>
-struct DataCopyPadExtParams {};
+struct DataCopyParams {
+    uint16_t blockCount = 1;
+    uint16_t blockLen = 0;
+    uint16_t srcStride = 0;
+    uint16_t dstStride = 0;
+};
 
 template <typename T>
-void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& copy, const DataCopyPadExtParams<T>&, ASCEND_SITE)
+struct DataCopyPadExtParams {
+    bool isPad = false;
+    uint8_t leftPadding = 0;
+    uint8_t rightPadding = 0;
+    T paddingValue = T();
+};
+
+template <typename T>
+void Load(const LocalTensor<T>& dst, const GlobalTensor<T>& src, ascend_mock::Bursts bursts, ascend_mock::Padding padding, ascend_mock::Site site)
 {
-    ascend_mock::Require(copy.blockCount == 1 && copy.blockLen > 0, site, "the mock's DataCopyPad copies one burst, which is not empty");
-    ASCEND_CALL(copyIn, ASCEND_DTYPE(T), dst.local, &src.global, src.start, src.start + copy.blockLen / sizeof(T));
+    ASCEND_CALL(load, ASCEND_DTYPE(T), dst.local, &src.global, &bursts, &padding);
+}
+
+template <typename T>
+void Store(const GlobalTensor<T>& dst, const LocalTensor<T>& src, ascend_mock::Bursts bursts, ascend_mock::Site site)
+{
+    ASCEND_CALL(store, ASCEND_DTYPE(T), &dst.global, src.local, &bursts);
+}
+
+template <typename T>
+void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, uint32_t count, ASCEND_SITE)
+{
+    Load(dst, src, {src.start, 1, count * sizeof(T), 0, 0, true}, {}, site);
+}
+
+template <typename T>
+void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count, ASCEND_SITE)
+{
+    Store(dst, src, {dst.start, 1, count * sizeof(T), 0, 0, true}, site);
+}
+
+template <typename T>
+void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyParams& copy, ASCEND_SITE)
+{
+    Load(dst, src, {src.start, copy.blockCount, copy.blockLen * 32u, copy.srcStride * 32u, copy.dstStride, true}, {}, site);
+}
+
+template <typename T>
+void DataCopy(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& copy, ASCEND_SITE)
+{
+    Store(dst, src, {dst.start, copy.blockCount, copy.blockLen * 32u, copy.dstStride * 32u, copy.srcStride, true}, site);
+}
+
+template <typename T>
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& copy, const DataCopyPadExtParams<T>& pad, ASCEND_SITE)
+{
+    ascend_mock::Padding padding{pad.leftPadding, pad.rightPadding, 0, pad.isPad};
+    memcpy(&padding.value, &pad.paddingValue, pad.isPad ? sizeof(T) : 0);
+    Load(dst, src, {src.start, copy.blockCount, copy.blockLen, copy.srcStride, copy.dstStride, false}, padding, site);
 }
 
 template <typename T>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyExtParams& copy, ASCEND_SITE)
 {
-    ascend_mock::Require(copy.blockCount == 1 && copy.blockLen > 0, site, "the mock's DataCopyPad copies one burst, which is not empty");
-    ASCEND_CALL(copyOut, ASCEND_DTYPE(T), &dst.global, src.local, dst.start, dst.start + copy.blockLen / sizeof(T));
+    Store(dst, src, {dst.start, copy.blockCount, copy.blockLen, copy.dstStride, copy.srcStride, false}, site);
 }
+
+template <typename T>
+void SetAtomicAdd(ASCEND_SITE) { ASCEND_CALL(setAtomic, 0, ASCEND_DTYPE(T)); }
+template <typename T>
+void SetAtomicMax(ASCEND_SITE) { ASCEND_CALL(setAtomic, 1, ASCEND_DTYPE(T)); }
+template <typename T>
+void SetAtomicMin(ASCEND_SITE) { ASCEND_CALL(setAtomic, 2, ASCEND_DTYPE(T)); }
+inline void SetAtomicNone(ASCEND_SITE) { ascend_mock::Call(&ascend_mock::Table::clearAtomic, site); }
 
 // Each mode that is offered rounds to nearest even.
 template <typename To, typename From>
@@ -378,6 +573,10 @@ inline AscendC::TPipe* GetTPipePtr() { return static_cast<AscendC::TPipe*>(ascen
 
 // Written from the core's lists of element types and instructions.
 #include "ascend_lists.h"
+
+// Every loop counts its turns.
+#define for(...) for (__VA_ARGS__) if (!ascend_mock::Turn()) {} else
+#define while(...) while (ascend_mock::Turn() && (__VA_ARGS__))
 
 // The vendor's compiler refuses these in a kernel, and the host's would not.
 #pragma GCC poison double std virtual typeid dynamic_cast new malloc

@@ -63,6 +63,17 @@ impl<T: KernelElement> Global<T> {
             .read_global(T::DTYPE, &self.raw, index as u64, &mut value);
         from_bytes(value)
     }
+
+    /// Writes one element with the scalar unit. A card writes back the whole 64-byte line around it,
+    /// so no other block of the launch may write any of that line.
+    #[doc(alias = "SetValue")]
+    #[intrinsic("SetGlobal({self}, {index}, {value});")]
+    #[inline]
+    #[track_caller]
+    pub fn set(&mut self, index: usize, value: T) {
+        self.handle
+            .write_global(T::DTYPE, &self.raw, index as u64, &to_bytes(value));
+    }
 }
 
 /// Elements in the unified buffer, on which the vector instructions work.

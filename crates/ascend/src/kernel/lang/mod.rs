@@ -3,8 +3,11 @@
 //! A method is either written in the language itself, or is an intrinsic: a call of the mock's core,
 //! with a template for the Ascend C that does the same.
 
+pub(super) mod config;
+pub(super) mod copy;
 pub(super) mod cpu;
 pub(super) mod element;
+pub(super) mod flags;
 pub(super) mod memory;
 pub mod methods;
 pub(super) mod native;
@@ -14,4 +17,5 @@ pub(super) mod print;
 pub(super) mod queue;
 pub(super) mod stage;
 pub(super) mod tile;
+pub(super) mod turns;
 mod vector;

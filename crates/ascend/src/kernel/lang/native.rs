@@ -7,7 +7,9 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
 
-use ascend_core::aicore::{self, Block, Instruction, Local, Position, Site};
+use ascend_core::aicore::{
+    self, Atomic, Block, Bursts, Event, Instruction, Local, Padding, Position, Site, Unit, Usage,
+};
 use ascend_core::{Chip, DType};
 
 use super::element::KernelElement;
@@ -39,7 +41,7 @@ impl<'k> Arguments<'k> {
 
     /// Takes the next argument, which is a buffer.
     #[inline]
-    pub fn global<T: KernelElement>(&mut self, name: &'static str) -> Global<T> {
+    pub fn global<T: KernelElement>(&mut self, name: &'static str, is_written: bool) -> Global<T> {
         let (address, len) = <(usize, u64)>::read(&mut self.packed);
         let address = std::ptr::with_exposed_provenance_mut(address);
         Global::new(
@@ -48,6 +50,11 @@ impl<'k> Arguments<'k> {
                 address,
                 len,
                 name: name.into(),
+                usage: if is_written {
+                    Usage::Flushed
+                } else {
+                    Usage::ReadOnly
+                },
             },
         )
     }
@@ -65,7 +72,7 @@ pub unsafe fn enter(block: &Block, body: impl for<'k> FnOnce(VectorCore<'k>, &mu
     // SAFETY: the core keeps the arguments until the block ends.
     let packed = Unpacker::new(unsafe { std::slice::from_raw_parts(block.args, block.args_len) });
     let run = || body(VectorCore::new(handle), &mut Arguments { handle, packed });
-    if let Err(payload) = catch_unwind(AssertUnwindSafe(run)) {
+    if let Err(payload) = super::turns::counting(handle, || catch_unwind(AssertUnwindSafe(run))) {
         handle.report(payload);
     }
 }
@@ -131,9 +138,23 @@ impl Handle {
         alloc(queue: u32, tensor: &mut Local);
         enque(queue: u32, tensor: Local);
         deque(queue: u32, tensor: &mut Local);
+        free_all_events(queue: u32);
+        census(queue: u32, counts: &mut [u32; 2]);
+        peek_flag(event: Event, id: &mut u32);
+        reserve_flag(event: Event, id: &mut u32);
+        set_flag(event: Event, id: u32);
+        wait_flag(event: Event, id: u32);
+        barrier(unit: Unit);
+        barrier_all();
+        turns(count: u64);
         slice(dtype: DType, tensor: &mut Local, start: u64, end: u64);
         copy_in(dtype: DType, dst: Local, src: &aicore::Global, start: u64, end: u64);
         copy_out(dtype: DType, dst: &aicore::Global, src: Local, start: u64, end: u64);
+        load(dtype: DType, dst: Local, src: &aicore::Global, bursts: &Bursts, padding: &Padding);
+        store(dtype: DType, dst: &aicore::Global, src: Local, bursts: &Bursts);
+        set_atomic(op: Atomic, dtype: DType);
+        clear_atomic();
+        write_global(dtype: DType, dst: &aicore::Global, index: u64, value: &[u8; 8]);
         read_global(dtype: DType, src: &aicore::Global, index: u64, value: &mut [u8; 8]);
         read_local(dtype: DType, src: Local, index: u64, value: &mut [u8; 8]);
         write_local(dtype: DType, dst: Local, index: u64, value: &[u8; 8]);

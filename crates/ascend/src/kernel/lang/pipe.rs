@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use ascend_core::aicore::{DATA_BLOCK, Local};
 
+use super::config::{Depth, Fixed, InPlace, QueueConfig};
 use super::element::KernelElement;
 use super::memory::{LocalTensor, ViewMut};
 use super::native::Handle;
@@ -92,7 +93,7 @@ impl<'k> VectorCore<'k> {
 /// Hands out a core's unified buffer. What it gives stays reserved until the block ends.
 #[doc(alias = "TPipe")]
 pub struct Pipe<'k> {
-    handle: Handle,
+    pub(super) handle: Handle,
     block: PhantomData<&'k ()>,
 }
 
@@ -105,11 +106,9 @@ impl Value for Pipe<'_> {
 #[kernel]
 impl<'k> Pipe<'k> {
     /// A queue with `buffers` buffers of `len` elements. Two buffers let a copy run beside the
-    /// arithmetic.
+    /// arithmetic. One tensor can be enqueued at a time.
     #[doc(alias = "InitBuffer")]
-    #[intrinsic(
-        "{Result} {result}; {self}->InitBuffer({result}, Buffers({buffers}), Bytes<{T}>({len}));"
-    )]
+    #[intrinsic(NEW_QUEUE)]
     #[inline]
     #[track_caller]
     pub fn queue<P: Position, T: KernelElement>(
@@ -117,10 +116,46 @@ impl<'k> Pipe<'k> {
         buffers: usize,
         len: usize,
     ) -> Queue<'k, P, T> {
-        let mut id = 0;
-        self.handle
-            .init_queue(P::POSITION, 1, buffers as u64, bytes::<T>(len), &mut id);
-        Queue::new(self.handle, id)
+        self.new_queue(buffers, len)
+    }
+
+    /// As [`queue`](Self::queue), but `DEPTH` tensors can be enqueued at a time, to load ahead.
+    #[intrinsic(NEW_QUEUE)]
+    #[inline]
+    #[track_caller]
+    pub fn deep_queue<P: Position, T: KernelElement, const DEPTH: usize>(
+        &self,
+        buffers: usize,
+        len: usize,
+    ) -> Queue<'k, P, T, Depth<DEPTH>> {
+        self.new_queue(buffers, len)
+    }
+
+    /// As [`queue`](Self::queue), with a depth of 0: see [`InPlace`].
+    #[intrinsic(
+        "{Result} {result}; {self}->InitBuffer({result}.queue, {result}.idle = Buffers({buffers}), Bytes<{T}>({len}));"
+    )]
+    #[inline]
+    #[track_caller]
+    pub fn in_place_queue<P: Position, T: KernelElement>(
+        &self,
+        buffers: usize,
+        len: usize,
+    ) -> Queue<'k, P, T, InPlace> {
+        self.new_queue(buffers, len)
+    }
+
+    /// As [`queue`](Self::queue), with the sizes in its type: see [`Fixed`].
+    #[intrinsic(format!(
+        "{{Result}} {{result}}; {{self}}->InitBuffer({{result}}, {BUFFERS}, {});",
+        (LEN * size_of::<T>()).next_multiple_of(DATA_BLOCK)
+    ))]
+    #[inline]
+    #[track_caller]
+    pub fn fixed_queue<P: Position, T: KernelElement, const BUFFERS: usize, const LEN: usize>(
+        &self,
+    ) -> Queue<'k, P, T, Fixed<BUFFERS, LEN>> {
+        self.new_queue(BUFFERS, LEN)
     }
 
     /// A tensor of `len` elements for intermediate results. Its contents are arbitrary.
@@ -132,6 +167,29 @@ impl<'k> Pipe<'k> {
         let mut local = Local::default();
         self.handle.init_buffer(bytes::<T>(len), &mut local);
         ViewMut::new(LocalTensor::new(self.handle, local))
+    }
+}
+
+const NEW_QUEUE: &str =
+    "{Result} {result}; {self}->InitBuffer({result}, Buffers({buffers}), Bytes<{T}>({len}));";
+
+impl<'k> Pipe<'k> {
+    #[inline]
+    #[track_caller]
+    fn new_queue<P: Position, T: KernelElement, C: QueueConfig>(
+        &self,
+        buffers: usize,
+        len: usize,
+    ) -> Queue<'k, P, T, C> {
+        let mut id = 0;
+        self.handle.init_queue(
+            P::POSITION,
+            C::DEPTH,
+            buffers as u64,
+            bytes::<T>(len),
+            &mut id,
+        );
+        Queue::new(self.handle, id)
     }
 }
 

@@ -6,45 +6,55 @@
 //! | --- | --- | --- |
 //! | `VecIn` | `load`, `enque` | instructions |
 //! | `VecOut` | instructions, `enque` | `store` |
+//! | `VecInOut` | `load`, `enque`; or `compute`, instructions and `finish` | `store` |
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use ascend_core::aicore::{self, Local};
 
+use super::config::{Depth, Fifo, InPlace, QueueConfig};
 use super::element::KernelElement;
+use super::flags::unit::{Mte2, Mte3, Vector};
+use super::flags::with_event;
 use super::memory::{Global, LocalTensor};
 use super::native::Handle;
 use super::tile::Span;
 use crate::kernel;
 use crate::kernel::translate::ty::{Ty, Value};
 
-/// Where a queue lies in the flow of data: [`VecIn`] or [`VecOut`].
+/// Where a queue lies in the flow of data: [`VecIn`], [`VecOut`] or [`VecInOut`].
 #[doc(alias = "TPosition")]
 pub trait Position: sealed::Position + 'static {}
+
+/// A position whose tensors are loaded from global memory.
+pub trait Inbound: Position {}
+
+/// A position whose tensors are stored to global memory.
+pub trait Outbound: Position {}
 
 mod sealed {
     pub trait Position {
         const POSITION: super::aicore::Position;
-        /// Its name in Ascend C.
-        const NAME: &str;
+        /// How the type of such a queue starts in Ascend C.
+        const HEAD: &str;
     }
 }
 
 macro_rules! positions {
-    ($($(#[$doc:meta])* $name:ident = $ascend_c:literal, computed when $state:ident;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident: $($way:ident)+ = $head:literal, computed when $state:ident;)*) => {$(
         $(#[$doc])*
-        #[doc(alias = $ascend_c)]
         pub enum $name {}
 
         impl Position for $name {}
+        $(impl $way for $name {})+
 
         impl sealed::Position for $name {
             const POSITION: aicore::Position = aicore::Position::$name;
-            const NAME: &str = $ascend_c;
+            const HEAD: &str = $head;
         }
 
-        impl<T> Deref for QueueTensor<'_, $name, T, $state> {
+        impl<T, C> Deref for QueueTensor<'_, $name, T, $state, C> {
             type Target = LocalTensor<T>;
 
             #[inline]
@@ -53,7 +63,7 @@ macro_rules! positions {
             }
         }
 
-        impl<T> DerefMut for QueueTensor<'_, $name, T, $state> {
+        impl<T, C> DerefMut for QueueTensor<'_, $name, T, $state, C> {
             #[inline]
             fn deref_mut(&mut self) -> &mut LocalTensor<T> {
                 &mut self.tensor
@@ -64,26 +74,37 @@ macro_rules! positions {
 
 positions! {
     /// From global memory to the vector unit.
-    VecIn = "VECIN", computed when Dequeued;
+    #[doc(alias = "VECIN")]
+    VecIn: Inbound = "TQue<VECIN", computed when Dequeued;
     /// From the vector unit to global memory.
-    VecOut = "VECOUT", computed when Allocated;
+    #[doc(alias = "VECOUT")]
+    VecOut: Outbound = "TQue<VECOUT", computed when Allocated;
+    /// From global memory and back to it in one buffer, for a copy or for work in place.
+    #[doc(alias = "TQueBind")]
+    VecInOut: Inbound Outbound = "TQueBind<VECIN, VECOUT", computed when Computing;
 }
 
 /// The state of a tensor from [`Queue::alloc`].
 pub enum Allocated {}
 
+/// The state of a tensor of an [`InPlace`] queue between its `enque` and its `deque`.
+pub enum Enqueued {}
+
 /// The state of a tensor from [`Queue::deque`].
 pub enum Dequeued {}
 
-/// Buffers that pass from one stage of a kernel to the next. One tensor can be enqueued at a time.
+/// The state of a tensor from [`QueueTensor::compute`].
+pub enum Computing {}
+
+/// Buffers that pass from one stage of a kernel to the next.
 #[doc(alias = "TQue")]
-pub struct Queue<'k, P, T> {
+pub struct Queue<'k, P, T, C = Depth<1>> {
     handle: Handle,
     id: u32,
-    types: PhantomData<(&'k (), P, T)>,
+    types: PhantomData<(&'k (), P, T, C)>,
 }
 
-impl<P, T: KernelElement> Queue<'_, P, T> {
+impl<P, T: KernelElement, C> Queue<'_, P, T, C> {
     #[inline]
     pub(super) fn new(handle: Handle, id: u32) -> Self {
         Self {
@@ -94,63 +115,115 @@ impl<P, T: KernelElement> Queue<'_, P, T> {
     }
 
     #[inline]
-    fn tensor<S>(&self, local: Local) -> QueueTensor<'_, P, T, S> {
+    fn tensor<S>(&self, local: Local) -> QueueTensor<'_, P, T, S, C> {
         QueueTensor {
             tensor: LocalTensor::new(self.handle, local),
             queue: self.id,
             types: PhantomData,
         }
     }
+
+    /// How many of its buffers are enqueued, and how many are free.
+    #[inline]
+    #[track_caller]
+    fn census(&self) -> [u32; 2] {
+        let mut counts = [0; 2];
+        self.handle.census(self.id, &mut counts);
+        counts
+    }
 }
 
-impl<P: Position, T: KernelElement> Value for Queue<'_, P, T> {
+impl<P: Position, T: KernelElement, C: QueueConfig> Value for Queue<'_, P, T, C> {
     fn ty() -> Ty {
-        Ty::builtin(&format!("AscendC::TQue<{}, 1>", P::NAME), Some(T::DTYPE))
+        Ty::builtin(&C::spelling(P::HEAD, size_of::<T>()), Some(T::DTYPE))
     }
 }
 
 #[kernel]
-impl<P: Position, T: KernelElement> Queue<'_, P, T> {
+impl<P: Position, T: KernelElement, C: QueueConfig> Queue<'_, P, T, C> {
     /// Takes a free buffer. Its contents are arbitrary.
     #[doc(alias = "AllocTensor")]
     #[intrinsic("{Result} {result} = AllocTensor<{T}>({self});")]
     #[inline]
     #[track_caller]
-    pub fn alloc(&self) -> QueueTensor<'_, P, T, Allocated> {
+    pub fn alloc(&self) -> QueueTensor<'_, P, T, Allocated, C> {
         let mut local = Local::default();
         self.handle.alloc(self.id, &mut local);
         self.tensor(local)
     }
+}
 
-    /// Takes the tensor that was enqueued, once the stage before has finished with it.
+#[kernel]
+impl<P: Position, T: KernelElement, C: Fifo> Queue<'_, P, T, C> {
+    /// Takes the tensor that was enqueued first, once the stage before has finished with it.
     #[doc(alias = "DeQue")]
     #[intrinsic("{Result} {result} = DeQue<{T}>({self});")]
     #[inline]
     #[track_caller]
-    pub fn deque(&self) -> QueueTensor<'_, P, T, Dequeued> {
+    pub fn deque(&self) -> QueueTensor<'_, P, T, Dequeued, C> {
         let mut local = Local::default();
         self.handle.deque(self.id, &mut local);
         self.tensor(local)
     }
-}
 
-/// One buffer of a [`Queue`], in the state [`Allocated`] or [`Dequeued`]. Dropping it frees it.
-///
-/// While it belongs to the vector unit, it derefs to a [`LocalTensor`].
-#[doc(alias = "FreeTensor")]
-pub struct QueueTensor<'q, P, T, S> {
-    tensor: LocalTensor<T>,
-    queue: u32,
-    types: PhantomData<(&'q (), P, S)>,
-}
+    /// How many tensors are enqueued.
+    #[doc(alias("GetTensorCountInQue", "HasTensorInQue", "VacantInQue"))]
+    #[intrinsic("{Result} {result} = {self}.GetTensorCountInQue();")]
+    #[inline]
+    #[track_caller]
+    pub fn enqueued(&self) -> usize {
+        self.census()[0] as usize
+    }
 
-impl<P: Position, T: KernelElement, S> Value for QueueTensor<'_, P, T, S> {
-    fn ty() -> Ty {
-        Ty::queue_tensor(P::NAME, T::DTYPE)
+    /// Whether [`alloc`](Self::alloc) would find a buffer.
+    #[doc(alias = "HasIdleBuffer")]
+    #[intrinsic("{Result} {result} = {self}.HasIdleBuffer();")]
+    #[inline]
+    #[track_caller]
+    pub fn has_free_buffer(&self) -> bool {
+        self.census()[1] > 0
+    }
+
+    /// Ends the queue, so that its buffers no longer count towards the 8 of a position (4 on the
+    /// 910A). Their memory stays reserved.
+    #[doc(alias = "FreeAllEvent")]
+    #[intrinsic("Require(!{self}.HasTensorInQue()); {self}.FreeAllEvent();")]
+    #[inline]
+    #[track_caller]
+    pub fn free_all_events(self) {
+        self.handle.free_all_events(self.id);
     }
 }
 
-impl<P, T, S> Drop for QueueTensor<'_, P, T, S> {
+/// One buffer of a [`Queue`], in a state such as [`Allocated`] or [`Dequeued`]. Dropping it frees it.
+///
+/// While it belongs to the vector unit, it derefs to a [`LocalTensor`].
+#[doc(alias = "FreeTensor")]
+pub struct QueueTensor<'q, P, T, S, C = Depth<1>> {
+    pub(super) tensor: LocalTensor<T>,
+    queue: u32,
+    types: PhantomData<(&'q (), P, S, C)>,
+}
+
+impl<'q, P, T: KernelElement, S, C> QueueTensor<'q, P, T, S, C> {
+    #[inline]
+    fn into_state<Next>(self) -> QueueTensor<'q, P, T, Next, C> {
+        let this = std::mem::ManuallyDrop::new(self);
+        QueueTensor {
+            tensor: LocalTensor::new(this.tensor.handle, this.tensor.local),
+            queue: this.queue,
+            types: PhantomData,
+        }
+    }
+}
+
+impl<P: Position, T: KernelElement, S, C: QueueConfig> Value for QueueTensor<'_, P, T, S, C> {
+    fn ty() -> Ty {
+        Ty::queue_tensor(&C::spelling(P::HEAD, size_of::<T>()), T::DTYPE)
+    }
+}
+
+impl<P, T, S, C> Drop for QueueTensor<'_, P, T, S, C> {
     #[inline]
     fn drop(&mut self) {
         self.tensor.handle.free(self.queue, self.tensor.local);
@@ -158,7 +231,7 @@ impl<P, T, S> Drop for QueueTensor<'_, P, T, S> {
 }
 
 #[kernel]
-impl<P: Position, T: KernelElement> QueueTensor<'_, P, T, Allocated> {
+impl<P: Position, T: KernelElement, C: Fifo> QueueTensor<'_, P, T, Allocated, C> {
     /// Hands it to the next stage.
     #[doc(alias = "EnQue")]
     #[intrinsic("EnQue({self});")]
@@ -171,7 +244,55 @@ impl<P: Position, T: KernelElement> QueueTensor<'_, P, T, Allocated> {
 }
 
 #[kernel]
-impl<T: KernelElement> QueueTensor<'_, VecIn, T, Allocated> {
+impl<'q, P: Position, T: KernelElement> QueueTensor<'q, P, T, Allocated, InPlace> {
+    /// Ends this stage's work on it.
+    #[intrinsic("{self}.queue->queue.EnQue({self}); {self}")]
+    #[inline]
+    #[track_caller]
+    pub fn enque(self) -> QueueTensor<'q, P, T, Enqueued, InPlace> {
+        self.tensor.handle.enque(self.queue, self.tensor.local);
+        self.into_state()
+    }
+}
+
+#[kernel]
+impl<'q, P: Position, T: KernelElement> QueueTensor<'q, P, T, Enqueued, InPlace> {
+    /// Hands it to the next stage, once the stage before has finished with it.
+    #[intrinsic("{self}.queue->queue.DeQue({self}); {self}")]
+    #[inline]
+    #[track_caller]
+    pub fn deque(mut self) -> QueueTensor<'q, P, T, Dequeued, InPlace> {
+        self.tensor.handle.deque(self.queue, &mut self.tensor.local);
+        self.into_state()
+    }
+}
+
+#[kernel]
+impl<'q, T: KernelElement, C: QueueConfig> QueueTensor<'q, VecInOut, T, Allocated, C> {
+    /// Hands it to the vector unit, once its loads have ended.
+    #[intrinsic(with_event::<Mte2, Vector>("Order<EVENT>(); {self}"))]
+    #[inline]
+    #[track_caller]
+    pub fn compute(self) -> QueueTensor<'q, VecInOut, T, Computing, C> {
+        self.tensor.handle.order::<Mte2, Vector>();
+        self.into_state()
+    }
+}
+
+#[kernel]
+impl<'q, T: KernelElement, C: QueueConfig> QueueTensor<'q, VecInOut, T, Computing, C> {
+    /// Makes it ready to store, once its instructions have ended.
+    #[intrinsic(with_event::<Vector, Mte3>("Order<EVENT>(); {self}"))]
+    #[inline]
+    #[track_caller]
+    pub fn finish(self) -> QueueTensor<'q, VecInOut, T, Dequeued, C> {
+        self.tensor.handle.order::<Vector, Mte3>();
+        self.into_state()
+    }
+}
+
+#[kernel]
+impl<P: Inbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Allocated, C> {
     /// Copies these elements of `src` to its start. Any length will do.
     #[doc(alias("DataCopy", "DataCopyPad"))]
     #[intrinsic("CopyIn({self}, {src}, {range}); {self}")]
@@ -199,7 +320,7 @@ impl<T: KernelElement> QueueTensor<'_, VecIn, T, Allocated> {
 }
 
 #[kernel]
-impl<T: KernelElement> QueueTensor<'_, VecOut, T, Dequeued> {
+impl<P: Outbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Dequeued, C> {
     /// Copies its first elements to these elements of `dst`. Any length will do.
     #[doc(alias("DataCopy", "DataCopyPad"))]
     #[intrinsic("CopyOut({dst}, {self}, {range});")]

@@ -57,9 +57,9 @@ impl Ty {
         Self::builtin("AscendC::LocalTensor<{T}>", Some(element))
     }
 
-    /// A tensor from a queue at this position.
-    pub(in crate::kernel) fn queue_tensor(position: &str, element: DType) -> Self {
-        let spelling = format!("QueueTensor<{position}, {{T}}>").into();
+    /// A tensor from a queue of this C++ type.
+    pub(in crate::kernel) fn queue_tensor(queue: &str, element: DType) -> Self {
+        let spelling = format!("QueueTensor<{queue}, {{T}}>").into();
         Self::Builtin(Builtin {
             spelling,
             element: Some(element),

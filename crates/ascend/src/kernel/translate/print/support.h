@@ -136,14 +136,70 @@ __aicore__ inline bool IsAligned(const AscendC::LocalTensor<T>& tensor)
     return tensor.GetPhyAddr() % 32 == 0;
 }
 
+// Sizes are those of a queue's buffers, for the compiler to see.
+template <uint32_t buffers, uint32_t bytes>
+constexpr AscendC::TQueConfig Sizes = {false, false, false, bytes, buffers};
+
+// InPlaceQueue counts the free buffers of a queue of depth 0, which does not itself.
+template <typename Queue>
+struct InPlaceQueue {
+    Queue queue;
+    uint8_t idle;
+    __aicore__ inline bool HasIdleBuffer() { return idle > 0; }
+    template <typename T>
+    __aicore__ inline AscendC::LocalTensor<T> AllocTensor()
+    {
+        AscendC::LocalTensor<T> tensor;
+        queue.AllocTensor(tensor);
+        --idle;
+        return tensor;
+    }
+    template <typename T>
+    __aicore__ inline void FreeTensor(AscendC::LocalTensor<T>& tensor)
+    {
+        queue.FreeTensor(tensor);
+        ++idle;
+    }
+};
+
 // QueueTensor is a local tensor that knows its queue.
-template <AscendC::TPosition position, typename T>
+template <typename Queue, typename T>
 struct QueueTensor : AscendC::LocalTensor<T> {
-    AscendC::TQue<position, 1>* queue;
+    Queue* queue;
     __aicore__ inline QueueTensor() {}
-    __aicore__ inline QueueTensor(const AscendC::LocalTensor<T>& tensor, AscendC::TQue<position, 1>& queue)
+    __aicore__ inline QueueTensor(const AscendC::LocalTensor<T>& tensor, Queue& queue)
         : AscendC::LocalTensor<T>(tensor), queue(&queue) {}
 };
+
+// Flag stops at a set or a wait out of turn, which would hang the core.
+template <AscendC::HardEvent event>
+struct Flag {
+    int32_t id;
+    bool isSet = false;
+    __aicore__ inline Flag() {}
+    __aicore__ inline explicit Flag(int32_t id) : id(id) { Require(id >= 0 && id < 8); }
+    __aicore__ inline void Set()
+    {
+        Require(!isSet);
+        AscendC::SetFlag<event>(id);
+        isSet = true;
+    }
+    __aicore__ inline void Wait()
+    {
+        Require(isSet);
+        AscendC::WaitFlag<event>(id);
+        isSet = false;
+    }
+};
+
+// Order makes the later work of one pipe wait for the earlier work of another.
+template <AscendC::HardEvent event>
+__aicore__ inline void Order()
+{
+    Flag<event> flag(GetTPipePtr()->FetchEventID(event));
+    flag.Set();
+    flag.Wait();
+}
 
 // Bytes is the size of a buffer, which no chip's unified buffer can exceed.
 template <typename T>
@@ -161,32 +217,32 @@ __aicore__ inline uint8_t Buffers(uint64_t count)
 }
 
 // AllocTensor stops if every buffer is in use.
-template <typename T, AscendC::TPosition position>
-__aicore__ inline QueueTensor<position, T> AllocTensor(AscendC::TQue<position, 1>& queue)
+template <typename T, typename Queue>
+__aicore__ inline QueueTensor<Queue, T> AllocTensor(Queue& queue)
 {
     Require(queue.HasIdleBuffer());
     return {queue.template AllocTensor<T>(), queue};
 }
 
 // EnQue stops if the queue is full.
-template <AscendC::TPosition position, typename T>
-__aicore__ inline void EnQue(const QueueTensor<position, T>& tensor)
+template <typename Queue, typename T>
+__aicore__ inline void EnQue(const QueueTensor<Queue, T>& tensor)
 {
     Require(tensor.queue->VacantInQue());
     tensor.queue->EnQue(tensor);
 }
 
 // DeQue stops if the queue is empty.
-template <typename T, AscendC::TPosition position>
-__aicore__ inline QueueTensor<position, T> DeQue(AscendC::TQue<position, 1>& queue)
+template <typename T, typename Queue>
+__aicore__ inline QueueTensor<Queue, T> DeQue(Queue& queue)
 {
     Require(queue.HasTensorInQue());
     return {queue.template DeQue<T>(), queue};
 }
 
 // FreeTensor gives a buffer back to its queue.
-template <AscendC::TPosition position, typename T>
-__aicore__ inline void FreeTensor(QueueTensor<position, T>& tensor)
+template <typename Queue, typename T>
+__aicore__ inline void FreeTensor(QueueTensor<Queue, T>& tensor)
 {
     tensor.queue->FreeTensor(tensor);
 }
@@ -254,6 +310,106 @@ __aicore__ inline void CopyOut(const Global<T>& dst, const AscendC::LocalTensor<
     AscendC::DataCopyExtParams copy{1, static_cast<uint32_t>((range.end - range.start) * sizeof(T)), 0, 0, 0};
     if (copy.blockLen > 0) {
         AscendC::DataCopyPad(dst.tensor[range.start], src, copy);
+    }
+}
+
+// SetGlobal writes one element through the scalar unit's cache, and leaves nothing in it.
+template <typename T, typename Value>
+__aicore__ inline void SetGlobal(Global<T>& dst, uint64_t index, Value value)
+{
+    Require(index < dst.len);
+    AscendC::DataCacheCleanAndInvalid<T, AscendC::CacheLine::ENTIRE_DATA_CACHE>(dst.tensor);
+    dst.tensor.SetValue(index, value);
+    AscendC::DataCacheCleanAndInvalid<T, AscendC::CacheLine::SINGLE_CACHE_LINE>(dst.tensor[index]);
+}
+
+// Loadable is a tensor of whole data blocks, since a load fills its last one.
+template <typename T>
+__aicore__ inline AscendC::LocalTensor<T> Loadable(const AscendC::LocalTensor<T>& tensor)
+{
+    Require(tensor.GetSize() * sizeof(T) % 32 == 0);
+    return tensor;
+}
+
+// OneRow is a range as the rows of a copy.
+struct OneRow {
+    uint64_t start, count, len, gap;
+    template <typename Range>
+    __aicore__ inline OneRow(Range range) : start(range.start), count(1), len(range.end - range.start), gap(0) {}
+};
+
+// WholeBlocks is a range that the plain copy would not cut short.
+template <typename T, typename Range>
+__aicore__ inline OneRow WholeBlocks(Range range)
+{
+    Require((range.end - range.start) * sizeof(T) % 32 == 0);
+    return range;
+}
+
+// Bursts are the rows of a copy in bytes, checked against both tensors.
+struct Bursts {
+    uint16_t count;
+    uint32_t len, gap;
+    template <typename T, typename Shape>
+    __aicore__ inline Bursts(const AscendC::LocalTensor<T>& local, const Global<T>& global, Shape rows, uint64_t padding)
+    {
+        Require(rows.count <= 4095 && rows.gap <= 0xffffffff / sizeof(T) && rows.start <= global.len && IsAligned(local));
+        count = rows.len > 0 ? rows.count : 0;
+        len = rows.len * sizeof(T);
+        gap = rows.gap * sizeof(T);
+        if (count > 0) {
+            uint64_t row = (rows.len + padding) * sizeof(T);
+            Require(rows.len <= local.GetSize() && (count - 1) * ((row + 31) / 32 * 32) + row <= local.GetSize() * sizeof(T));
+            Require((count - 1) * (rows.len + rows.gap) + rows.len <= global.len - rows.start);
+        }
+    }
+    // Every chip has the plain copy, so it is used where it will do.
+    __aicore__ inline bool IsPlain() const { return (len | gap) % 32 == 0 && gap / 32 <= 0xffff; }
+};
+
+// CopyRowsIn checks its bounds, and copies rows from global memory.
+template <typename T, typename Shape>
+__aicore__ inline void CopyRowsIn(const AscendC::LocalTensor<T>& dst, const Global<T>& src, Shape rows)
+{
+    Bursts bursts(dst, src, rows, 0);
+    if (bursts.count > 0 && bursts.IsPlain()) {
+        AscendC::DataCopyParams copy{bursts.count, static_cast<uint16_t>(bursts.len / 32), static_cast<uint16_t>(bursts.gap / 32), 0};
+        AscendC::DataCopy(dst, src.tensor[rows.start], copy);
+    } else if (bursts.count > 0) {
+        AscendC::DataCopyExtParams copy{bursts.count, bursts.len, bursts.gap, 0, 0};
+        AscendC::DataCopyPad(dst, src.tensor[rows.start], copy, AscendC::DataCopyPadExtParams<T>());
+    }
+}
+
+// CopyPaddedIn checks its bounds, and copies rows from global memory with a value around each.
+template <typename T, typename Shape, typename Value>
+__aicore__ inline void CopyPaddedIn(const AscendC::LocalTensor<T>& dst, const Global<T>& src, Shape rows, uint64_t left, uint64_t right, Value value)
+{
+    Require(left <= 32 / sizeof(T) && right <= 32 / sizeof(T));
+    if constexpr (sizeof(T) == 8) {
+        Require(value == 0);
+    }
+    // Asked for no padding at all, the hardware would ignore the value.
+    right = left + right > 0 ? right : (0 - rows.len) % (32 / sizeof(T));
+    Bursts bursts(dst, src, rows, left + right);
+    if (bursts.count > 0) {
+        AscendC::DataCopyExtParams copy{bursts.count, bursts.len, bursts.gap, 0, 0};
+        AscendC::DataCopyPadExtParams<T> padding{true, static_cast<uint8_t>(left), static_cast<uint8_t>(right), value};
+        AscendC::DataCopyPad(dst, src.tensor[rows.start], copy, padding);
+    }
+}
+
+// CopyRowsOut checks its bounds, and copies rows to global memory.
+template <typename T, typename Shape>
+__aicore__ inline void CopyRowsOut(const Global<T>& dst, const AscendC::LocalTensor<T>& src, Shape rows)
+{
+    Bursts bursts(src, dst, rows, 0);
+    if (bursts.count > 0 && bursts.IsPlain()) {
+        AscendC::DataCopyParams copy{bursts.count, static_cast<uint16_t>(bursts.len / 32), 0, static_cast<uint16_t>(bursts.gap / 32)};
+        AscendC::DataCopy(dst.tensor[rows.start], src, copy);
+    } else if (bursts.count > 0) {
+        AscendC::DataCopyExtParams copy{bursts.count, bursts.len, 0, bursts.gap, 0};
+        AscendC::DataCopyPad(dst.tensor[rows.start], src, copy);
     }
 }
 

@@ -1,0 +1,87 @@
+//! Copies that combine their elements with those in global memory.
+
+use std::sync::Mutex;
+
+use super::{Checked, Core, Global, opaque};
+use crate::DType;
+use crate::simd::{self, BinaryOp};
+use crate::sync::lock;
+
+/// The bytes that are combined under one lock.
+const PIECE: usize = 2048;
+
+/// The pieces of the address space share these in turn.
+static LOCKS: [Mutex<()>; 61] = [const { Mutex::new(()) }; 61];
+
+/// How an atomic copy combines two elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub enum Atomic {
+    /// Their sum.
+    Add,
+    /// The greater.
+    Max,
+    /// The lesser.
+    Min,
+}
+
+impl Core {
+    /// Makes the copies to global memory atomic, until further notice.
+    pub(super) fn set_atomic(&mut self, op: Atomic, dtype: DType) -> Checked {
+        let (dtypes, chip) = (self.chip.atomic_add_types, self.chip.model());
+        if op != Atomic::Add && !self.chip.has_atomic_max {
+            return Err(format!(
+                "the {chip} has no atomic {op:?}; store each block's result, and combine them in a second kernel"
+            ));
+        }
+        if !dtypes.contains(&dtype) {
+            return Err(format!(
+                "the {chip} has no atomic {op:?} of {dtype}; cast to f32 first"
+            ));
+        }
+        self.atomic = Some((op, dtype));
+        Ok(())
+    }
+}
+
+/// The operation of a store to `dst` in this mode.
+pub(super) fn check((op, mode): (Atomic, DType), dtype: DType, dst: &Global) -> Checked<Atomic> {
+    if mode != dtype {
+        return Err(format!(
+            "this store of {dtype} is made while atomic {op:?} of {mode} is on; call SetAtomicNone first"
+        ));
+    }
+    if !dst.address.addr().is_multiple_of(dtype.size()) {
+        return Err(format!(
+            "an atomic store needs an address that is aligned for {dtype}"
+        ));
+    }
+    Ok(op)
+}
+
+/// Combines `bytes` bytes of elements from `src` into `dst`.
+///
+/// # Safety
+/// As for [`opaque::copy`], with `src` this thread's alone. Both are aligned for `dtype`.
+pub(super) unsafe fn combine(op: Atomic, dtype: DType, dst: *mut u8, src: *const u8, bytes: usize) {
+    let op = match op {
+        Atomic::Add => BinaryOp::Add,
+        Atomic::Max => BinaryOp::Max,
+        Atomic::Min => BinaryOp::Min,
+    };
+    let routine = simd::binary(op, dtype).expect("each atomic type has a routine");
+    let mut room = std::mem::MaybeUninit::<[u64; PIECE / 8]>::uninit();
+    let (old, mut done) = (room.as_mut_ptr().cast::<u8>(), 0);
+    while done < bytes {
+        let address = dst.addr() + done;
+        let len = (PIECE - address % PIECE).min(bytes - done);
+        let _held = lock(&LOCKS[address / PIECE % LOCKS.len()]);
+        // SAFETY: the caller's promise. The piece is whole elements, and `old` is filled first.
+        unsafe {
+            opaque::copy(old, dst.add(done), len);
+            routine.run(old, old, src.add(done), len / dtype.size());
+            opaque::copy(dst.add(done), old, len);
+        }
+        done += len;
+    }
+}

@@ -1,0 +1,176 @@
+//! Accesses of one kind that some pipe does not yet know to have ended.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::super::Site;
+use super::super::footprint::Footprint;
+
+/// Fewer entries than this are not worth a tidying.
+const SHORT: usize = 32;
+/// From this many on, entries that a later one repeats are looked for.
+const LONG: usize = 4096;
+/// Indexing one run costs about as much as passing this many entries.
+const INDEXING_COST: u64 = 16;
+
+/// When an access was made, and by which line.
+#[derive(Clone, Copy)]
+pub struct Stamp {
+    pub time: u64,
+    pub site: Site,
+}
+
+struct Entry {
+    footprint: Footprint,
+    end: u64,
+    stamp: Stamp,
+}
+
+/// In a pipelined kernel all but the last few entries have ended, so a search is a short walk back.
+/// Once long walks have cost as much as an index would, the entries move into one.
+#[derive(Default)]
+pub struct Log {
+    /// Oldest first.
+    entries: Vec<Entry>,
+    /// How many entries the last tidying left.
+    kept: usize,
+    /// The number of runs in `entries`.
+    runs: u64,
+    /// The entries that long walks have passed.
+    walked: u64,
+    /// Disjoint runs that are older than all `entries`: by start, the end and the last access.
+    index: BTreeMap<u64, (u64, Stamp)>,
+    /// The time of the last access in the index.
+    indexed: u64,
+    /// The time of the last access.
+    last: u64,
+}
+
+impl Log {
+    /// Adds an access that is not empty. `settled` gives the time up to which no search will look.
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        footprint: &Footprint,
+        end: u64,
+        stamp: Stamp,
+        settled: impl FnOnce() -> u64,
+    ) {
+        if self.entries.len() >= SHORT + 2 * self.kept {
+            self.tidy(settled());
+        }
+        self.runs += footprint.count();
+        self.last = stamp.time;
+        self.entries.push(Entry {
+            footprint: *footprint,
+            end,
+            stamp,
+        });
+    }
+
+    /// The last access after the time `known` that shares a byte with `footprint`, which ends at `end`.
+    #[inline(always)]
+    pub fn find(&mut self, footprint: &Footprint, end: u64, known: u64) -> Option<Stamp> {
+        if self.last <= known {
+            return None;
+        }
+        self.search(footprint, end, known)
+    }
+
+    fn search(&mut self, footprint: &Footprint, end: u64, known: u64) -> Option<Stamp> {
+        let mut walked = 0;
+        let pending = self.entries.iter().rev();
+        let found = pending
+            .take_while(|entry| entry.stamp.time > known)
+            .find(|entry| {
+                walked += 1;
+                entry.footprint.start < end
+                    && footprint.start < entry.end
+                    && entry.footprint.overlaps(footprint)
+            });
+        let found = found.map(|entry| entry.stamp);
+        if walked > SHORT {
+            self.walked += walked as u64;
+            if self.walked > INDEXING_COST * self.runs {
+                self.build_index();
+            }
+        }
+        if found.is_some() || self.indexed <= known {
+            return found;
+        }
+        self.look_up(footprint).filter(|stamp| stamp.time > known)
+    }
+
+    #[cold]
+    fn look_up(&self, footprint: &Footprint) -> Option<Stamp> {
+        let within = |run: Range<u64>| {
+            let before = self.index.range(..run.end).rev();
+            before.map_while(move |(_, &(end, stamp))| (end > run.start).then_some(stamp))
+        };
+        footprint
+            .runs()
+            .flat_map(within)
+            .max_by_key(|stamp| stamp.time)
+    }
+
+    #[cold]
+    fn build_index(&mut self) {
+        for Entry {
+            footprint, stamp, ..
+        } in self.entries.drain(..)
+        {
+            for run in footprint.runs() {
+                // Older runs keep only their parts outside this one.
+                while let Some((&start, old)) = self.index.range_mut(..run.end).next_back()
+                    && old.0 > run.start
+                {
+                    let whole = *old;
+                    old.0 = run.start;
+                    if start >= run.start {
+                        self.index.remove(&start);
+                    }
+                    if whole.0 > run.end {
+                        self.index.insert(run.end, whole);
+                    }
+                }
+                self.index.insert(run.start, (run.end, stamp));
+            }
+        }
+        (self.indexed, self.kept, self.runs, self.walked) = (self.last, 0, 0, 0);
+    }
+
+    #[inline(never)]
+    fn tidy(&mut self, settled: u64) {
+        let ended = self
+            .entries
+            .partition_point(|entry| entry.stamp.time <= settled);
+        self.entries.drain(..ended);
+        if self.indexed <= settled {
+            self.index.clear();
+        }
+        if self.entries.len() >= LONG {
+            self.entries
+                .sort_unstable_by_key(|entry| (entry.footprint, Reverse(entry.stamp.time)));
+            self.entries.dedup_by_key(|entry| entry.footprint);
+            self.entries.sort_unstable_by_key(|entry| entry.stamp.time);
+        }
+        self.kept = self.entries.len();
+        self.runs = self
+            .entries
+            .iter()
+            .map(|entry| entry.footprint.count())
+            .sum();
+    }
+
+    /// Forgets every access, and keeps little memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.entries.shrink_to(LONG);
+        if self.indexed != 0 {
+            self.index.clear();
+        }
+        (self.kept, self.runs, self.walked, self.indexed, self.last) = (0, 0, 0, 0, 0);
+    }
+}

@@ -1,0 +1,15 @@
+//! The data-flow checks: which bytes were written, and which accesses nothing orders.
+//!
+//! They keep intervals and strides, never a shadow of each byte, so their cost follows the number
+//! of instructions.
+
+mod cache;
+mod log;
+mod races;
+mod traffic;
+mod unwritten;
+
+pub(super) use log::{Log, Stamp};
+pub(super) use races::{Touch, Use, find_race};
+pub(super) use traffic::Traffic;
+pub(super) use unwritten::Unwritten;

@@ -1,0 +1,269 @@
+//! Flags and barriers: what each pipe of a core knows to have ended on the others.
+//!
+//! Each access takes the next time. A clock holds, for each pipe, the time up to which its accesses
+//! have ended. Setting a flag saves a clock, and waiting for the flag takes it over.
+
+use std::fmt;
+
+use super::{Checked, Site};
+
+const UNITS: usize = 4;
+/// The most ids that any chip has for one event.
+const IDS: usize = 8;
+
+type Clock = [u64; UNITS];
+
+/// A pipe of a core: a unit that starts its own instructions in order, beside the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Unit {
+    /// `PIPE_S`: the kernel's own code.
+    Scalar,
+    /// `PIPE_V`: the vector instructions.
+    Vector,
+    /// `PIPE_MTE2`: copies from global memory.
+    Mte2,
+    /// `PIPE_MTE3`: copies to global memory.
+    Mte3,
+}
+
+impl Unit {
+    /// Its name in Ascend C, as in `PIPE_V` and `V_MTE3`.
+    pub const fn name(self) -> &'static str {
+        ["S", "V", "MTE2", "MTE3"][self as usize]
+    }
+
+    /// What a fault calls one of its instructions.
+    pub(super) fn instruction(self) -> &'static str {
+        ["scalar access", "vector instruction", "load", "store"][self as usize]
+    }
+}
+
+/// A kind of flag: the pipe that sets it, and the pipe that waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Event {
+    /// The pipe that sets it.
+    pub from: Unit,
+    /// The pipe that waits.
+    pub to: Unit,
+}
+
+impl Event {
+    #[inline]
+    fn index(self) -> usize {
+        self.from as usize * UNITS + self.to as usize
+    }
+
+    /// How to make `to` wait for `from`.
+    pub(super) fn advice(self) -> String {
+        let Self { from, to } = self;
+        match from == to {
+            true => format!(
+                "put `pipe.barrier::<{to:?}>()` (PipeBarrier<PIPE_{}>) between them",
+                to.name()
+            ),
+            false => format!(
+                "put `pipe.order::<{from:?}, {to:?}>()` (SetFlag and WaitFlag of {self}) between them"
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}_{}", self.from.name(), self.to.name())
+    }
+}
+
+/// Time only goes forward, so a block has no need to clear the clocks that the last one left.
+pub(super) struct Order {
+    now: u64,
+    /// For each pipe, what has ended before its next instruction starts.
+    known: [Clock; UNITS],
+    /// The chip's number of ids for one event.
+    ids: u32,
+    /// For each event, a bit for each id that is reserved.
+    reserved: [u8; UNITS * UNITS],
+    /// Likewise, for each flag that is set.
+    raised: [u8; UNITS * UNITS],
+    saved: [[(Clock, Site); IDS]; UNITS * UNITS],
+}
+
+impl Order {
+    pub(super) fn new(ids: usize) -> Self {
+        Self {
+            now: 0,
+            known: Default::default(),
+            ids: ids.min(IDS) as u32,
+            reserved: Default::default(),
+            raised: Default::default(),
+            saved: [[(Clock::default(), Site::UNKNOWN); IDS]; UNITS * UNITS],
+        }
+    }
+
+    /// The time of a new access.
+    #[inline]
+    pub(super) fn tick(&mut self) -> u64 {
+        self.now += 1;
+        self.now
+    }
+
+    /// The time up to which `of` has ended before `by` goes on.
+    #[inline]
+    pub(super) fn known(&self, by: Unit, of: Unit) -> u64 {
+        self.known[by as usize][of as usize]
+    }
+
+    /// The time up to which `of` has ended before any of `by` goes on.
+    pub(super) fn known_to_all(&self, by: &[Unit], of: Unit) -> u64 {
+        by.iter()
+            .fold(self.now, |time, &by| time.min(self.known(by, of)))
+    }
+
+    /// Makes `to` wait for the accesses of `from` up to `time`.
+    pub(super) fn wait_until(&mut self, event: Event, time: u64) {
+        self.learn(event.to, self.clock(event.from, time));
+    }
+
+    #[inline]
+    fn clock(&self, of: Unit, time: u64) -> Clock {
+        let known = self.known[of as usize];
+        std::array::from_fn(|unit| {
+            if unit == of as usize {
+                time
+            } else {
+                known[unit]
+            }
+        })
+    }
+
+    /// The scalar unit issues every instruction, so all pipes wait when it does.
+    #[inline]
+    fn learn(&mut self, unit: Unit, clock: Clock) {
+        let join = |known: &mut Clock| *known = std::array::from_fn(|at| known[at].max(clock[at]));
+        match unit {
+            Unit::Scalar => self.known.iter_mut().for_each(join),
+            _ => join(&mut self.known[unit as usize]),
+        }
+    }
+
+    pub(super) fn barrier(&mut self, unit: Unit) -> Checked {
+        if unit == Unit::Scalar {
+            return Err("the scalar unit orders itself, and a barrier on it is an error".into());
+        }
+        self.wait_until(
+            Event {
+                from: unit,
+                to: unit,
+            },
+            self.now,
+        );
+        Ok(())
+    }
+
+    pub(super) fn barrier_all(&mut self) {
+        self.learn(Unit::Scalar, [self.now; UNITS]);
+    }
+
+    /// The lowest id that is not reserved.
+    #[inline]
+    pub(super) fn peek(&self, event: Event) -> Checked<u32> {
+        match self.reserved[event.index()].trailing_ones() {
+            id if id < self.ids => Ok(id),
+            _ => Err(exhausted(event, self.ids)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn reserve(&mut self, event: Event) -> Checked<u32> {
+        let id = self.peek(event)?;
+        self.reserved[event.index()] |= 1 << id;
+        Ok(id)
+    }
+
+    #[inline]
+    pub(super) fn release(&mut self, event: Event, id: u32) -> Checked {
+        self.reserved[event.index()] &= !self.bit(event, id)?;
+        Ok(())
+    }
+
+    #[inline]
+    fn bit(&self, event: Event, id: u32) -> Checked<u8> {
+        match id < self.ids {
+            true => Ok(1 << id),
+            false => Err(unknown(event, id, self.ids)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn set(&mut self, site: Site, event: Event, id: u32) -> Checked {
+        let (bit, at) = (self.bit(event, id)?, event.index());
+        if self.raised[at] & bit != 0 {
+            return Err(set_twice(event, id, self.saved[at][id as usize].1));
+        }
+        self.raised[at] |= bit;
+        self.saved[at][id as usize] = (self.clock(event.from, self.now), site);
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn wait(&mut self, event: Event, id: u32) -> Checked {
+        let (bit, at) = (self.bit(event, id)?, event.index());
+        if self.raised[at] & bit == 0 {
+            return Err(not_set(event, id));
+        }
+        self.raised[at] &= !bit;
+        self.learn(event.to, self.saved[at][id as usize].0);
+        Ok(())
+    }
+
+    /// Clears a flag that nothing more will follow.
+    #[inline]
+    pub(super) fn discard(&mut self, event: Event, id: u32) {
+        self.raised[event.index()] &= !(1 << id);
+    }
+
+    /// Ends a block, and leaves no flag set or reserved.
+    #[inline]
+    pub(super) fn close(&mut self) -> Result<(), (Site, String)> {
+        self.reserved = Default::default();
+        let raised = std::mem::take(&mut self.raised);
+        if raised == [0; UNITS * UNITS] {
+            return Ok(());
+        }
+        let at = raised.iter().take_while(|&&bits| bits == 0).count();
+        let problem = "nothing waits for the flag that is set here; on a card it would stay set for \
+                       the next kernel, so wait for it before the kernel ends";
+        Err((
+            self.saved[at][raised[at].trailing_zeros() as usize].1,
+            problem.into(),
+        ))
+    }
+}
+
+#[cold]
+fn exhausted(event: Event, ids: u32) -> String {
+    format!(
+        "all {ids} flags of {event} are in use, by queues' buffers or reserved by hand; use fewer, or \
+         call `free_all_events` (FreeAllEvent) on a queue that is done"
+    )
+}
+
+#[cold]
+fn unknown(event: Event, id: u32, ids: u32) -> String {
+    format!("there is no flag {id} of {event}: this chip has {ids}, counted from 0")
+}
+
+#[cold]
+fn set_twice(event: Event, id: u32, first: Site) -> String {
+    format!(
+        "flag {id} of {event} is still set from {first}, and a card would lose one of the two; wait \
+         for it first, or use another flag"
+    )
+}
+
+#[cold]
+fn not_set(event: Event, id: u32) -> String {
+    format!("flag {id} of {event} is not set, so a card would wait here for ever; set it first")
+}

@@ -1,0 +1,58 @@
+//! How a loop in a kernel counts its turns, so that the core can end an endless or aborted one.
+
+use std::cell::Cell;
+
+use super::native::Handle;
+
+/// A loop tells the core of its turns this many at a time.
+const BATCH: u32 = 256;
+
+thread_local! {
+    /// The block that this thread is running. A helper function has no other way to it.
+    static RUNNING: Cell<Option<Handle>> = const { Cell::new(None) };
+    /// The turns of loops that have ended in the middle of a batch.
+    static UNTOLD: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Runs `block`, which does not unwind, with its loops counted by `handle`.
+#[inline]
+pub(super) fn counting<R>(handle: Handle, block: impl FnOnce() -> R) -> R {
+    RUNNING.set(Some(handle));
+    UNTOLD.set(0);
+    let result = block();
+    RUNNING.set(None);
+    result
+}
+
+/// The turns of one loop since it last told the core.
+#[derive(Default)]
+pub struct Turns(u32);
+
+impl Turns {
+    /// Starts a turn.
+    #[inline(always)]
+    #[track_caller]
+    pub fn turn(&mut self) {
+        self.0 = self.0.wrapping_add(1);
+        if self.0 == BATCH {
+            self.0 = 0;
+            tell();
+        }
+    }
+}
+
+impl Drop for Turns {
+    #[inline]
+    fn drop(&mut self) {
+        UNTOLD.set(UNTOLD.get().wrapping_add(self.0.into()));
+    }
+}
+
+#[cold]
+#[track_caller]
+fn tell() {
+    // The host may call a helper function too.
+    if let Some(handle) = RUNNING.get() {
+        handle.turns(UNTOLD.take() + u64::from(BATCH));
+    }
+}
