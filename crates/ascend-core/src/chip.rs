@@ -27,12 +27,8 @@ pub struct Chip {
     pub usable_ub: usize,
     /// The ids for flags between two pipes, and so the most queue buffers at one position.
     pub pipe_events: usize,
-    /// Whether a kernel has `DataCopyPad`.
-    pub has_padded_copy: bool,
-    /// The element types that a copy can add to global memory.
-    pub atomic_add_types: &'static [DType],
-    /// Whether it can take their maximum and minimum too.
-    pub has_atomic_max: bool,
+    /// The element types that a copy can combine atomically with those in global memory.
+    pub atomic_types: &'static [DType],
     /// The most streams at once.
     pub max_streams: usize,
     /// The most events at once.
@@ -63,9 +59,7 @@ impl Chip {
         // The top 8 KiB is scratch for some instructions, and 256 bytes are reserved.
         usable_ub: 184 * KIB - 256,
         pipe_events: 8,
-        has_padded_copy: true,
-        atomic_add_types: &[F32, F16, Bf16, I32, I16, I8],
-        has_atomic_max: true,
+        atomic_types: &[F32, F16, Bf16, I32, I16, I8],
         max_streams: 1984,
         max_events: 65536,
         max_notifies: 8192,
@@ -106,9 +100,7 @@ impl Chip {
         l2_cache: 16 << 20,
         usable_ub: 256 * KIB,
         pipe_events: 8,
-        has_padded_copy: false,
-        atomic_add_types: &[F32, F16, I16],
-        has_atomic_max: false,
+        atomic_types: &[F32, F16, I16],
         max_streams: 1024,
         max_events: 1023,
         max_notifies: 1024,
@@ -116,7 +108,14 @@ impl Chip {
         has_value_wait: false,
         has_stream_abort: false,
         has_2d_copy_on_device: false,
-        lacks: &["__aicpu__", "KERNEL_TYPE_AIV_ONLY", "printf", "DataCopyPad"],
+        lacks: &[
+            "__aicpu__",
+            "SetAtomicMax",
+            "SetAtomicMin",
+            "KERNEL_TYPE_AIV_ONLY",
+            "printf",
+            "DataCopyPad",
+        ],
     };
 
     /// The chip of the Atlas 200I and 500 A2, a 310B1. Its stream depth is taken to be the 310P's.
@@ -128,12 +127,18 @@ impl Chip {
         memory: 32 * GIB,
         l2_cache: 4 << 20,
         usable_ub: 248 * KIB,
-        has_padded_copy: true,
-        atomic_add_types: &[F32, F16, I32, I16],
+        atomic_types: &[F32, F16, I32, I16],
         max_streams: 512,
         max_events: 65536,
         max_notifies: 2048,
-        lacks: &["__aicpu__", "KERNEL_TYPE_AIV_ONLY", "printf", "Trap"],
+        lacks: &[
+            "__aicpu__",
+            "SetAtomicMax",
+            "SetAtomicMin",
+            "KERNEL_TYPE_AIV_ONLY",
+            "printf",
+            "Trap",
+        ],
         ..*Self::ASCEND_310P
     };
 
@@ -146,11 +151,13 @@ impl Chip {
         memory: 32 * GIB,
         l2_cache: 32 << 20,
         pipe_events: 4,
-        atomic_add_types: &[F32],
+        atomic_types: &[F32],
         max_streams: 2048,
         max_events: 65535,
         lacks: &[
             "__aicpu__",
+            "SetAtomicMax",
+            "SetAtomicMin",
             "KERNEL_TYPE_AIV_ONLY",
             "printf",
             "DumpTensor",

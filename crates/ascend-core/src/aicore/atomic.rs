@@ -28,8 +28,11 @@ pub enum Atomic {
 impl Core {
     /// Makes the copies to global memory atomic, until further notice.
     pub(super) fn set_atomic(&mut self, op: Atomic, dtype: DType) -> Checked {
-        let (dtypes, chip) = (self.chip.atomic_add_types, self.chip.model());
-        if op != Atomic::Add && !self.chip.has_atomic_max {
+        let (dtypes, chip) = (self.chip.atomic_types, self.chip.model());
+        if !self
+            .chip
+            .has(["SetAtomicAdd", "SetAtomicMax", "SetAtomicMin"][op as usize])
+        {
             return Err(format!(
                 "the {chip} has no atomic {op:?}; store each block's result, and combine them in a second kernel"
             ));

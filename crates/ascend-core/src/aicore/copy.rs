@@ -164,7 +164,7 @@ impl Core {
 
     /// Refuses `DataCopyPad` on a chip that lacks it.
     pub(super) fn allow(&self, bursts: &Bursts) -> Checked {
-        if bursts.is_plain || self.chip.has_padded_copy {
+        if bursts.is_plain || self.chip.has("DataCopyPad") {
             return Ok(());
         }
         Err(format!(

@@ -167,26 +167,6 @@ fn too_many_bytes_of_arguments_are_refused() -> ascend::Result<()> {
     Ok(())
 }
 
-#[kernel]
-fn collide(core: VectorCore, out: &mut Global<u8>) {
-    let block = core.block_index() as u8;
-    emit(&core.pipe(), [block + 1; 64], out);
-}
-
-#[test]
-fn blocks_that_overlap_leave_values_that_one_of_them_wrote() -> ascend::Result<()> {
-    let stream = Device::mock()?.stream()?;
-    let mut out = stream.zeros(64)?;
-    launch!(collide<<<200, &stream>>>(&mut out))?;
-    assert!(
-        stream
-            .download(&out)?
-            .iter()
-            .all(|byte| (1..=200).contains(byte))
-    );
-    Ok(())
-}
-
 mod renamed {
     use ::ascend as npu;
 

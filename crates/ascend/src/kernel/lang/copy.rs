@@ -209,13 +209,13 @@ impl<P: Outbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Dequeu
 }
 
 macro_rules! atomics {
-    ($($method:ident: $op:ident, $alias:literal, $what:literal;)*) => {$(
+    ($($method:ident: $op:ident, $alias:literal, $call:literal, $what:literal;)*) => {$(
         #[kernel]
         impl<P: Outbound, T: AtomicElement, C: QueueConfig> QueueTensor<'_, P, T, Dequeued, C> {
             #[doc = concat!("As [`store`](Self::store), but each element of `dst` becomes the ", $what, " of itself and the tensor's.")]
             /// Any number of blocks may do so to the same elements, in no fixed order.
             #[doc(alias = $alias)]
-            #[intrinsic(concat!("AscendC::", $alias, "<{T}>(); CopyRowsOut({dst}, {self}, OneRow({range})); AscendC::SetAtomicNone();"))]
+            #[intrinsic(concat!($call, "<{T}>(); CopyRowsOut({dst}, {self}, OneRow({range})); AscendC::SetAtomicNone();"))]
             #[inline]
             #[track_caller]
             pub fn $method<S: Span>(&self, dst: &mut Global<T>, range: S) {
@@ -228,9 +228,9 @@ macro_rules! atomics {
 }
 
 atomics! {
-    store_add: Add, "SetAtomicAdd", "sum";
-    store_max: Max, "SetAtomicMax", "maximum";
-    store_min: Min, "SetAtomicMin", "minimum";
+    store_add: Add, "SetAtomicAdd", "AscendC::SetAtomicAdd", "sum";
+    store_max: Max, "SetAtomicMax", "AtomicMax", "maximum";
+    store_min: Min, "SetAtomicMin", "AtomicMin", "minimum";
 }
 
 /// Copies that no queue orders: use [`Pipe::order`](crate::kernel::Pipe::order) or a

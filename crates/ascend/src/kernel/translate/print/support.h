@@ -318,9 +318,13 @@ template <typename T, typename Value>
 __aicore__ inline void SetGlobal(Global<T>& dst, uint64_t index, Value value)
 {
     Require(index < dst.len);
+#if HAS(DataCacheCleanAndInvalid)
     AscendC::DataCacheCleanAndInvalid<T, AscendC::CacheLine::ENTIRE_DATA_CACHE>(dst.tensor);
+#endif
     dst.tensor.SetValue(index, value);
+#if HAS(DataCacheCleanAndInvalid)
     AscendC::DataCacheCleanAndInvalid<T, AscendC::CacheLine::SINGLE_CACHE_LINE>(dst.tensor[index]);
+#endif
 }
 
 // Loadable is a tensor of whole data blocks, since a load fills its last one.
@@ -376,8 +380,12 @@ __aicore__ inline void CopyRowsIn(const AscendC::LocalTensor<T>& dst, const Glob
         AscendC::DataCopyParams copy{bursts.count, static_cast<uint16_t>(bursts.len / 32), static_cast<uint16_t>(bursts.gap / 32), 0};
         AscendC::DataCopy(dst, src.tensor[rows.start], copy);
     } else if (bursts.count > 0) {
+#if HAS(DataCopyPad)
         AscendC::DataCopyExtParams copy{bursts.count, bursts.len, bursts.gap, 0, 0};
         AscendC::DataCopyPad(dst, src.tensor[rows.start], copy, AscendC::DataCopyPadExtParams<T>());
+#else
+        Stop();
+#endif
     }
 }
 
@@ -393,9 +401,13 @@ __aicore__ inline void CopyPaddedIn(const AscendC::LocalTensor<T>& dst, const Gl
     right = left + right > 0 ? right : (0 - rows.len) % (32 / sizeof(T));
     Bursts bursts(dst, src, rows, left + right);
     if (bursts.count > 0) {
+#if HAS(DataCopyPad)
         AscendC::DataCopyExtParams copy{bursts.count, bursts.len, bursts.gap, 0, 0};
         AscendC::DataCopyPadExtParams<T> padding{true, static_cast<uint8_t>(left), static_cast<uint8_t>(right), value};
         AscendC::DataCopyPad(dst, src.tensor[rows.start], copy, padding);
+#else
+        Stop();
+#endif
     }
 }
 
@@ -408,9 +420,35 @@ __aicore__ inline void CopyRowsOut(const Global<T>& dst, const AscendC::LocalTen
         AscendC::DataCopyParams copy{bursts.count, static_cast<uint16_t>(bursts.len / 32), 0, static_cast<uint16_t>(bursts.gap / 32)};
         AscendC::DataCopy(dst.tensor[rows.start], src, copy);
     } else if (bursts.count > 0) {
+#if HAS(DataCopyPad)
         AscendC::DataCopyExtParams copy{bursts.count, bursts.len, 0, bursts.gap, 0};
         AscendC::DataCopyPad(dst.tensor[rows.start], src, copy);
+#else
+        Stop();
+#endif
     }
+}
+
+// AtomicMax makes the stores that follow keep the greater element, if the chip can.
+template <typename T>
+__aicore__ inline void AtomicMax()
+{
+#if HAS(SetAtomicMax)
+    AscendC::SetAtomicMax<T>();
+#else
+    Stop();
+#endif
+}
+
+// AtomicMin makes the stores that follow keep the lesser element, if the chip can.
+template <typename T>
+__aicore__ inline void AtomicMin()
+{
+#if HAS(SetAtomicMin)
+    AscendC::SetAtomicMin<T>();
+#else
+    Stop();
+#endif
 }
 
 // WrappingAdd is defined on overflow, as a signed + is not.
