@@ -33,7 +33,7 @@ pub fn launch() -> Result<Measurement> {
     // context is the safe device's, which outlives the raw stream's last use.
     let function = unsafe {
         check(api.aclrtCreateStream(&mut raw_stream))?;
-        ascendMockRegisterKernel("nothing".as_ptr(), "nothing".len(), nothing)
+        ascendMockRegisterKernel("nothing".as_ptr(), "nothing".len(), nothing, false)
     };
     let arguments = arguments.as_mut_ptr().cast();
 
