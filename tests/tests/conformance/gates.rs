@@ -211,3 +211,20 @@ fn giving_up_before_the_signal_neither_hangs_nor_leaks() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_host_far_ahead_of_streams_that_signal_each_other_stays_within_a_310ps_events() -> Result<()> {
+    let device = MockBuilder::new()
+        .chip(Chip::ASCEND_310P)
+        .on_demand()
+        .build()?;
+    let ([a, b], [for_a, for_b]) = (
+        [device.stream()?, device.stream()?],
+        [device.notify()?, device.notify()?],
+    );
+    for _ in 0..3000 {
+        a.signal(&for_b).and(b.wait_notify(&for_b))?;
+        b.signal(&for_a).and(a.wait_notify(&for_a))?;
+    }
+    device.synchronize()
+}

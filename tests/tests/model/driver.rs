@@ -83,6 +83,10 @@ impl RawStream {
         Ok(false)
     }
 
+    pub(crate) fn events_are_exhausted(&self) -> bool {
+        false
+    }
+
     pub(crate) fn events_are_scarce(&self) -> bool {
         false
     }

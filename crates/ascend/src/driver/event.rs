@@ -14,6 +14,9 @@ use crate::sync::{Mutex, lock};
 /// keep more than this many idle ones of a kind.
 const SCARCE_FROM: usize = 256;
 
+/// From this many on, it does without those that keep a gate from closing a cycle, too.
+const EXHAUSTED_FROM: usize = 768;
+
 #[derive(Default)]
 pub(super) struct EventPool(Mutex<Events>);
 
@@ -27,6 +30,10 @@ struct Events {
 impl EventPool {
     pub(super) fn is_scarce(&self) -> bool {
         lock(&self.0).in_use >= SCARCE_FROM
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        lock(&self.0).in_use >= EXHAUSTED_FROM
     }
 
     pub(super) fn destroy_all(&self, context: &Context) -> Result<()> {

@@ -207,6 +207,10 @@ impl RawStream {
         Ok(status == ACL_STREAM_STATUS_COMPLETE)
     }
 
+    pub(crate) fn events_are_exhausted(&self) -> bool {
+        self.context.events.is_exhausted()
+    }
+
     pub(crate) fn events_are_scarce(&self) -> bool {
         self.context.events.is_scarce()
     }

@@ -109,7 +109,7 @@ impl Lane {
     pub(super) fn cut(&self, tracker: &Tracker, queue: &mut Queue, needs_mark: bool) -> Result<()> {
         lock(&self.state).wants_cut = false;
         self.recycle(tracker, queue)?;
-        if self.is_checked(self.end()) {
+        if self.is_checked(self.end()) || queue.stream().events_are_exhausted() {
             return Ok(());
         }
         let fresh = || queue.stream().sibling().map(Segment::new);

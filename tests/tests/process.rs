@@ -1,5 +1,7 @@
-//! The mock's threads. These tests look at the whole process, so they have it to themselves.
+//! The mock's threads, logging and allocation. These tests look at the whole process, so they have it to themselves.
 
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Barrier, Mutex};
 
@@ -111,5 +113,66 @@ fn a_hundred_devices_share_one_pool_that_sleeps_when_they_are_idle() -> ascend::
     };
     assert!((0..100).any(stays_asleep));
     assert_eq!(activity().len(), ascend_core::pool::threads().max(2));
+    Ok(())
+}
+
+#[test]
+fn the_scheduler_logs_each_task_through_tracing() -> ascend::Result<()> {
+    let (_alone, log) = (ALONE.lock(), tempfile::NamedTempFile::new().unwrap());
+    let subscriber = tracing_subscriber::fmt()
+        .with_ansi(false)
+        .with_max_level(tracing::Level::TRACE);
+    let _logging =
+        tracing::subscriber::set_default(subscriber.with_writer(log.reopen().unwrap()).finish());
+    let stream = ascend::MockBuilder::new().on_demand().build()?.stream()?;
+    stream.zeros::<u8>(1).and_then(|_| stream.synchronize())?;
+    let text = std::fs::read_to_string(log.path()).unwrap();
+    assert!(
+        text.contains("queued stream=1 position=1 serial=0 kind=Fill"),
+        "{text}"
+    );
+    assert!(text.contains("finished stream=1 position=1"), "{text}");
+    Ok(())
+}
+
+/// Counts the allocations of each thread.
+struct Counting;
+
+thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
+
+// SAFETY: it passes each call on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(address, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn a_launch_makes_no_heap_allocation() -> ascend::Result<()> {
+    use ascend::prelude::*;
+
+    #[kernel(elementwise)]
+    fn add(x: f32, y: f32) -> f32 {
+        x + y
+    }
+
+    let _alone = ALONE.lock();
+    let stream = ascend::MockBuilder::new().on_demand().build()?.stream()?;
+    let (x, y, mut sum) = (stream.zeros(8)?, stream.zeros(8)?, stream.zeros(8)?);
+    let mut launch = || launch!(add<<<1, &stream>>>(&x, &y, &mut sum));
+    launch()?;
+    let before = ALLOCATIONS.get();
+    (0..1000).try_for_each(|_| launch())?;
+    assert_eq!(ALLOCATIONS.get(), before);
     Ok(())
 }
