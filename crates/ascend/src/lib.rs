@@ -69,7 +69,7 @@ pub mod prelude {
 
     pub use crate::kernel::{AnyFloat, VectorElement, VectorFloat, VectorNumber};
     pub use crate::kernel::{
-        CpuSlice, Global, Kernel, LocalTensor, Tile, VecIn, VecOut, VectorCore,
+        CpuSlice, Global, Kernel, LocalTensor, Repeats, Tile, VecIn, VecOut, VectorCore,
     };
     pub use crate::launch;
     pub use crate::{AsDeviceSlice, AsDeviceSliceMut, DeviceBuffer, PinnedBuffer};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
-use super::{Atomic, Bursts, Checked, Core, Event, Instruction, Padding, Unit};
+use super::{Atomic, Bursts, Checked, Core, Event, Issue, Padding, Unit};
 use crate::DType;
 
 /// A kernel's code for one block. It must return as soon as a call of the [`Table`] gives `false`.
@@ -243,13 +243,8 @@ table! {
     /// Writes one element of a local tensor from the first bytes of `value`.
     fn write_local(dtype: DType, dst: Local, index: u64, value: &[u8; 8]) =
         |core, _| core.memory.write(dtype, dst, index, value);
-    /// Runs an instruction on the first `count` elements. Its [`Form`](super::Form) says which of
-    /// the tensors (destination first) it uses, and whether it uses the scalar.
-    fn vector(instruction: Instruction, dtype: DType, tensors: &[Local; 3], scalar: &[u8; 8], count: u64) =
-        |core, _| core.vector(instruction, dtype, tensors, scalar, count);
-    /// Converts the first `count` elements, rounding to nearest even.
-    fn cast(to: DType, from: DType, dst: Local, src: Local, count: u64) =
-        |core, _| core.cast(to, from, dst, src, count);
+    /// Runs a vector instruction.
+    fn vector(issue: &mut Issue<'_>) = |core, _| core.vector(issue);
     /// Ends the launch with a fault. Unlike other text, `message` need live only for the call.
     fn trap(message: *const u8, len: usize) = |core, _| Err(Text { bytes: message, len }.to_string());
 }

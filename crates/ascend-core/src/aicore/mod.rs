@@ -10,13 +10,11 @@ mod blocks;
 mod check;
 mod copy;
 mod footprint;
-mod instruction;
 mod local;
 mod opaque;
 mod operand;
 mod order;
 mod pipe;
-mod reduce;
 mod settings;
 mod vector;
 
@@ -24,8 +22,8 @@ pub use abi::{Block, Entry, Global, Local, Position, Site, Table, Text, Usage};
 pub use atomic::Atomic;
 pub use blocks::NativeKernel;
 pub use copy::{Bursts, Padding};
-pub use instruction::{ElementSet, Form, Instruction};
 pub use order::{Event, Unit};
+pub use vector::{ElementSet, Form, Instruction, Issue, Repeats};
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

@@ -3,10 +3,10 @@
 use fearless_simd::prelude::*;
 
 use super::block::{Block, Float, LANES};
-use super::{Binary, Unary, math};
+use super::{Binary, Ternary, Unary, math};
 use crate::DType;
 
-/// An operation on one element. All take `f32`, `f16` and `bf16`.
+/// An operation on one element. Unless it says otherwise, it takes `f32`, `f16` and `bf16`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnaryOp {
     /// e^x, within 2 units in the last place.
@@ -25,10 +25,16 @@ pub enum UnaryOp {
     Silu,
     /// The nearest integer, with ties to even.
     Rint,
+    /// `1 / x` to 9 bits, as the vector unit estimates it. Not for `bf16`.
+    Reciprocal,
+    /// `1 / √x` to 9 bits, as the vector unit estimates it. Not for `bf16`.
+    Rsqrt,
+    /// `!x`, for `i16` and `u16` alone.
+    Not,
 }
 
-/// An operation on two elements. All take `f32`, `f16` and `bf16`. The first four take `f64` too,
-/// and all but `Div` take `i16`, `i32` and `i64`.
+/// An operation on two elements. The first six take `f32`, `f16` and `bf16` and, but for `Div`,
+/// `i16`, `i32` and `i64`. The first four take `f64` too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BinaryOp {
     /// `a + b`.
@@ -43,6 +49,29 @@ pub enum BinaryOp {
     Max,
     /// The lesser, or NaN if either is.
     Min,
+    /// `max(a + b, 0)`, for `f32`, `f16` and `i16`.
+    AddRelu,
+    /// `max(a - b, 0)`, for `f32`, `f16` and `i16`.
+    SubRelu,
+    /// `a`, times `b` if it is negative, for `f32` and `f16`.
+    LeakyRelu,
+    /// `a & b`, for `i16` and `u16`.
+    And,
+    /// `a | b`, for `i16` and `u16`.
+    Or,
+    /// `a << b` for integers of 16 and 32 bits, with `b` up to the width. A sign bit stays.
+    ShiftLeft,
+    /// `a >> b` for integers of 16 and 32 bits, with `b` up to the width.
+    ShiftRight,
+}
+
+/// An operation on three elements of `f32` or `f16`. The product is rounded to `f32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TernaryOp {
+    /// `a * b + c`.
+    MulAdd,
+    /// `max(a * b + c, 0)`.
+    MulAddRelu,
 }
 
 /// The routine for `$dtype` of an expression over vectors of `f32` and, if given, of one over
@@ -64,6 +93,18 @@ macro_rules! by_dtype {
             $(let $x = T::widen(simd, $x);)+
             T::narrow($body)
         }), else $otherwise)
+    };
+    (@unit $dtype:expr, |$($x:ident),+| $body:expr) => {
+        with_unit_float!($dtype, T => routine!(T => T, |simd, $($x),+| {
+            $(let $x = T::widen(simd, $x);)+
+            T::narrow($body)
+        }))
+    };
+    (@bits $dtype:expr, |$($x:ident),+| $body:expr) => {
+        match $dtype {
+            DType::I16 | DType::U16 => by_dtype!(@each u16, |$($x),+| $body),
+            _ => return None,
+        }
     };
     (@each $T:ty, |$($x:ident),+| $body:expr) => {
         routine!($T => $T, |simd, $($x),+| {
@@ -88,6 +129,9 @@ pub fn unary(op: UnaryOp, dtype: DType) -> Option<Unary> {
         UnaryOp::Sigmoid => by_dtype!(dtype, |x| math::sigmoid(x)),
         UnaryOp::Silu => by_dtype!(dtype, |x| math::silu(x)),
         UnaryOp::Rint => by_dtype!(dtype, |x| x.round_ties_even()),
+        UnaryOp::Reciprocal => by_dtype!(@unit dtype, |x| math::reciprocal_estimate(x)),
+        UnaryOp::Rsqrt => by_dtype!(@unit dtype, |x| math::rsqrt_estimate(x)),
+        UnaryOp::Not => by_dtype!(@bits dtype, |x| !x),
     }))
 }
 
@@ -104,5 +148,42 @@ pub fn binary(op: BinaryOp, dtype: DType) -> Option<Binary> {
         BinaryOp::Div => by_dtype!(dtype, |a, b| a / b),
         BinaryOp::Max => by_dtype!(dtype, |a, b| math::max(a, b), a.max(b)),
         BinaryOp::Min => by_dtype!(dtype, |a, b| math::min(a, b), a.min(b)),
+        BinaryOp::AddRelu if dtype == DType::I16 => {
+            by_dtype!(@each i16, |a, b| a.wrapping_add(b).max(0))
+        }
+        BinaryOp::SubRelu if dtype == DType::I16 => {
+            by_dtype!(@each i16, |a, b| a.wrapping_sub(b).max(0))
+        }
+        BinaryOp::AddRelu => by_dtype!(@unit dtype, |a, b| math::relu(a + b)),
+        BinaryOp::SubRelu => by_dtype!(@unit dtype, |a, b| math::relu(a - b)),
+        BinaryOp::LeakyRelu => by_dtype!(@unit dtype, |a, b| a.simd_lt(0.0).select(a * b, a)),
+        BinaryOp::And => by_dtype!(@bits dtype, |a, b| a & b),
+        BinaryOp::Or => by_dtype!(@bits dtype, |a, b| a | b),
+        BinaryOp::ShiftLeft => match dtype {
+            DType::U16 => by_dtype!(@each u16, |a, b| a.unbounded_shl(b.into())),
+            DType::U32 => by_dtype!(@each u32, |a, b| a.unbounded_shl(b)),
+            DType::I16 => {
+                by_dtype!(@each i16, |a, b| a.unbounded_shl(b as u32) & i16::MAX | a & i16::MIN)
+            }
+            DType::I32 => {
+                by_dtype!(@each i32, |a, b| a.unbounded_shl(b as u32) & i32::MAX | a & i32::MIN)
+            }
+            _ => return None,
+        },
+        BinaryOp::ShiftRight => match dtype {
+            DType::U16 => by_dtype!(@each u16, |a, b| a.unbounded_shr(b.into())),
+            DType::U32 => by_dtype!(@each u32, |a, b| a.unbounded_shr(b)),
+            DType::I16 => by_dtype!(@each i16, |a, b| a.unbounded_shr(b as u32)),
+            DType::I32 => by_dtype!(@each i32, |a, b| a.unbounded_shr(b as u32)),
+            _ => return None,
+        },
+    }))
+}
+
+/// The routine for `op` on elements of `dtype`, if the operation takes that type.
+pub fn ternary(op: TernaryOp, dtype: DType) -> Option<Ternary> {
+    Some(Ternary(match op {
+        TernaryOp::MulAdd => by_dtype!(@unit dtype, |a, b, c| a * b + c),
+        TernaryOp::MulAddRelu => by_dtype!(@unit dtype, |a, b, c| math::relu(a * b + c)),
     }))
 }

@@ -147,6 +147,23 @@ macro_rules! with_float {
     };
 }
 
+/// As `with_float`, for the two floats that the vector unit computes in. Any other returns `None`.
+macro_rules! with_unit_float {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        match $dtype {
+            $crate::DType::F32 => {
+                type $T = f32;
+                $body
+            }
+            $crate::DType::F16 => {
+                type $T = half::f16;
+                $body
+            }
+            _ => return None,
+        }
+    };
+}
+
 impl Float for f32 {
     #[inline(always)]
     fn from_f32(value: f32) -> Self {

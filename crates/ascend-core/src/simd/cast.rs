@@ -24,9 +24,9 @@ pub enum Rounding {
 /// A conversion, from [`cast`].
 #[derive(Clone, Copy, Debug)]
 pub struct Cast {
-    steps: [Option<Unary>; 3],
-    to: DType,
-    from: DType,
+    pub(super) steps: [Option<Unary>; 3],
+    pub(super) to: DType,
+    pub(super) from: DType,
 }
 
 /// A routine that converts each element with an expression, which the compiler vectorises.
@@ -95,7 +95,7 @@ pub fn cast(to: DType, from: DType, rounding: Rounding) -> Cast {
     Cast { steps, to, from }
 }
 
-fn to_f32(from: DType) -> Option<Unary> {
+pub(super) fn to_f32(from: DType) -> Option<Unary> {
     Some(Unary(match from {
         DType::F32 => return None,
         DType::F16 => routine!(f16 => f32, |simd, x| f16::widen(simd, x).into()),
@@ -105,7 +105,7 @@ fn to_f32(from: DType) -> Option<Unary> {
     }))
 }
 
-fn from_f32(to: DType) -> Option<Unary> {
+pub(super) fn from_f32(to: DType) -> Option<Unary> {
     // The compiler does not vectorise a saturating `as`.
     macro_rules! saturate {
         ($T:ty) => {
@@ -136,7 +136,10 @@ fn from_f32(to: DType) -> Option<Unary> {
 }
 
 #[inline(always)]
-fn map<T: Copy, U: Copy + Default>(block: Block<T>, convert: impl Fn(T) -> U) -> Block<U> {
+pub(super) fn map<T: Copy, U: Copy + Default>(
+    block: Block<T>,
+    convert: impl Fn(T) -> U,
+) -> Block<U> {
     let mut result = [U::default(); LANES];
     for lane in 0..LANES {
         result[lane] = convert(block[lane]);
@@ -148,8 +151,8 @@ impl Cast {
     /// Converts `count` elements.
     ///
     /// # Safety
-    /// Both must be valid for `count` elements of their types. They must be disjoint, or equal with
-    /// types of one size.
+    /// Both must be valid for `count` elements of their types. They must be disjoint, or `dst`
+    /// must start no later and have elements no larger.
     pub unsafe fn run(&self, dst: *mut u8, src: *const u8, count: usize) {
         /// So many elements pass through the steps together, in the first-level cache.
         const CHUNK: usize = 512;

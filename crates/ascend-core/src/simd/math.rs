@@ -90,6 +90,32 @@ pub(super) fn ln<S: Simd>(x: f32x16<S>) -> f32x16<S> {
         .select(finite, x.simd_eq(0.0).select(pole, nan))
 }
 
+/// The middle of the table entry that `x` falls in, when `bits` bits of its fraction pick the entry.
+#[inline(always)]
+fn entry<S: Simd>(x: f32x16<S>, bits: u32) -> f32x16<S> {
+    let middle = 1 << (22 - bits);
+    let entry = (x.to_bits() & !(middle - 1)) | middle;
+    x.is_normal().select(entry.bitcast(), x)
+}
+
+#[inline(always)]
+fn to_nine_bits<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+    x.is_nan()
+        .select(x, ((x.to_bits() + 0x4000) & !0x7fff).bitcast())
+}
+
+/// A table of 256 entries gives each result in the vendor's examples.
+#[inline(always)]
+pub(super) fn reciprocal_estimate<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+    to_nine_bits(f32x16::splat(x.simd, 1.0) / entry(x, 8))
+}
+
+/// Here the exponent's lowest bit is one of the eight that pick the entry.
+#[inline(always)]
+pub(super) fn rsqrt_estimate<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+    to_nine_bits(f32x16::splat(x.simd, 1.0) / entry(x, 7).sqrt())
+}
+
 /// `factor / (1 + e^-x)`, from an exponential that cannot overflow.
 #[inline(always)]
 fn times_sigmoid<S: Simd>(factor: f32x16<S>, x: f32x16<S>) -> f32x16<S> {

@@ -6,8 +6,8 @@
 //!
 //! - `f16` and `bf16` are computed in `f32` and rounded once, to nearest even. Integers wrap.
 //! - An element's result does not depend on its place in the run, nor on the run's length.
-//! - Pointers need no alignment. A destination may equal a source of the same element size, and
-//!   must not overlap one in any other way.
+//! - Pointers need no alignment. A destination may overlap a source only if it starts no later,
+//!   and its elements are no larger: each block is read before it is written.
 
 /// Evaluates `$body` with `$simd` bound to a token of the machine's level, compiled for that. Each
 /// function and closure that the body passes a vector to must be `#[inline(always)]`.
@@ -50,20 +50,28 @@ mod block;
 
 mod arithmetic;
 mod cast;
+mod compare;
 mod copy;
 mod math;
+mod pairs;
 pub(crate) mod product;
 mod reduce;
+mod round;
 pub(crate) mod rows;
 #[cfg(test)]
 mod tests;
 
-pub use arithmetic::{BinaryOp, UnaryOp, binary, unary};
+pub use arithmetic::{BinaryOp, TernaryOp, UnaryOp, binary, ternary, unary};
 pub(crate) use block::LANES;
 pub use cast::{Cast, Rounding, cast};
+pub use compare::Comparison;
+pub(crate) use compare::{compare, select};
 pub(crate) use copy::copy;
+pub(crate) use pairs::{Pairs, pairs};
 pub use reduce::{Reduce, ReduceOp, reduce};
-pub use routine::{Binary, Unary, fill};
+pub use round::RoundMode;
+pub(crate) use round::convert;
+pub use routine::{Binary, Ternary, Unary, fill};
 
 /// The widest vector unit of the machine, or the one that a test has chosen.
 #[inline]

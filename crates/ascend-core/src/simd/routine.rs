@@ -113,7 +113,7 @@ impl Unary {
     /// `dst[i] = op(src[i])` for each `i` below `count`.
     ///
     /// # Safety
-    /// Both must be valid for `count` elements, and be equal or disjoint.
+    /// Both must be valid for `count` elements, and be disjoint unless `dst` starts no later.
     pub unsafe fn run(&self, dst: *mut u8, src: *const u8, count: usize) {
         // SAFETY: the caller's promise.
         unsafe { self.0.run(dst, [self.0.source(src)], count) }
@@ -128,7 +128,8 @@ impl Binary {
     /// `dst[i] = op(a[i], b[i])` for each `i` below `count`.
     ///
     /// # Safety
-    /// All must be valid for `count` elements, and `dst` must equal or be disjoint from each source.
+    /// All must be valid for `count` elements, and `dst` must start no later than a source that it
+    /// overlaps.
     pub unsafe fn run(&self, dst: *mut u8, a: *const u8, b: *const u8, count: usize) {
         // SAFETY: the caller's promise.
         unsafe { self.0.run(dst, [self.0.source(a), self.0.source(b)], count) }
@@ -145,6 +146,21 @@ impl Binary {
             self.0
                 .run(dst, [self.0.source(a), (b.0.as_ptr(), 0)], count);
         }
+    }
+}
+
+/// A routine of three operands, from [`ternary`](super::ternary).
+#[derive(Clone, Copy, Debug)]
+pub struct Ternary(pub(super) Routine<3>);
+
+impl Ternary {
+    /// `dst[i] = op(a[i], b[i], c[i])` for each `i` below `count`.
+    ///
+    /// # Safety
+    /// As for [`Binary::run`].
+    pub unsafe fn run(&self, dst: *mut u8, sources: [*const u8; 3], count: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.run(dst, sources.map(|at| self.0.source(at)), count) }
     }
 }
 

@@ -58,7 +58,9 @@ pub use lang::config::{Depth, Fifo, Fixed, InPlace, QueueConfig};
 pub use lang::copy::{AtomicElement, Rows};
 pub use lang::cpu::CpuSlice;
 pub use lang::element::{
-    AnyFloat, CastTo, KernelElement, Lane, VectorElement, VectorFloat, VectorNumber, VectorRelu,
+    AddsTo, AnyFloat, CastTo, KernelElement, Lane, RoundTo, VectorAddRelu, VectorBits,
+    VectorElement, VectorEq, VectorFloat, VectorIndex, VectorInteger, VectorNumber, VectorRelu,
+    VectorShort,
 };
 pub use lang::flags::{Flag, Unit, unit};
 pub use lang::memory::{Global, LocalTensor, View, ViewMut};
@@ -69,6 +71,7 @@ pub use lang::queue::{
     VecIn, VecInOut, VecOut,
 };
 pub use lang::tile::{Span, Tile, Tiles};
+pub use lang::vector::{Extent, Repeats};
 pub use launch::{BlockCount, Launch, LaunchTarget};
 pub(crate) use loaded::Binaries;
 pub use module::{CoreKind, Module};

@@ -27,7 +27,9 @@ fn compiles(statements: &str) -> bool {
     let source = format!(
         "{HEADER}void Kernel(float x, half h, bfloat16_t b, uint32_t u) {{ {statements}; }}"
     );
-    fs::write(folder.path().join("ascend_lists.h"), "").unwrap();
+    for unused in ["ascend_lists.h", "vector_unit.h"] {
+        fs::write(folder.path().join(unused), "").unwrap();
+    }
     fs::write(folder.path().join("kernel.cpp"), source).unwrap();
     let mut compiler = Command::new(std::env::var_os("CXX").unwrap_or_else(|| "c++".into()));
     compiler

@@ -133,8 +133,7 @@ struct Table {
     bool (*readGlobal)(void*, Site, uint8_t dtype, const Global* src, uint64_t index, void* value);
     bool (*readLocal)(void*, Site, uint8_t dtype, Local src, uint64_t index, void* value);
     bool (*writeLocal)(void*, Site, uint8_t dtype, Local dst, uint64_t index, const void* value);
-    bool (*vector)(void*, Site, uint8_t instruction, uint8_t dtype, const Local* tensors, const void* scalar, uint64_t count);
-    bool (*cast)(void*, Site, uint8_t to, uint8_t from, Local dst, Local src, uint64_t count);
+    bool (*vector)(void*, Site, struct Issue* issue);
     bool (*trap)(void*, Site, const char* message, size_t len);
 };
 
@@ -242,7 +241,6 @@ enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5,
 namespace AscendC {
 
 enum class TPosition : uint8_t { VECIN, VECOUT, VECCALC, GM, MAX };
-enum class RoundMode { CAST_NONE, CAST_RINT };
 
 inline int64_t GetBlockIdx() { return ascend_mock::block->index; }
 inline int64_t GetBlockNum() { return ascend_mock::block->count; }
@@ -262,6 +260,13 @@ struct LocalTensor {
     uint32_t GetSize() const { return local.bytes / sizeof(T); }
     uint64_t GetPhyAddr() const { return local.offset; }
     void SetSize(uint32_t size, ASCEND_SITE) { ASCEND_CALL(slice, ASCEND_DTYPE(T), &local, 0, size); }
+
+    template <typename U>
+    LocalTensor<U> ReinterpretCast() const
+    {
+        constexpr uint32_t wider = sizeof(T) > sizeof(U) ? sizeof(T) : sizeof(U);
+        return {{local.offset, local.bytes / wider * wider}};
+    }
 
     LocalTensor operator[](uint32_t offset) const
     {
@@ -542,32 +547,11 @@ template <typename T>
 void SetAtomicMin(ASCEND_SITE) { ASCEND_CALL(setAtomic, 2, ASCEND_DTYPE(T)); }
 inline void SetAtomicNone(ASCEND_SITE) { ascend_mock::Call(&ascend_mock::Table::clearAtomic, site); }
 
-// Each mode that is offered rounds to nearest even.
-template <typename To, typename From>
-void Cast(const LocalTensor<To>& dst, const LocalTensor<From>& src, RoundMode, uint32_t count, ASCEND_SITE)
-{
-    ASCEND_CALL(cast, ASCEND_DTYPE(To), ASCEND_DTYPE(From), dst.local, src.local, count);
-}
-
 } // namespace AscendC
 
 inline AscendC::TPipe* GetTPipePtr() { return static_cast<AscendC::TPipe*>(ascend_mock::pipe); }
 
-#define ASCEND_INSTRUCTION(name, id, first, second, value, ...) \
-    template <typename T, typename U = T> \
-    void name(const LocalTensor<T>& dst, __VA_ARGS__, int32_t count, ASCEND_SITE) \
-    { \
-        static_assert(ascend_mock::isScalarOf<T, U>, "the scalar's type is not that of the elements"); \
-        ascend_mock::Local tensors[] = {dst.local, first.local, second.local}; \
-        ascend_mock::Scalar<T> scalar{value}; \
-        ASCEND_CALL(vector, id, ASCEND_DTYPE(T), tensors, &scalar, count); \
-    }
-
-#define ASCEND_Binary(name, id) ASCEND_INSTRUCTION(name, id, a, b, , const LocalTensor<T>& a, const LocalTensor<T>& b)
-#define ASCEND_Scalar(name, id) ASCEND_INSTRUCTION(name, id, a, a, b, const LocalTensor<T>& a, const U& b)
-#define ASCEND_Unary(name, id) ASCEND_INSTRUCTION(name, id, a, a, , const LocalTensor<T>& a)
-#define ASCEND_Reduce ASCEND_Binary
-#define ASCEND_Fill(name, id) ASCEND_INSTRUCTION(name, id, dst, dst, value, const U& value)
+#include "vector_unit.h"
 
 #define float ascend_mock::Float
 

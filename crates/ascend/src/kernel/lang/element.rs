@@ -21,12 +21,40 @@ pub trait VectorNumber: VectorElement {}
 /// An element of `relu`: `f16`, `f32` or `i32`.
 pub trait VectorRelu: VectorNumber {}
 
+/// An element of `add_relu` and `sub_relu`: `f16`, `f32` or `i16`.
+pub trait VectorAddRelu: VectorNumber {}
+
+/// An element that can be tested for equality: `f16`, `f32` or `i32`.
+pub trait VectorEq: VectorNumber {}
+
+/// An element of `and`, `or` and `not`: `i16` or `u16`.
+#[diagnostic::on_unimplemented(
+    message = "the vector unit has no bit operations on `{Self}`",
+    note = "`reinterpret` the tensor as `u16`, and count those"
+)]
+pub trait VectorBits: VectorShort + VectorInteger {}
+
+/// An element of `transpose`: `f16`, `i16` or `u16`.
+pub trait VectorShort: VectorElement {}
+
+/// An element of a shift: an integer of 16 or 32 bits.
+pub trait VectorInteger: VectorElement {}
+
+/// An offset or an index in a tensor: `u32`, or `i32`, which has arithmetic.
+pub trait VectorIndex: VectorInteger {}
+
+/// An element whose products can be added to `To`: a [`VectorFloat`] to itself, and `f16` to `f32`.
+pub trait AddsTo<To: VectorFloat>: VectorFloat {}
+
+impl<T: VectorFloat> AddsTo<T> for T {}
+impl AddsTo<f32> for f16 {}
+
 /// An element of division, mathematical functions and reductions: `f16` or `f32`.
 #[diagnostic::on_unimplemented(
     message = "this instruction does not take `{Self}`",
     note = "it takes `f16` and `f32`; `widen` or `cast` to `f32` first"
 )]
-pub trait VectorFloat: VectorRelu + AnyFloat {}
+pub trait VectorFloat: VectorRelu + VectorAddRelu + VectorEq + AnyFloat {}
 
 /// `f16`, `bf16` or `f32`: a float that is computed as `f32`.
 pub trait AnyFloat: VectorElement + Lane<Wide = f32> {
@@ -63,6 +91,13 @@ pub trait Computed: VectorNumber {
 )]
 pub trait CastTo<To: KernelElement>: KernelElement + sealed::Rounded<To> {}
 
+/// An element that converts to `To` in a direction of the kernel's choice.
+#[diagnostic::on_unimplemented(
+    message = "the vector unit has no choice of rounding from `{Self}` to `{To}`",
+    note = "use `cast`; between `f32` and itself, use `floor`, `ceil`, `trunc` or `round`"
+)]
+pub trait RoundTo<To: KernelElement>: CastTo<To> {}
+
 pub(super) mod sealed {
     pub trait Rounded<To> {
         /// The rounding mode that Ascend C wants for the pair.
@@ -71,16 +106,12 @@ pub(super) mod sealed {
 }
 
 macro_rules! members {
-    ($($set:ident: $($ty:ty),*;)*) => {$($(impl $set for $ty {})*)*};
+    ($($set:ident, $_members:literal: $($_dtype:ident $ty:ty),*;)*) => {$($(impl $set for $ty {})*)*};
 }
+ascend_core::element_sets!(members);
 
-members! {
-    KernelElement: f16, bf16, f32, i8, i16, i32, i64, u8, u16, u32, u64;
-    VectorElement: f16, bf16, f32, i16, i32, u16, u32;
-    VectorNumber: f16, f32, i16, i32;
-    VectorRelu: f16, f32, i32;
-    VectorFloat: f16, f32;
-}
+impl VectorIndex for i32 {}
+impl VectorIndex for u32 {}
 
 macro_rules! lanes {
     ($($ty:ty => $wide:ty),*) => {$(
@@ -119,7 +150,10 @@ macro_rules! floats {
 floats!(f16: f16::from_f32, bf16: bf16::from_f32, f32: f32::from);
 
 macro_rules! casts {
-    ($($_from:ident $from:ty => $_to:ident $to:ty, $mode:ident;)*) => {$(
+    (Plain $from:ty => $to:ty) => {};
+    (Rounds $from:ty => $to:ty) => { impl RoundTo<$to> for $from {} };
+    ($($_from:ident $from:ty => $_to:ident $to:ty, $kind:ident $mode:ident, $_lacks:tt, $_undirected:tt;)*) => {$(
+        casts!($kind $from => $to);
         impl CastTo<$to> for $from {}
         impl sealed::Rounded<$to> for $from {
             const MODE: &str = stringify!($mode);

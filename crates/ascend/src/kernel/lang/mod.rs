@@ -18,4 +18,4 @@ pub(super) mod queue;
 pub(super) mod stage;
 pub(super) mod tile;
 pub(super) mod turns;
-mod vector;
+pub(super) mod vector;

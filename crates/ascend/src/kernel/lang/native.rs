@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
 
 use ascend_core::aicore::{
-    self, Atomic, Block, Bursts, Event, Instruction, Local, Padding, Position, Site, Unit, Usage,
+    self, Atomic, Block, Bursts, Event, Issue, Local, Padding, Position, Site, Unit, Usage,
 };
 use ascend_core::{Chip, DType};
 
@@ -158,8 +158,7 @@ impl Handle {
         read_global(dtype: DType, src: &aicore::Global, index: u64, value: &mut [u8; 8]);
         read_local(dtype: DType, src: Local, index: u64, value: &mut [u8; 8]);
         write_local(dtype: DType, dst: Local, index: u64, value: &[u8; 8]);
-        vector(instruction: Instruction, dtype: DType, tensors: &[Local; 3], scalar: &[u8; 8], count: u64);
-        cast(to: DType, from: DType, dst: Local, src: Local, count: u64);
+        vector(issue: &mut Issue<'_>);
     }
 
     /// A drop must not unwind. A fault would still be recorded, and end the launch.

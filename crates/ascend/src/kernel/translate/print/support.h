@@ -255,15 +255,6 @@ __aicore__ inline int32_t Within(uint64_t count, const Tensors&... operands)
     return static_cast<int32_t>(count);
 }
 
-// Reducible says whether there are any elements. A search keeps a value and an index for each repeat.
-template <typename T>
-__aicore__ inline bool Reducible(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& work, uint64_t count, bool searches)
-{
-    Require(count == 0 || (dst.GetSize() > 0 && IsAligned(work)));
-    Require(count == 0 || !searches || (work.GetSize() >= 32 / sizeof(T) && work.GetSize() >= count / (256 / sizeof(T)) * 2));
-    return count > 0;
-}
-
 // NewBuffer reserves room for the vector unit to work in.
 template <typename T>
 __aicore__ inline AscendC::LocalTensor<T> NewBuffer(Pipe* pipe, uint64_t len)

@@ -5,7 +5,7 @@
 
 use ascend_core::Chip;
 
-const FOR_ALL: &str = include_str!("support.h");
+const FOR_ALL: &str = concat!(include_str!("support.h"), "\n", include_str!("vector.h"));
 /// These come first on the AI CPU, and replace those of the same name.
 const FOR_AI_CPU: &str = include_str!("ai_cpu.h");
 
@@ -52,5 +52,6 @@ fn resolve(text: &str, chip: &Chip) -> String {
         }
     }
     kept.join("\n")
+        .replace("CHIP_ARCH", &chip.arch.to_string())
         .replace("USABLE_UB", &chip.usable_ub.to_string())
 }

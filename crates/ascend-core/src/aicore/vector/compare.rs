@@ -1,0 +1,154 @@
+//! Comparison into bits, and selection by them.
+
+use super::instruction::{A2, A310P, A910};
+use super::operand::ROLES;
+use super::{Access, Checked, Instruction, Issue, Packed, Step, mode, overlap};
+use crate::DType;
+use crate::simd::{self, Comparison};
+
+/// Ascend C's `SELMODE`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Choice {
+    /// Between tensors, by the first repeat's bits.
+    SameBits,
+    Scalar,
+    Tensors,
+}
+
+impl Step<'_> {
+    /// The hardware compares whole repeats, and packs their bits together.
+    pub(super) fn compare(&mut self) -> Checked {
+        let &Issue {
+            instruction,
+            source,
+            tensors,
+            ref scalar,
+            ..
+        } = self.issue;
+        let how = mode(&Comparison::ALL, self.issue)?;
+        if source == DType::I32
+            && how != Comparison::Eq
+            && matches!(self.chip.arch, A910 | A310P | A2)
+        {
+            return Err(format!(
+                "{instruction:?} tests i32 only for equality; cast to f32 first"
+            ));
+        }
+        let (lanes, size) = (self.lanes(), source.size());
+        let sources = if instruction == Instruction::Compare {
+            2
+        } else {
+            1
+        };
+        let walk = self.walk(lanes)?;
+        let times = walk.map_or(self.count().div_ceil(lanes), |walk| walk.times);
+        let written = overlap::first(tensors[0], times * lanes / 8);
+
+        let mut splat = <Packed>::splat(scalar, size);
+        let (mut dense, mut strided) = ([(splat.start(), 0); 2], [None, None]);
+        for place in 1..=sources {
+            let (role, tensor) = (ROLES[place], tensors[place]);
+            let extent = if let Some(walk) = walk {
+                let operand = self.operand(&walk.unmasked(), place, source)?;
+                self.claim_lanes(&walk.unmasked(), &[(Access::Lanes, &operand)])?;
+                strided[place - 1].insert(operand).extent
+            } else {
+                let room = |problem| {
+                    format!(
+                        "{problem}; a comparison takes whole repeats, so give it a multiple of {lanes} elements"
+                    )
+                };
+                dense[place - 1] = (
+                    self.dense(Access::Lanes, role, source, tensor, times * lanes)
+                        .map_err(room)?,
+                    lanes * size,
+                );
+                times * lanes * size
+            };
+            overlap::in_step(written.clone(), role, overlap::first(tensor, extent))?;
+        }
+        let bits = self.dense(
+            Access::Write,
+            ROLES[0],
+            DType::U8,
+            tensors[0],
+            written.len(),
+        )?;
+
+        let mut rooms = [Packed::ZERO; 2];
+        for repeat in 0..times {
+            let mut src = dense.map(|(start, step)| start.wrapping_add(repeat * step).cast_const());
+            // SAFETY: each operand was checked to hold this repeat, whole.
+            unsafe {
+                for ((src, operand), room) in src.iter_mut().zip(&strided).zip(&mut rooms) {
+                    if let Some(operand) = operand {
+                        *src = operand.packed(repeat, room);
+                    }
+                }
+                simd::compare(how, source, bits.add(repeat * lanes / 8), src, lanes);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn select(&mut self) -> Checked {
+        self.has_one_type()?;
+        let &Issue {
+            dtype,
+            tensors,
+            ref scalar,
+            ..
+        } = self.issue;
+        let choice = mode(
+            &[Choice::SameBits, Choice::Scalar, Choice::Tensors],
+            self.issue,
+        )?;
+        if self.chip.arch == A910 && choice != Choice::SameBits {
+            return Err(format!(
+                "the {} selects only with the same bits in each repeat; use `select_repeating`",
+                self.chip.model()
+            ));
+        }
+        let (lanes, size) = (self.lanes(), dtype.size());
+        let count = self
+            .walk(lanes)?
+            .map_or(self.count(), |walk| walk.times * lanes);
+        let used = if choice == Choice::SameBits {
+            count.min(lanes)
+        } else {
+            count
+        };
+        let by_lanes = self.issue.repeats.is_none() && choice != Choice::SameBits;
+        let access = if by_lanes {
+            Access::Lanes
+        } else {
+            Access::Peek
+        };
+        let bits = self.dense(access, "mask", DType::U8, tensors[3], used.div_ceil(8))?;
+        let bits = |first: usize| {
+            bits.wrapping_add(if choice == Choice::SameBits {
+                0
+            } else {
+                first / 8
+            })
+        };
+        let mut splat = <Packed>::splat(scalar, size);
+        // SAFETY: each closure is handed what a `Run` promises, and the mask has a bit for each element.
+        unsafe {
+            match choice {
+                Choice::Scalar => self.each_repeat::<1>(|run| {
+                    simd::select(
+                        size,
+                        run.dst,
+                        bits(run.first),
+                        [run.src[0], splat.start()],
+                        run.count,
+                    );
+                }),
+                _ => self.each_repeat::<2>(|run| {
+                    simd::select(size, run.dst, bits(run.first), run.src, run.count)
+                }),
+            }
+        }
+    }
+}

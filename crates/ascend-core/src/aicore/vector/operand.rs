@@ -1,0 +1,353 @@
+//! Where an instruction's elements lie. Every byte that the vector unit touches is claimed here.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::{Access, Checked, Form, Instruction, Local, Packed, REPEAT, Repeats, Step};
+use crate::DType;
+use crate::aicore::footprint::Footprint;
+use crate::aicore::local::Operand;
+use crate::aicore::{DATA_BLOCK, Unit};
+
+/// What a fault calls the destination and each source.
+pub(super) const ROLES: [&str; 3] = ["destination", "first source", "second source"];
+
+/// The repeats of an instruction, with the elements that count in each.
+#[derive(Clone, Copy)]
+pub(super) struct Walk<'a> {
+    pub(super) times: usize,
+    /// The elements in a whole repeat.
+    pub(super) lanes: usize,
+    pub(super) mask: u128,
+    pub(super) strides: &'a [[u64; 2]; 3],
+}
+
+/// Adjacent bytes of a repeat.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Piece {
+    /// Where they are among the repeat's packed elements.
+    packed: usize,
+    /// Where they are in memory, from the repeat's start.
+    pub(super) at: usize,
+    pub(super) len: usize,
+}
+
+/// A tensor in the strided form. Each of its pieces, in each repeat, has been checked to lie in it.
+pub(super) struct Strided {
+    pub(super) role: &'static str,
+    dtype: DType,
+    pub(super) tensor: Local,
+    start: *mut u8,
+    /// The bytes from one data block to the next.
+    block: usize,
+    /// The bytes from one repeat to the next.
+    pub(super) step: usize,
+    pub(super) pieces: SmallVec<[Piece; 8]>,
+    /// The bytes from the start to the end of the last piece of the last repeat.
+    pub(super) extent: usize,
+}
+
+impl Walk<'_> {
+    /// The runs of adjacent lanes that the mask has.
+    pub(super) fn runs(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let mut rest = self.mask;
+        std::iter::from_fn(move || {
+            let start = (rest != 0).then(|| rest.trailing_zeros())?;
+            let end = start + (rest >> start).trailing_ones();
+            rest &= u128::MAX.unbounded_shl(end);
+            Some(start as usize..end as usize)
+        })
+    }
+
+    /// The lanes up to the last that the mask has.
+    pub(super) fn len(&self) -> usize {
+        (u128::BITS - self.mask.leading_zeros()) as usize
+    }
+
+    /// The same repeats, with every lane.
+    pub(super) fn unmasked(self) -> Self {
+        let mask = u128::MAX >> (128 - self.lanes);
+        Self { mask, ..self }
+    }
+}
+
+impl<'a> Step<'a> {
+    /// Claims the first `count` elements of a tensor, which must start on a data block, and gives their
+    /// address. It is good for all of the tensor.
+    #[inline]
+    pub(super) fn dense(
+        &mut self,
+        access: Access,
+        role: &str,
+        dtype: DType,
+        tensor: Local,
+        count: usize,
+    ) -> Checked<*mut u8> {
+        self.memory
+            .operand(access, role, dtype, tensor, count as u64)
+    }
+
+    /// Claims some bytes of a tensor, which need no alignment, and gives their address.
+    #[inline]
+    pub(super) fn claim(
+        &mut self,
+        access: Access,
+        role: &str,
+        dtype: DType,
+        tensor: Local,
+        bytes: Range<usize>,
+    ) -> Checked<*mut u8> {
+        let operand = Operand::new(role, dtype, tensor).aligned_to(1);
+        let footprint = Footprint::bytes(bytes.len() as u64).at(bytes.start as u64);
+        let start = self
+            .memory
+            .declare(Unit::Vector, access, operand, footprint)?;
+        Ok(start.wrapping_add(bytes.start))
+    }
+
+    /// The instruction's count. One that no buffer could hold is cut short, so that sums stay small.
+    #[inline]
+    pub(super) fn count(&self) -> usize {
+        self.issue.count.min(usize::MAX as u64 >> 8) as usize
+    }
+
+    /// The instruction's repeats of `lanes` elements, if it is in the strided form.
+    pub(super) fn walk(&self, lanes: usize) -> Checked<Option<Walk<'a>>> {
+        let Some(Repeats {
+            times,
+            mask,
+            strides,
+        }) = self.issue.repeats
+        else {
+            return Ok(None);
+        };
+        let name = self.issue.instruction;
+        let (most, [block, repeat]) = name.limits();
+        if *times > most {
+            return Err(format!(
+                "{name:?} repeats at most {most} times, not {times}; split it in a loop"
+            ));
+        }
+        for (role, stride) in ROLES.into_iter().zip(strides) {
+            if stride[0] > block
+                || (block == 1 && stride[0] == 0)
+                || (stride[1] > repeat && stride[1] != Repeats::DENSE)
+            {
+                return Err(format!(
+                    "the {role} has a block stride of {} and a repeat stride of {}, but {name:?} takes \
+                     {} {block} and at most {repeat}; slice the tensor in a loop",
+                    stride[0],
+                    if stride[1] == Repeats::DENSE {
+                        8
+                    } else {
+                        stride[1]
+                    },
+                    if block == 1 { "only" } else { "at most" },
+                ));
+            }
+        }
+        if strides[0][0] == 0 {
+            return Err("the destination has a block stride of 0, for which a card's result is undefined; only a source may have it".into());
+        }
+        let mask = (u128::from(mask[1]) << 64 | u128::from(mask[0])) & u128::MAX >> (128 - lanes);
+        let times = if mask == 0 { 0 } else { *times as usize };
+        Ok(Some(Walk {
+            times,
+            lanes,
+            mask,
+            strides,
+        }))
+    }
+
+    /// As [`Self::walk`], for an instruction that has no count form.
+    pub(super) fn strided(&self, lanes: usize) -> Checked<Walk<'a>> {
+        let missing = || format!("{:?} takes repeats, and no count", self.issue.instruction);
+        self.walk(lanes)?.ok_or_else(missing)
+    }
+
+    /// Lays out the destination or a source, by its place among the tensors, and checks its bounds.
+    pub(super) fn operand(
+        &mut self,
+        walk: &Walk<'_>,
+        place: usize,
+        dtype: DType,
+    ) -> Checked<Strided> {
+        let (role, tensor, size) = (ROLES[place], self.issue.tensors[place], dtype.size());
+        let [block, repeat] = walk.strides[place];
+        let step = match repeat {
+            Repeats::DENSE => walk.lanes * size,
+            _ => repeat as usize * DATA_BLOCK,
+        };
+        let mut pieces = SmallVec::<[Piece; 8]>::new();
+        for run in walk.runs() {
+            let (mut packed, end) = (run.start * size, run.end * size);
+            while packed < end {
+                let at = packed / DATA_BLOCK * block as usize * DATA_BLOCK + packed % DATA_BLOCK;
+                let len = match block {
+                    1 => end - packed,
+                    _ => (end - packed).min(DATA_BLOCK - packed % DATA_BLOCK),
+                };
+                pieces.push(Piece { packed, at, len });
+                packed += len;
+            }
+        }
+        let span = pieces.iter().map(|piece| piece.at + piece.len).max();
+        let extent = walk
+            .times
+            .checked_sub(1)
+            .map_or(0, |last| last * step + span.unwrap_or(0));
+        if extent > tensor.bytes as usize {
+            return Err(format!(
+                "{} repeats with a block stride of {block} and a repeat stride of {} reach element {}, \
+                 which is out of bounds of the {role}, a local tensor of {} {dtype}; repeat less, or \
+                 mask the last lanes",
+                walk.times,
+                step / DATA_BLOCK,
+                extent / size - 1,
+                tensor.bytes as usize / size,
+            ));
+        }
+        let start = self.dense(Access::Peek, role, dtype, tensor, 0)?;
+        Ok(Strided {
+            role,
+            dtype,
+            tensor,
+            start,
+            block: block as usize * DATA_BLOCK,
+            step,
+            pieces,
+            extent,
+        })
+    }
+
+    /// Claims the lanes of a walk in each operand. Lanes that lie together in all are claimed at once.
+    pub(super) fn claim_lanes(
+        &mut self,
+        walk: &Walk<'_>,
+        operands: &[(Access, &Strided)],
+    ) -> Checked {
+        let per_block = |row: &(Access, &Strided)| DATA_BLOCK / row.1.dtype.size();
+        let fewest = operands.iter().map(per_block).min().unwrap_or(1);
+        for run in walk.runs() {
+            let is_regular = |row: &(Access, &Strided)| {
+                row.1.block == DATA_BLOCK || (run.start | run.end).is_multiple_of(per_block(row))
+            };
+            let (together, mut start) = (operands.iter().all(is_regular), run.start);
+            while start < run.end {
+                let end = if together {
+                    run.end
+                } else {
+                    run.end.min((start + 1).next_multiple_of(fewest))
+                };
+                for &(access, strided) in operands {
+                    let operand = Operand::new(strided.role, strided.dtype, strided.tensor);
+                    let footprint = strided
+                        .footprint(start..end)
+                        .repeated(walk.times as u64, strided.step as u64);
+                    self.memory
+                        .declare(Unit::Vector, access, operand, footprint)?;
+                }
+                start = end;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Instruction {
+    /// The most repeats that it takes, and its largest block and repeat strides. If the largest block
+    /// stride is 1, it has no other.
+    pub const fn limits(self) -> (u64, [u64; 2]) {
+        const BYTE: u64 = u8::MAX as u64;
+        const SHORT: u64 = u16::MAX as u64;
+        match (self.row().0, self) {
+            (Form::Whole(_), _) => (SHORT, [1, SHORT]),
+            (Form::Repeat(_) | Form::Block(_) | Form::Pair(_), _) | (_, Self::Brcb) => {
+                (BYTE, [SHORT; 2])
+            }
+            (_, Self::Gather) => (BYTE, [1, SHORT]),
+            (Form::Binary(_) | Form::Scale(_) | Form::AddProduct(()), _)
+            | (_, Self::Compare | Self::Select) => (BYTE, [BYTE; 2]),
+            _ => (BYTE, [SHORT, BYTE]),
+        }
+    }
+}
+
+impl Strided {
+    /// Some lanes of the first repeat: adjacent ones, or whole data blocks.
+    fn footprint(&self, lanes: Range<usize>) -> Footprint {
+        let (first, len) = (
+            lanes.start * self.dtype.size(),
+            lanes.len() * self.dtype.size(),
+        );
+        let runs = match self.block == DATA_BLOCK || len <= DATA_BLOCK {
+            true => Footprint::bytes(len as u64),
+            false => Footprint::bytes(DATA_BLOCK as u64)
+                .repeated((len / DATA_BLOCK) as u64, self.block as u64),
+        };
+        runs.at((first / DATA_BLOCK * self.block + first % DATA_BLOCK) as u64)
+    }
+
+    /// Whether a repeat's lanes lie in memory as they would be packed.
+    fn is_packed(&self) -> bool {
+        matches!(self.pieces[..], [Piece { packed: 0, .. }])
+    }
+
+    /// The lanes of a repeat, packed: where they are, or else in `room`.
+    ///
+    /// # Safety
+    /// `repeat` must be one of the walk's.
+    pub(super) unsafe fn packed(&self, repeat: usize, room: &mut Packed) -> *mut u8 {
+        if self.is_packed() {
+            return self.start.wrapping_add(repeat * self.step);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.pack(repeat, room.start()) };
+        room.start()
+    }
+
+    /// Copies the lanes of a repeat to their places in `room`.
+    ///
+    /// # Safety
+    /// `repeat` must be one of the walk's, and `room` valid for [`REPEAT`] bytes.
+    pub(super) unsafe fn pack(&self, repeat: usize, room: *mut u8) {
+        for piece in &self.pieces {
+            debug_assert!(piece.packed + piece.len <= REPEAT);
+            // SAFETY: the caller's promise.
+            unsafe {
+                piece.copy(
+                    room.add(piece.packed),
+                    self.start.add(repeat * self.step + piece.at),
+                )
+            };
+        }
+    }
+
+    /// Copies packed lanes to their places in a repeat, unless they are there.
+    ///
+    /// # Safety
+    /// `repeat` must be one of the walk's, and `packed` valid for its lanes.
+    pub(super) unsafe fn unpack(&self, repeat: usize, packed: *const u8) {
+        let start = self.start.wrapping_add(repeat * self.step);
+        for piece in self.pieces.iter().filter(|_| start.cast_const() != packed) {
+            // SAFETY: the caller's promise.
+            unsafe { piece.copy(start.add(piece.at), packed.add(piece.packed)) };
+        }
+    }
+}
+
+impl Piece {
+    /// # Safety
+    /// Both must be valid for the piece's length.
+    #[inline]
+    unsafe fn copy(&self, dst: *mut u8, src: *const u8) {
+        // SAFETY: the caller's promise. A length that is known saves a call.
+        unsafe {
+            match self.len {
+                DATA_BLOCK => dst.copy_from(src, DATA_BLOCK),
+                len => dst.copy_from(src, len),
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The rules for a destination that shares bytes with a source.
+
+use std::ops::Range;
+
+use super::operand::Strided;
+use super::{Checked, Local, REPEAT};
+use crate::aicore::DATA_BLOCK;
+
+/// The first `len` bytes of a tensor, as a range of the unified buffer.
+pub(super) fn first(tensor: Local, len: usize) -> Range<usize> {
+    tensor.offset as usize..tensor.offset as usize + len
+}
+
+fn meet(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start.max(b.start) < a.end.min(b.end)
+}
+
+/// For an operand that may share nothing with the destination.
+#[inline]
+pub(super) fn apart(dst: Range<usize>, role: &str, src: Range<usize>) -> Checked {
+    match meet(&dst, &src) {
+        false => Ok(()),
+        true => Err(format!(
+            "the destination, at bytes {dst:?} of the unified buffer, overlaps the {role}, at {src:?}, \
+             and this instruction cannot work in place; give the result a tensor of its own"
+        )),
+    }
+}
+
+/// For the count form. A repeat may write what it has just read, or what an earlier one did.
+#[inline]
+pub(super) fn in_step(dst: Range<usize>, role: &str, src: Range<usize>) -> Checked {
+    let trails =
+        dst.len() <= src.len() && (dst.start == src.start || dst.start + REPEAT <= src.start);
+    match trails || !meet(&dst, &src) {
+        true => Ok(()),
+        false => Err(partly(&dst, role, &src)),
+    }
+}
+
+#[cold]
+fn partly(dst: &Range<usize>, role: &str, src: &Range<usize>) -> String {
+    format!(
+        "the destination, at bytes {dst:?} of the unified buffer, partly overlaps the {role}, at \
+         {src:?}; they must be the same elements, or share none"
+    )
+}
+
+impl Strided {
+    fn bytes(&self) -> Range<usize> {
+        first(self.tensor, self.extent)
+    }
+
+    /// The data blocks that a repeat touches.
+    fn blocks(&self, repeat: usize) -> impl Iterator<Item = usize> + Clone {
+        let start = self.tensor.offset as usize + repeat * self.step;
+        self.pieces.iter().flat_map(move |piece| {
+            (start + piece.at) / DATA_BLOCK..(start + piece.at + piece.len).div_ceil(DATA_BLOCK)
+        })
+    }
+
+    /// For the strided form, with `self` as the destination. Within a repeat, the two are the same
+    /// blocks or share none. Unless the instruction `accumulates`, no repeat reads what an earlier
+    /// one wrote.
+    pub(super) fn may_share(&self, src: &Self, times: usize, accumulates: bool) -> Checked {
+        if !meet(&self.bytes(), &src.bytes()) {
+            return Ok(());
+        }
+        let origin = self.tensor.offset as usize / DATA_BLOCK;
+        let mut written = vec![false; self.extent.div_ceil(DATA_BLOCK)];
+        for repeat in 0..times {
+            let (to, from) = (self.blocks(repeat), src.blocks(repeat));
+            // A narrower destination has fewer blocks than its source.
+            let same = to.clone().count() <= from.clone().count()
+                && to.clone().zip(from.clone()).all(|(a, b)| a == b);
+            if !same
+                && from
+                    .clone()
+                    .any(|block| to.clone().any(|other| other == block))
+            {
+                return Err(format!(
+                    "in repeat {repeat}, {}",
+                    partly(&self.bytes(), src.role, &src.bytes())
+                ));
+            }
+            let stale = |block: usize| written.get(block.wrapping_sub(origin)) == Some(&true);
+            if !accumulates && from.clone().any(stale) {
+                return Err(format!(
+                    "repeat {repeat} reads elements of the {} that an earlier repeat wrote, and on a card \
+                     they may not have arrived; give the destination a repeat stride that passes them, \
+                     or use one instruction for each step",
+                    src.role
+                ));
+            }
+            to.for_each(|block| written[block - origin] = true);
+        }
+        Ok(())
+    }
+}
