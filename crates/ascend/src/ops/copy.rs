@@ -61,6 +61,14 @@ pub fn fill<T: Element>(
     aclnn!(on, aclnnInplaceFillScalar(target, value), replaces: [target], scalars: [value])
 }
 
+/// Sets each element of `target` to 0.
+#[doc(alias = "aclnnInplaceZero")]
+#[track_caller]
+pub fn zero<T: Element>(on: &impl Dispatch, target: &mut impl AsTensorMut<T>) -> Result<()> {
+    let target = target.as_tensor_mut()?;
+    aclnn!(on, aclnnInplaceZero(target), replaces: [target])
+}
+
 /// A tensor that holds `value` everywhere.
 #[track_caller]
 pub fn full<T: Element>(on: &impl Dispatch, value: T, shape: &[usize]) -> Result<Tensor<T>> {
