@@ -183,7 +183,7 @@ table! {
     fn deque(queue: u32, tensor: &mut Local) =
         |core, _| core.pipe.deque(&mut core.memory, queue, *tensor).map(|local| *tensor = local);
     /// Gives a tensor's buffer back to its queue.
-    fn free(queue: u32, tensor: Local) = |core, _| core.pipe.free(&mut core.memory.order, queue, tensor);
+    fn free(queue: u32, tensor: Local) = |core, _| core.pipe.free(&mut core.memory, queue, tensor);
     /// Gives back the flags of a queue's buffers.
     fn free_all_events(queue: u32) = |core, _| core.pipe.free_all_events(&mut core.memory.order, queue);
     /// Counts a queue's buffers that are enqueued, and those that are free.

@@ -273,11 +273,13 @@ impl Pipe {
     }
 
     #[inline(always)]
-    pub(super) fn free(&mut self, order: &mut Order, id: u32, tensor: Local) -> Checked {
+    pub(super) fn free(&mut self, memory: &mut UnifiedBuffer, id: u32, tensor: Local) -> Checked {
         let (queue, buffers) = self.queue(id)?;
         let buffer = held(buffers, tensor)?;
-        buffer.state = State::Free;
-        queue.send(order, buffer, BACK)?;
+        // A drop in Rust has no line.
+        let site = if memory.site.line > 0 { memory.site } else { buffer.used_at };
+        memory.release(buffer.set(State::Free, site), site);
+        queue.send(&mut memory.order, buffer, BACK)?;
         buffer.is_returning = true;
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Kernels. Each runs as Rust and as its generated Ascend C, with equal bits.
 
 mod ai_cpu;
+mod checks;
 mod elementwise;
 mod faults;
 mod frees;

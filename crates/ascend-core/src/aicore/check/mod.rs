@@ -6,6 +6,8 @@
 mod cache;
 mod log;
 mod races;
+#[cfg(test)]
+mod tests;
 mod traffic;
 mod unwritten;
 
