@@ -1,5 +1,6 @@
 //! Copies that combine their elements with those in global memory.
 
+use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::Mutex;
 
 use super::{Checked, Core, Global, opaque};
@@ -67,12 +68,10 @@ pub(super) fn check((op, mode): (Atomic, DType), dtype: DType, dst: &Global) -> 
 /// # Safety
 /// As for [`opaque::copy`], with `src` this thread's alone. Both are aligned for `dtype`.
 pub(super) unsafe fn combine(op: Atomic, dtype: DType, dst: *mut u8, src: *const u8, bytes: usize) {
-    let op = match op {
-        Atomic::Add => BinaryOp::Add,
-        Atomic::Max => BinaryOp::Max,
-        Atomic::Min => BinaryOp::Min,
-    };
-    let routine = simd::binary(op, dtype).expect("each atomic type has a routine");
+    let routine = simd::binary(
+        [BinaryOp::Add, BinaryOp::Max, BinaryOp::Min][op as usize],
+        dtype,
+    );
     let mut room = std::mem::MaybeUninit::<[u64; PIECE / 8]>::uninit();
     let (old, mut done) = (room.as_mut_ptr().cast::<u8>(), 0);
     while done < bytes {
@@ -82,9 +81,26 @@ pub(super) unsafe fn combine(op: Atomic, dtype: DType, dst: *mut u8, src: *const
         // SAFETY: the caller's promise. The piece is whole elements, and `old` is filled first.
         unsafe {
             opaque::copy(old, dst.add(done), len);
-            routine.run(old, old, src.add(done), len / dtype.size());
+            match &routine {
+                Some(routine) => routine.run(old, old, src.add(done), len / dtype.size()),
+                None => combine_bytes(
+                    op,
+                    from_raw_parts_mut(old.cast(), len),
+                    from_raw_parts(src.add(done).cast(), len),
+                ),
+            }
             opaque::copy(dst.add(done), old, len);
         }
         done += len;
+    }
+}
+
+/// `i8` is the one atomic type for which the vector unit has no arithmetic.
+fn combine_bytes(op: Atomic, old: &mut [i8], new: &[i8]) {
+    let pairs = old.iter_mut().zip(new);
+    match op {
+        Atomic::Add => pairs.for_each(|(old, &new)| *old = old.wrapping_add(new)),
+        Atomic::Max => pairs.for_each(|(old, &new)| *old = new.max(*old)),
+        Atomic::Min => pairs.for_each(|(old, &new)| *old = new.min(*old)),
     }
 }

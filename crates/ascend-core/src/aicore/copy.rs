@@ -29,7 +29,7 @@ pub struct Bursts {
     pub local_gap: u32,
     /// Whether this is `DataCopy`, which moves whole data blocks, and not `DataCopyPad`.
     pub is_plain: bool,
-    /// Whether its author had to round it up to those, so that a store's last may be partly unwritten.
+    /// Whether a store's last data block may be partly unwritten, as C++ that rounds up leaves it.
     pub is_rounded: bool,
 }
 

@@ -44,6 +44,8 @@ pub(super) struct UnifiedBuffer {
     /// Whether the data-flow checks are on.
     checked: bool,
     unwritten: Unwritten,
+    /// The queues' buffers that were freed and not taken again, each with the line that freed it.
+    freed: Vec<(Range<u64>, Site)>,
     loads: Log,
     stores: Log,
     vector_reads: Log,
@@ -62,6 +64,7 @@ impl UnifiedBuffer {
             order: Order::new(chip.pipe_events),
             checked,
             unwritten: Unwritten::default(),
+            freed: Vec::new(),
             loads: Log::default(),
             stores: Log::default(),
             vector_reads: Log::default(),
@@ -75,6 +78,7 @@ impl UnifiedBuffer {
     pub(super) fn close(&mut self) {
         self.steps = 0;
         self.unwritten.reset();
+        self.freed.clear();
         for log in [
             &mut self.loads,
             &mut self.stores,
@@ -123,9 +127,13 @@ impl UnifiedBuffer {
         end: u64,
     ) -> Checked {
         use Unit::*;
+        if !self.freed.is_empty() {
+            self.refuse_freed(operand, footprint)?;
+        }
         let writes = matches!(access, Access::Write | Access::Scratch);
         let order = &mut self.order;
         // The vendor's compiler orders vector instructions, and scalar accesses with all others.
+        let mut race: Option<(Event, Stamp)> = None;
         macro_rules! follows {
             ($log:ident, $from:ident) => {
                 if let Some(earlier) = self.$log.find(footprint, end, order.known(unit, $from)) {
@@ -133,9 +141,10 @@ impl UnifiedBuffer {
                         from: $from,
                         to: unit,
                     };
-                    match unit {
-                        Scalar => order.wait_until(event, earlier.time),
-                        _ => return Err(operand.race(event, earlier.site)),
+                    if unit == Scalar {
+                        order.wait_until(event, earlier.time);
+                    } else if race.is_none_or(|(_, other)| other.time < earlier.time) {
+                        race = Some((event, earlier));
                     }
                 }
             };
@@ -149,6 +158,10 @@ impl UnifiedBuffer {
             if writes {
                 follows!(vector_reads, Vector);
             }
+        }
+        // Waiting for the last of them is what mends all.
+        if let Some((event, earlier)) = race {
+            return Err(operand.race(event, earlier.site));
         }
         let log: Option<(_, &[_])> = match unit {
             Scalar => None,
@@ -180,6 +193,20 @@ impl UnifiedBuffer {
             _ => self.refuse_unwritten(unit, operand, footprint)?,
         }
         Ok(())
+    }
+
+    fn refuse_freed(&self, operand: &Operand<'_>, footprint: &Footprint) -> Checked {
+        let freed = self
+            .freed
+            .iter()
+            .find(|(bytes, _)| footprint.meets(bytes.clone()));
+        freed.map_or(Ok(()), |(_, site)| {
+            Err(format!(
+                "the {} lies in a buffer that was freed at {site}, so the queue's next tensor may \
+                 overwrite it; free a tensor after the last use of it and of its views",
+                operand.role
+            ))
+        })
     }
 
     /// Whether nothing at all has been written to `tensor`.
@@ -229,6 +256,15 @@ impl UnifiedBuffer {
     pub(super) fn renew(&mut self, tensor: Local) {
         if self.checked {
             self.unwritten.forget(tensor.range(), None);
+            self.freed.retain(|(bytes, _)| *bytes != tensor.range());
+        }
+    }
+
+    /// Makes each use of a tensor a fault, until it is renewed.
+    pub(super) fn release(&mut self, tensor: Local) {
+        if self.checked {
+            self.steps += 1;
+            self.freed.push((tensor.range(), self.site));
         }
     }
 

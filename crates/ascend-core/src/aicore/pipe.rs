@@ -276,9 +276,11 @@ impl Pipe {
     pub(super) fn free(&mut self, memory: &mut UnifiedBuffer, id: u32, tensor: Local) -> Checked {
         let (queue, buffers) = self.queue(id)?;
         let buffer = held(buffers, tensor)?;
-        // A drop in Rust has no line.
-        let site = if memory.site.line > 0 { memory.site } else { buffer.used_at };
-        memory.release(buffer.set(State::Free, site), site);
+        buffer.state = State::Free;
+        // A drop in Rust has no line, and leaves no view of the tensor.
+        if memory.site.line > 0 {
+            memory.release(buffer.set(State::Free, memory.site));
+        }
         queue.send(&mut memory.order, buffer, BACK)?;
         buffer.is_returning = true;
         Ok(())

@@ -209,8 +209,8 @@ impl Walker<'_> {
     /// The body of a loop. The mock counts its turns, to end a kernel that would not.
     fn turn(&mut self, body: &Block) -> Result<Piece> {
         let mut piece = self.block(body)?;
-        let line = proc_macro2::Span::call_site().located_at(body.brace_token.span.open());
-        let (count, native) = (quote_spanned!(line=> __turns.turn();), piece.native);
+        let (line, turns, native) = (body.brace_token.span.open(), quote!(__turns), piece.native);
+        let count = quote_spanned!(line=> #turns.turn(););
         piece.native = quote!({ #count #native });
         Ok(piece)
     }

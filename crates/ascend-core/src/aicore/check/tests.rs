@@ -16,7 +16,9 @@ fn footprint(random: &mut Rng, span: u64) -> Footprint {
     let run = Footprint::bytes(random.u64(1..5)).at(random.u64(..span));
     match random.u8(..4) {
         0 => run.repeated(random.u64(1..6), 8),
-        1 => run.repeated(random.u64(1..4), random.u64(..12)).repeated(random.u64(1..4), random.u64(..40)),
+        1 => run
+            .repeated(random.u64(1..4), random.u64(..12))
+            .repeated(random.u64(1..4), random.u64(..40)),
         _ => run,
     }
 }
@@ -24,14 +26,19 @@ fn footprint(random: &mut Rng, span: u64) -> Footprint {
 #[test]
 fn a_log_finds_the_last_access_that_has_not_ended() {
     // Many searches make it build an index, and few make it drop repeats.
-    for (seed, span, search_one_in, settle_one_in) in [(1, 3000, 2, 900), (2, 60, 3000, 9000), (3, 300, 3, 20)] {
+    for (seed, span, search_one_in, settle_one_in) in
+        [(1, 3000, 2, 900), (2, 60, 3000, 9000), (3, 300, 3, 20)]
+    {
         let (mut random, mut log) = (Rng::with_seed(seed), Log::default());
         let (mut last, mut settled) = (vec![0; span as usize + 200], 0);
         for time in 1..30_000 {
             if random.u32(..search_one_in) == 0 {
                 for _ in 0..search_one_in.min(200) {
                     let (sought, known) = (footprint(&mut random, span), random.u64(settled..time));
-                    let expected = bytes(sought).map(|at| last[at]).max().filter(|&time| time > known);
+                    let expected = bytes(sought)
+                        .map(|at| last[at])
+                        .max()
+                        .filter(|&time| time > known);
                     let found = log.find(&sought, sought.end(), known);
                     assert_eq!(found.map(|stamp| stamp.time), expected);
                 }
@@ -64,23 +71,35 @@ fn unwritten_bytes_follow_writes_and_lanes() {
             }
             _ => {
                 let lanes = Vec::from_iter(bytes(target).map(|at| is_written[at]));
-                let result = Footprint::bytes(2).repeated(lanes.len() as u64, 3).at(random.u64(..300));
+                let result = Footprint::bytes(2)
+                    .repeated(lanes.len() as u64, 3)
+                    .at(random.u64(..300));
                 unwritten.pass_on(&target, Site::UNKNOWN);
                 unwritten.write(&result, result.end());
-                bytes(result).enumerate().for_each(|(index, at)| is_written[at] = lanes[index / 2]);
+                bytes(result)
+                    .enumerate()
+                    .for_each(|(index, at)| is_written[at] = lanes[index / 2]);
             }
         }
         let mut found = [true; 500];
         let gaps = unwritten.within(0..500).flat_map(|gap| gap.0);
         gaps.for_each(|at| found[at as usize] = false);
         assert_eq!(found, is_written);
-        assert_eq!(unwritten.any(target.run(0)), target.run(0).any(|at| !is_written[at as usize]));
+        assert_eq!(
+            unwritten.any(target.run(0)),
+            target.run(0).any(|at| !is_written[at as usize])
+        );
     }
 }
 
 fn touch(block: u32, kind: Use, footprint: Footprint) -> Touch {
     let (address, name, usage) = (std::ptr::null_mut(), "".into(), Usage::Cached);
-    let tensor = Global { address, len: u64::MAX, name, usage };
+    let tensor = Global {
+        address,
+        len: u64::MAX,
+        name,
+        usage,
+    };
     Touch::new(block, Site::UNKNOWN, kind, &tensor, DType::U8, footprint)
 }
 
@@ -90,21 +109,37 @@ fn the_sweep_finds_a_race_exactly_if_a_byte_has_one() {
     for _ in 0..20_000 {
         let (mut touches, mut users) = (Vec::<Touch>::new(), vec![Vec::new(); 1400]);
         for block in 0..random.u32(2..5) {
-            let kind = [Use::Read, Use::Write, Use::Atomic(Atomic::Add), Use::Atomic(Atomic::Max)][random.usize(..4)];
+            let kind = [
+                Use::Read,
+                Use::Write,
+                Use::Atomic(Atomic::Add),
+                Use::Atomic(Atomic::Max),
+            ][random.usize(..4)];
             let (first, mut start) = (touches.len(), random.u64(..300));
             for _ in 0..random.u8(1..4) {
-                let (count, stride) = ([1, 1, 2, random.u64(1..30)][random.usize(..4)], if random.u8(..9) == 0 { 15 } else { 16 });
-                let footprint = Footprint::bytes(random.u64(1..3)).repeated(count, stride).at(start);
+                let (count, stride) = (
+                    [1, 1, 2, random.u64(1..30)][random.usize(..4)],
+                    if random.u8(..9) == 0 { 15 } else { 16 },
+                );
+                let footprint = Footprint::bytes(random.u64(1..3))
+                    .repeated(count, stride)
+                    .at(start);
                 bytes(footprint).for_each(|at| users[at].push((block, kind)));
                 let next = touch(block, kind, footprint);
-                if !touches[first..].last_mut().is_some_and(|last| last.absorb(&next)) {
+                if !touches[first..]
+                    .last_mut()
+                    .is_some_and(|last| last.absorb(&next))
+                {
                     touches.push(next);
                 }
                 start += [0, 1, 2, 16, 32, random.u64(..200)][random.usize(..6)];
             }
         }
-        let conflict = |(a, b): (&(u32, Use), &(u32, Use))| a.0 != b.0 && (a.1 != b.1 || a.1 == Use::Write);
-        let expected = users.iter().any(|users| users.iter().any(|a| users.iter().any(|b| conflict((a, b)))));
+        let conflict =
+            |(a, b): (&(u32, Use), &(u32, Use))| a.0 != b.0 && (a.1 != b.1 || a.1 == Use::Write);
+        let expected = users
+            .iter()
+            .any(|users| users.iter().any(|a| users.iter().any(|b| conflict((a, b)))));
         assert_eq!(find_race(&mut touches).is_some(), expected);
         races += u32::from(expected);
     }
@@ -114,9 +149,19 @@ fn the_sweep_finds_a_race_exactly_if_a_byte_has_one() {
 /// A look at each row would never end.
 #[test]
 fn columns_are_swept_without_a_look_at_each_row() {
-    let column = |block: u32| touch(block, Use::Write, Footprint::bytes(1).repeated(1 << 40, 1000).at(block.into()));
+    let column = |block: u32| {
+        touch(
+            block,
+            Use::Write,
+            Footprint::bytes(1).repeated(1 << 40, 1000).at(block.into()),
+        )
+    };
     let mut touches = Vec::from_iter((0..1000).map(column));
     assert!(find_race(&mut touches).is_none());
-    touches.push(touch(0, Use::Read, Footprint::bytes(1).at((1000 << 39) + 77)));
+    touches.push(touch(
+        0,
+        Use::Read,
+        Footprint::bytes(1).at((1000 << 39) + 77),
+    ));
     assert_eq!(find_race(&mut touches).map(|race| race.0), Some(77));
 }

@@ -90,7 +90,6 @@ impl Rows {
     fn plain<T>(self) -> Bursts {
         Bursts {
             is_plain: true,
-            is_rounded: true,
             ..self.bursts::<T>()
         }
     }

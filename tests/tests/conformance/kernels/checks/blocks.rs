@@ -33,8 +33,8 @@ pub fn races(core: VectorCore, case: u32, wrong: bool, x: &Global<f32>, out: &mu
             filled(&ys, value, 64).store_rows(out, columns); // columns
         }
         4 if wrong && block == 2 => filled(&ys, 0.0, 8).store(out, 0..8), // clears the sum
-        4 => filled(&ys, value, 8).store_add(out, 0..8), // adds to the sum
-        _ if block == 0 => out.set(0, value), // a flag
+        4 => filled(&ys, value, 8).store_add(out, 0..8),                  // adds to the sum
+        _ if block == 0 => out.set(0, value),                             // a flag
         _ => filled(&ys, value, 8).store(out, Tile::new(either(wrong, 0, 8) + block * 8, 8)), // beside the flag
     }
 }
@@ -42,27 +42,55 @@ pub fn races(core: VectorCore, case: u32, wrong: bool, x: &Global<f32>, out: &mu
 #[test]
 fn scalar_stores_of_two_blocks_cannot_share_a_cache_line() {
     let place = format!("block 1 of 4, at {}", at!("one scalar each"));
-    let out = twins(races(), 4, 0, &[&place, "block 0 at", "64-byte cache line, elements 0..16 of `out`"]);
+    let out = twins(
+        races(),
+        4,
+        0,
+        &[
+            &place,
+            "block 0 at",
+            "64-byte cache line, elements 0..16 of `out`",
+        ],
+    );
     assert_eq!([out[0], out[16], out[32], out[48]], [1.0, 2.0, 3.0, 4.0]);
 }
 
 #[test]
 fn a_scalar_store_cannot_share_its_line_with_another_blocks_copy() {
-    let out = twins(races(), 4, 5, &[&at!("a flag"), &at!("beside the flag"), "cache line"]);
+    let out = twins(
+        races(),
+        4,
+        5,
+        &[&at!("a flag"), &at!("beside the flag"), "cache line"],
+    );
     assert_eq!([out[0], out[15], out[16]], [1.0, 0.0, 2.0]);
 }
 
 #[test]
 fn a_tile_that_is_rounded_up_races_with_the_next_block() {
     let place = format!("block 1 of 4, at {}", at!("rounded up"));
-    let other = format!("elements 20..24 of `out`, which block 0 writes at {}", at!("rounded up"));
+    let other = format!(
+        "elements 20..24 of `out`, which block 0 writes at {}",
+        at!("rounded up")
+    );
     assert_eq!(twins(races(), 4, 1, &[&place, &other])[19..21], [1.0, 2.0]);
 }
 
 #[test]
 fn a_read_races_with_another_blocks_write() {
-    let place = format!("block 3 of 4, at {}: this block reads elements 0..8", at!("reads a neighbour's"));
-    twins(races(), 4, 2, &[&place, &format!("block 0 writes at {}", at!("writes its own"))]);
+    let place = format!(
+        "block 3 of 4, at {}: this block reads elements 0..8",
+        at!("reads a neighbour's")
+    );
+    twins(
+        races(),
+        4,
+        2,
+        &[
+            &place,
+            &format!("block 0 writes at {}", at!("writes its own")),
+        ],
+    );
 }
 
 #[test]
@@ -73,7 +101,12 @@ fn columns_race_only_where_they_overlap() {
 
 #[test]
 fn an_atomic_store_races_with_a_plain_one() {
-    let out = twins(races(), 4, 4, &[&at!("clears the sum"), &at!("adds to the sum")]);
+    let out = twins(
+        races(),
+        4,
+        4,
+        &[&at!("clears the sum"), &at!("adds to the sum")],
+    );
     assert_eq!(out[..8], [10.0; 8]);
 }
 
@@ -99,6 +132,13 @@ fn one_stray_byte_is_found_among_the_columns_of_the_most_blocks() -> ascend::Res
     launch!(by_columns<<<65_535, &stream>>>(&x, &mut out, usize::MAX))?;
     assert!(stream.download(&out)? == values);
     launch!(by_columns<<<65_535, &stream>>>(&x, &mut out, 40_000))?;
-    assert_error(stream.synchronize(), &["block 40001 of 65535", "block 40000 writes", "1285166..1285167"]);
+    assert_error(
+        stream.synchronize(),
+        &[
+            "block 40001 of 65535",
+            "block 40000 writes",
+            "1285166..1285167",
+        ],
+    );
     Ok(())
 }

@@ -1,8 +1,8 @@
 //! Plain, strided, padded and atomic copies, and scalar stores.
 
 use ascend::kernel::{AtomicElement, KernelElement, Rows, VecInOut};
-use ascend::prelude::*;
 use ascend::mock::{Chip, MockBuilder};
+use ascend::prelude::*;
 use ascend_tests::{assert_error, both_ways, faults_both_ways};
 
 use super::{counting, either, filled, twins};
@@ -32,37 +32,84 @@ fn mistakes(core: VectorCore, case: u32, wrong: bool, x: &Global<f32>, out: &mut
 
 #[test]
 fn a_plain_copy_that_would_be_cut_short_names_the_padded_copy() {
-    let out = twins(mistakes(), 1, 0, &[&at!("cut short"), "16 bytes", "silently copy 0", "DataCopyPad"]);
+    let out = twins(
+        mistakes(),
+        1,
+        0,
+        &[
+            &at!("cut short"),
+            "16 bytes",
+            "silently copy 0",
+            "DataCopyPad",
+        ],
+    );
     assert_eq!(out[..5], [7.0, 7.0, 7.0, 7.0, 0.0]);
-    let out = twins(mistakes(), 1, 1, &[&at!("ragged load"), "48 bytes", "silently copy 32"]);
+    let out = twins(
+        mistakes(),
+        1,
+        1,
+        &[&at!("ragged load"), "48 bytes", "silently copy 32"],
+    );
     assert_eq!(out[1..17], counting(19)[3..]);
 }
 
 #[test]
 fn an_offset_past_a_workspace_names_the_argument_and_its_size() {
-    let out = twins(mistakes(), 1, 2, &[&at!("past the workspace"), "224..288", "`out`", "256 f32"]);
+    let out = twins(
+        mistakes(),
+        1,
+        2,
+        &[&at!("past the workspace"), "224..288", "`out`", "256 f32"],
+    );
     assert_eq!(out[191..193], [0.0, 7.0]);
-    let out = twins(mistakes(), 1, 3, &[&at!("scalar past the end"), "256..257", "`out`"]);
+    let out = twins(
+        mistakes(),
+        1,
+        3,
+        &[&at!("scalar past the end"), "256..257", "`out`"],
+    );
     assert_eq!(out[254..], [0.0, 7.0]);
 }
 
 #[test]
 fn a_load_cannot_spill_out_of_its_slice() {
-    twins(mistakes(), 1, 4, &[&at!("spills"), "multiple of 8 elements"]);
+    twins(
+        mistakes(),
+        1,
+        4,
+        &[&at!("spills"), "multiple of 8 elements"],
+    );
 }
 
 /// Each shape is a start, a count, a length and a stride.
 #[kernel]
-fn strided<T: KernelElement>(core: VectorCore, x: &Global<T>, from: [usize; 4], out: &mut Global<T>, to: [usize; 4]) {
+fn strided<T: KernelElement>(
+    core: VectorCore,
+    x: &Global<T>,
+    from: [usize; 4],
+    out: &mut Global<T>,
+    to: [usize; 4],
+) {
     let both = core.pipe().queue::<VecInOut, T>(1, 32 * 1024);
-    both.alloc().load_rows(x, Rows::new(from[0], from[1], from[2], from[3])).enque();
-    both.deque().store_rows(out, Rows::new(to[0], to[1], to[2], to[3]));
+    both.alloc()
+        .load_rows(x, Rows::new(from[0], from[1], from[2], from[3]))
+        .enque();
+    both.deque()
+        .store_rows(out, Rows::new(to[0], to[1], to[2], to[3]));
 }
 
 #[test]
 fn rows_of_any_length_move_between_any_strides() {
     let x: Vec<i16> = (1..30_000).collect();
-    let shapes = [(5, 16, 32, 48), (5, 3, 3, 7), (7, 17, 40, 17), (1, 9, 0, 0), (0, 4, 4, 4), (3, 0, 4, 4), (2048, 1, 14, 2)];
+    let shapes = [
+        (5, 16, 32, 48),
+        (5, 3, 3, 7),
+        (7, 17, 40, 17),
+        (1, 9, 0, 0),
+        (0, 4, 4, 4),
+        (3, 0, 4, 4),
+        (2048, 1, 14, 2),
+    ];
     for (count, len, from, to) in shapes {
         let out = both_ways(|stream| {
             let mut out = stream.zeros(5000)?;
@@ -98,9 +145,18 @@ fn rows_that_do_not_fit_are_faults() {
 }
 
 #[kernel]
-fn padded(core: VectorCore, x: &Global<f32>, len: usize, left: usize, right: usize, out: &mut Global<f32>) {
+fn padded(
+    core: VectorCore,
+    x: &Global<f32>,
+    len: usize,
+    left: usize,
+    right: usize,
+    out: &mut Global<f32>,
+) {
     let both = core.pipe().queue::<VecInOut, f32>(1, 64);
-    both.alloc().load_padded(x, Rows::new(1, 2, len, 10), left, right, -1.0).enque();
+    both.alloc()
+        .load_padded(x, Rows::new(1, 2, len, 10), left, right, -1.0)
+        .enque();
     let tensor = both.deque();
     let all = out.len();
     tensor.store(out, 0..all);
@@ -113,13 +169,24 @@ fn padding_surrounds_each_row_up_to_a_data_block() {
         launch!(padded<<<1, stream>>>(&stream.upload(&counting(20))?, len, left, right, &mut out))?;
         stream.download(&out)
     };
-    for (len, left, right, row) in [(3, 0, 0, 8), (3, 2, 1, 8), (5, 2, 2, 16), (8, 0, 0, 8), (8, 8, 8, 24)] {
+    for (len, left, right, row) in [
+        (3, 0, 0, 8),
+        (3, 2, 1, 8),
+        (5, 2, 2, 16),
+        (8, 0, 0, 8),
+        (8, 8, 8, 24),
+    ] {
         let mut expected = vec![-1.0; 2 * row];
         expected[left..][..len].copy_from_slice(&counting(20)[1..][..len]);
         expected[row + left..][..len].copy_from_slice(&counting(20)[11..][..len]);
-        assert_eq!(both_ways(|stream| run(len, left, right, row, stream)), expected);
+        assert_eq!(
+            both_ways(|stream| run(len, left, right, row, stream)),
+            expected
+        );
     }
-    faults_both_ways(&["at most 32 bytes on each side"], |stream| run(3, 9, 0, 8, stream).map(drop));
+    faults_both_ways(&["at most 32 bytes on each side"], |stream| {
+        run(3, 9, 0, 8, stream).map(drop)
+    });
 }
 
 /// Combines each block's row of `x` into `out`.
@@ -148,7 +215,11 @@ fn combines<T: AtomicElement>(from: fn(i8) -> T) {
             launch!(combine<<<BLOCKS, stream>>>(op, &stream.upload(&x)?, &mut out))?;
             stream.download(&out)
         });
-        let column = |at| (0..BLOCKS).map(|block| value(block * LEN + at)).fold(1, fold);
+        let column = |at| {
+            (0..BLOCKS)
+                .map(|block| value(block * LEN + at))
+                .fold(1, fold)
+        };
         assert_eq!(out, Vec::from_iter((0..LEN).map(|at| from(column(at)))));
     }
 }
@@ -165,7 +236,10 @@ fn atomic_stores_from_many_blocks_lose_nothing_and_do_not_race() {
 
 #[test]
 fn a_chip_refuses_the_copies_that_it_lacks() -> ascend::Result<()> {
-    let stream = MockBuilder::new().chip(Chip::ASCEND_310P).build()?.stream()?;
+    let stream = MockBuilder::new()
+        .chip(Chip::ASCEND_310P)
+        .build()?
+        .stream()?;
     let run = |op: u32, len: usize| {
         let mut out = stream.zeros::<f32>(len)?;
         launch!(combine<<<2, &stream>>>(op, &stream.upload(&counting(2 * len))?, &mut out))?;

@@ -8,11 +8,11 @@ use super::{Cases, run};
 
 const SOURCE: &str = r#"#include "kernel_operator.h"
 using namespace AscendC;
-extern "C" __global__ __aicore__ void cases(uint32_t which, uint32_t wrong, GM_ADDR x_gm, uint64_t x_len, GM_ADDR out_gm, uint64_t out_len)
+extern "C" __global__ __aicore__ void cases(uint32_t which, uint32_t wrong, GM_ADDR x_gm, GM_ADDR out_gm)
 {
     GlobalTensor<float> x, out;
-    x.SetGlobalBuffer((float*)x_gm, x_len);
-    out.SetGlobalBuffer((float*)out_gm, out_len);
+    x.SetGlobalBuffer((float*)x_gm, 256);
+    out.SetGlobalBuffer((float*)out_gm, 256);
     auto flush = [&] { if (!wrong) DataCacheCleanAndInvalid<float, CacheLine::ENTIRE_DATA_CACHE>(out); };
     TPipe pipe;
     TQue<TPosition::VECIN, 1> xs;
@@ -48,10 +48,15 @@ extern "C" __global__ __aicore__ void cases(uint32_t which, uint32_t wrong, GM_A
         SetAtomicAdd<half>();
         if (!wrong) SetAtomicNone();
         DataCopy(out, a, 8); // still atomic
-    } else {
+    } else if (which == 6) {
         DataCopyPad(a, x, {1, 12, 0, 0, 0}, {!wrong, 0, 5, 0.0f});
         a.GetValue(2);
         a.GetValue(3); // arbitrary padding
+    } else {
+        xs.FreeTensor(a);
+        a = xs.AllocTensor<float>();
+        a.SetValue(0, 1.0f);
+        DataCopy(out, a, wrong ? 16 : 8); // rounded too far
     }
 }
 "#;
@@ -61,7 +66,9 @@ fn each_mistake_names_its_line_of_cxx_and_its_twin_passes() -> ascend::Result<()
     let device = Device::mock()?;
     // SAFETY: the source is above, and has this signature.
     let kernel: Cases = unsafe { Module::compile(&device, "cases", SOURCE)?.kernel("cases") }?;
-    let (stream, at) = (device.stream()?, |comment| super::line_in("cases.cpp", SOURCE, comment));
+    let (stream, at) = (device.stream()?, |comment| {
+        super::line_in("cases.cpp", SOURCE, comment)
+    });
     let cases = [
         ("freed view", "was freed"),
         ("freed again", "already been freed"),
@@ -70,6 +77,7 @@ fn each_mistake_names_its_line_of_cxx_and_its_twin_passes() -> ascend::Result<()
         ("stale read", &at("copy round the cache")),
         ("still atomic", "SetAtomicNone"),
         ("arbitrary padding", "never written"),
+        ("rounded too far", "never written"),
     ];
     for (case, (comment, report)) in (0..).zip(cases) {
         let place = format!("at {}: ", at(comment));

@@ -58,12 +58,25 @@ fn an_endless_loop_is_a_fault_at_its_line() {
     if !is_set("ASCEND_STEP_LIMIT", "1000000") {
         return;
     }
-    let comments = ["no progress", "in a helper", "wrapped count", "waits for another block"];
+    let comments = [
+        "no progress",
+        "in a helper",
+        "wrapped count",
+        "waits for another block",
+    ];
     for (case, comment) in (0..).zip(comments) {
         let first = at!(comment);
         let (file, line) = first.rsplit_once(':').unwrap();
-        let head = format!("block 0 of 8, at {file}:{}: ", line.parse::<u32>().unwrap() - 1);
-        twins(spins(), 8, case, &[&head, "never to end", "1000000 steps", "ASCEND_STEP_LIMIT"]);
+        let head = format!(
+            "block 0 of 8, at {file}:{}: ",
+            line.parse::<u32>().unwrap() - 1
+        );
+        twins(
+            spins(),
+            8,
+            case,
+            &[&head, "never to end", "1000000 steps", "ASCEND_STEP_LIMIT"],
+        );
     }
 }
 

@@ -103,24 +103,41 @@ fn missing_order_is_a_race_with_both_lines_and_the_fix() {
         ("loads early", "stores", "order::<Mte3, Mte2>"),
         ("second load", "first load", "barrier::<Mte2>"),
         ("second store", "first store", "barrier::<Mte3>"),
-        ("from the workspace", "to the workspace", "order::<Mte3, Mte2>"),
+        (
+            "from the workspace",
+            "to the workspace",
+            "order::<Mte3, Mte2>",
+        ),
         ("the other half", "half a line", "order::<Mte3, Scalar>"),
     ];
     for (case, (later, earlier, fix)) in (0..).zip(cases) {
-        twins(unordered(), 1, case, &[&format!("at {}: ", at!(later)), &at!(earlier), fix]);
+        twins(
+            unordered(),
+            1,
+            case,
+            &[&format!("at {}: ", at!(later)), &at!(earlier), fix],
+        );
     }
 }
 
 #[test]
 fn flags_that_do_not_pair_up_are_faults() {
     let cases = [
-        ("second set", &*format!("still set from {}", at!("first set"))),
+        (
+            "second set",
+            &*format!("still set from {}", at!("first set")),
+        ),
         ("never set", "wait here for ever"),
         ("left set", "nothing waits"),
         ("ninth flag", "all 8 flags of MTE2_V"),
     ];
     for (case, (comment, report)) in (7..).zip(cases) {
-        twins(unordered(), 1, case, &[&format!("at {}: ", at!(comment)), report]);
+        twins(
+            unordered(),
+            1,
+            case,
+            &[&format!("at {}: ", at!(comment)), report],
+        );
     }
 }
 
@@ -174,6 +191,9 @@ fn sparing(core: VectorCore, case: u32, _wrong: bool, x: &Global<f32>, out: &mut
 #[test]
 fn the_order_that_the_compiler_inserts_is_not_asked_for() {
     for case in 0..4 {
-        assert_eq!(both_ways(|stream| run(&sparing(), 1, case, false, stream)), counting(LEN));
+        assert_eq!(
+            both_ways(|stream| run(&sparing(), 1, case, false, stream)),
+            counting(LEN)
+        );
     }
 }

@@ -1,8 +1,8 @@
 //! The kinds of queue, and their limits.
 
 use ascend::kernel::{Fifo, Queue, VecInOut};
-use ascend::prelude::*;
 use ascend::mock::{Chip, MockBuilder};
+use ascend::prelude::*;
 use ascend_tests::{assert_error, both_ways};
 
 use super::{LEN, counting, either, filled, run, twins};
@@ -11,7 +11,12 @@ const SOURCE: &str = include_str!("queues.rs");
 
 /// Adds 1 to the oldest tensor of `xs`, and stores it from `at` on.
 #[kernel(helper)]
-fn drain<C: Fifo>(xs: &Queue<VecIn, f32, C>, ys: &Queue<VecOut, f32>, out: &mut Global<f32>, at: usize) {
+fn drain<C: Fifo>(
+    xs: &Queue<VecIn, f32, C>,
+    ys: &Queue<VecOut, f32>,
+    out: &mut Global<f32>,
+    at: usize,
+) {
     let mut y = ys.alloc();
     y.add_scalar(&xs.deque(), 1.0, 64);
     y.enque();
@@ -87,7 +92,12 @@ fn each_kind_of_queue_carries_its_tiles_in_order() {
 #[test]
 fn each_kind_of_queue_prints_as_the_vendors_type() {
     let kernel = kinds();
-    let types = ["TQue<VECIN, 3>", "TQue<VECIN, 1, &Sizes<2, 288>>", "TQue<VECIN, 0>", "TQueBind<VECIN, VECOUT, 1>"];
+    let types = [
+        "TQue<VECIN, 3>",
+        "TQue<VECIN, 1, &Sizes<2, 288>>",
+        "TQue<VECIN, 0>",
+        "TQueBind<VECIN, VECOUT, 1>",
+    ];
     for name in types {
         assert!(kernel.source().contains(name), "{name}");
     }
@@ -164,9 +174,15 @@ fn limits(core: VectorCore, case: u32, wrong: bool, x: &Global<f32>, out: &mut G
 #[test]
 fn each_misuse_of_buffers_is_a_fault_at_its_line_and_its_twin_passes() {
     let cases: [(&str, &[&str]); 9] = [
-        ("far too large", &["188160", "2 x  192000 bytes", &at!("first queue")]),
+        (
+            "far too large",
+            &["188160", "2 x  192000 bytes", &at!("first queue")],
+        ),
         ("in the scratch", &["193536", "188160", "1 x  192768 bytes"]),
-        ("third tensor", &["for ever", &at!("first held"), &at!("second held")]),
+        (
+            "third tensor",
+            &["for ever", &at!("first held"), &at!("second held")],
+        ),
         ("ninth buffer", &["limit of 8", "free_all_events"]),
         ("empty queue", &["the queue is empty"]),
         ("past the depth", &["its depth is 2"]),

@@ -33,7 +33,11 @@ fn rules_turns_off_only_the_data_flow_checks() -> ascend::Result<()> {
     run(&unordered(), 1, 1, true, &stream)?;
     run(&races(), 4, 0, true, &stream)?;
     let overlapped = run(&races(), 4, 1, true, &stream)?;
-    assert!(overlapped[20..24].iter().all(|value| [1.0, 2.0].contains(value)));
+    assert!(
+        overlapped[20..24]
+            .iter()
+            .all(|value| [1.0, 2.0].contains(value))
+    );
     assert_error(run(&unordered(), 1, 8, true, &stream), &["is not set"]);
     assert_error(run(&races(), 14, 1, false, &stream), &["out of bounds"]);
     Ok(())
@@ -43,7 +47,10 @@ fn rules_turns_off_only_the_data_flow_checks() -> ascend::Result<()> {
 fn a_misspelt_setting_is_an_error() -> ascend::Result<()> {
     if is_set("ASCEND_CHECK", "none") {
         let stream = Device::mock()?.stream()?;
-        assert_error(run(&stale(), 1, 0, false, &stream), &["ASCEND_CHECK is \"none\"", "`rules`"]);
+        assert_error(
+            run(&stale(), 1, 0, false, &stream),
+            &["ASCEND_CHECK is \"none\"", "`rules`"],
+        );
     }
     Ok(())
 }

@@ -30,7 +30,7 @@ pub fn stale(core: VectorCore, case: u32, wrong: bool, x: &Global<f32>, out: &mu
         }
         2 => out.set(0, short.get(either(wrong, 40, 39))), // scalar
         3 => filled(&ys, 39.0, 3).store(out, 0..either(wrong, 4, 3)), // partly filled
-        4 => filled(&ys, 39.0, 9).store_plain(out, 0..either(wrong, 24, 16)), // rounded too far
+        4 => filled(&ys, 39.0, 9).store_plain(out, 0..either(wrong, 24, 8)), // rounded up
         _ => {
             let mut narrow = pipe.buffer::<f16>(64);
             narrow.narrow(&short, 64); // whole tile
@@ -44,17 +44,23 @@ pub fn stale(core: VectorCore, case: u32, wrong: bool, x: &Global<f32>, out: &mu
 
 #[test]
 fn using_what_was_never_written_is_a_fault_and_carrying_it_along_is_not() {
-    let computed = format!("8..9 of the source, which were computed at {}", at!("whole tile"));
+    let computed = format!(
+        "8..9 of the source, which were computed at {}",
+        at!("whole tile")
+    );
     let cases = [
         ("never cleared", "elements 0..40", 39.0),
         ("the last tile's leftovers", "elements 40..64", 780.0),
         ("scalar", "elements 40..41", 39.0),
         ("partly filled", "elements 3..4", 39.0),
-        ("rounded too far", "elements 9..17", 39.0),
+        ("rounded up", "elements 9..24", 39.0),
         ("one lane too many", &computed, 32.0),
     ];
     for (case, (comment, report, first)) in (0..).zip(cases) {
         let place = format!("at {}: ", at!(comment));
-        assert_eq!(twins(stale(), 1, case, &[&place, report, "never written"])[0], first);
+        assert_eq!(
+            twins(stale(), 1, case, &[&place, report, "never written"])[0],
+            first
+        );
     }
 }
