@@ -74,6 +74,20 @@ impl Context {
         Self::get(Self::current_id())
     }
 
+    /// The chip of this thread's current context, or without one the default chip.
+    pub(crate) fn current_chip() -> &'static crate::Chip {
+        thread_local! {
+            /// The last answer and its context, which spare each operator the table's lock.
+            static LAST: Cell<(usize, &'static crate::Chip)> = const { Cell::new((0, crate::Chip::ASCEND_910B1)) };
+        }
+        let id = Self::current_id();
+        if LAST.get().0 != id {
+            let chip = Self::get(id).map(|context| context.device.config().chip);
+            LAST.set((id, chip.unwrap_or(crate::Chip::ASCEND_910B1)));
+        }
+        LAST.get().1
+    }
+
     pub(crate) fn any_on(device: i32) -> bool {
         let contexts = lock(&CONTEXTS);
         contexts

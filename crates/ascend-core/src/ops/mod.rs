@@ -1,7 +1,7 @@
 //! The operator library: what CANN's `aclnn` operators compute, on the CPU.
 //!
-//! Each public function is an operator's first phase. It checks its operands by the rules of the
-//! Atlas A2, and returns a [`Plan`]; [`Plan::bind`] makes that a task for a stream. Any operand may
+//! Each public function is an operator's first phase. It checks its operands and returns a
+//! [`Plan`]; [`Plan::check_chip`] holds that against what the chip has, and [`Plan::bind`] makes that a task for a stream. Any operand may
 //! be strided or empty. Results do not depend on the number of threads.
 //!
 //! A plan holds a routine over views. Routines are built from a few parts: `walk` goes through
@@ -19,6 +19,7 @@ mod plan;
 mod rows;
 mod scalar;
 mod scratch;
+mod support;
 mod tensor;
 mod types;
 mod view;

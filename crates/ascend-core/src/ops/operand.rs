@@ -15,6 +15,9 @@ pub enum Refusal {
     /// The same, for a rule that a card checks only when it divides the work among its cores.
     #[error("{0}")]
     Tiling(String),
+    /// This chip lacks the operator.
+    #[error("the {0} does not have this operator")]
+    Chip(&'static str),
 }
 
 /// Returns [`Refusal::Invalid`] with a message unless the condition holds.

@@ -122,6 +122,13 @@ impl Plan {
         self
     }
 
+    /// Fails unless the chip of the current context has the operator `name` for these operands.
+    pub fn check_chip(&self, name: &str) -> Result<(), Refusal> {
+        let chip = crate::Context::current_chip();
+        let mut operands = self.operands.iter();
+        operands.try_for_each(|operand| chip.check_operator(name, operand.dtype))
+    }
+
     /// The bytes of device memory that the second phase must be given.
     pub fn workspace_size(&self) -> usize {
         self.workspace_size

@@ -6,9 +6,10 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use ascend_sys::aclnn::{Operator, aclOpExecutor, aclScalar, aclTensor};
+use ascend_sys::aclnn::{Operator, aclIntArray, aclOpExecutor, aclScalar, aclTensor};
 use ascend_sys::aclnn::{aclnnStatus, data_type};
-use ascend_sys::{ACL_FORMAT_ND, Api};
+use ascend_sys::{ACL_FORMAT_ND, Api, aclFormat};
+use smallvec::SmallVec;
 
 use crate::executor::{Bound, Call};
 use crate::raw::STORAGE_ALIGN;
@@ -19,6 +20,8 @@ use crate::{DType, DeviceBuffer, Element, Error, Result};
 /// Soundness rests on the lists: the operator must only read the tensors in `reads`, must fill the new
 /// tensors in `fills` whole, and must stay within all of them for any values of their elements.
 /// `updates` and `replaces` hold `TensorMut`s, which it may read, or must fill whole.
+/// `optional` holds `Option<&Tensor>`s that it only reads, `arrays` holds owned lists of `i64`, and
+/// `format` gives each tensor's format from its rank.
 macro_rules! aclnn {
     (
         $on:expr, $name:ident($($argument:expr),*)
@@ -26,7 +29,10 @@ macro_rules! aclnn {
         $(, fills: [$($fill:ident),*])?
         $(, updates: [$($update:ident),*])?
         $(, replaces: [$($replace:ident),*])?
-        $(, scalars: [$($scalar:ident),*])? $(,)?
+        $(, optional: [$($optional:ident),*])?
+        $(, scalars: [$($scalar:ident),*])?
+        $(, arrays: [$($array:ident),*])?
+        $(, format: $format:expr)? $(,)?
     ) => {{
         use $crate::hazard::Mode;
         let operands = [
@@ -35,15 +41,25 @@ macro_rules! aclnn {
             $($($update.operand(Mode::Update),)*)?
             $($($replace.operand(Mode::Overwrite),)*)?
         ];
-        let scalars = [$($($crate::ops::aclnn::Scalar::new($scalar)),*)?];
+        $(
+            let given = [$($optional.map(|tensor| tensor.operand(Mode::Read))),*].into_iter().flatten();
+            let operands: smallvec::SmallVec<[_; 8]> = operands.into_iter().chain(given).collect();
+            $(let $optional = $optional.is_some();)*
+        )?
+        $($(let $scalar = $crate::ops::aclnn::Scalar::new($scalar);)*)?
         $on.route().issue(stringify!($name), &operands, move |call| {
             // SAFETY: the function has its declared type and gets live handles. The rest is the
             // promise of the lists.
             unsafe {
-                let operator = &ascend_sys::aclnn::$name;
-                $crate::ops::aclnn::run(call, operator, &scalars, |plan, tensors, scalars, size, executor| {
-                    let [$($($read,)*)? $($($fill,)*)? $($($update,)*)? $($($replace,)*)?] = tensors;
-                    let [$($($scalar),*)?] = scalars;
+                $crate::ops::aclnn::run(call, &ascend_sys::aclnn::$name, |plan, handles, size, executor| {
+                    $(handles.format = $format;)?
+                    $($(let $read = handles.tensor();)*)?
+                    $($(let $fill = handles.tensor();)*)?
+                    $($(let $update = handles.tensor();)*)?
+                    $($(let $replace = handles.tensor();)*)?
+                    $($(let $optional = if $optional { handles.tensor() } else { std::ptr::null_mut() };)*)?
+                    $($(let $scalar = handles.scalar(&$scalar);)*)?
+                    $($(let $array = handles.array(&$array);)*)?
                     plan($($argument,)* size, executor)
                 })
             }
@@ -70,7 +86,6 @@ impl Scalar {
         }
     }
 
-    /// Null if CANN cannot make one, which phase one then refuses.
     #[inline]
     fn describe(&self, api: &Api) -> *mut aclScalar {
         let mut bits = self.bits;
@@ -79,7 +94,6 @@ impl Scalar {
     }
 }
 
-/// Null if CANN cannot make one, which phase one then refuses.
 #[inline]
 fn describe(
     Bound {
@@ -88,6 +102,7 @@ fn describe(
         dtype,
         ..
     }: &Bound<'_>,
+    format: fn(usize) -> aclFormat,
     api: &Api,
 ) -> *mut aclTensor {
     let (shape, strides) = (layout.shape.signed(), layout.strides.signed());
@@ -104,7 +119,7 @@ fn describe(
             data_type(*dtype),
             strides.as_ptr(),
             offset,
-            ACL_FORMAT_ND,
+            format(layout.shape.len()),
             &stored,
             1,
             span.address().wrapping_byte_sub(skipped),
@@ -113,15 +128,60 @@ fn describe(
 }
 
 /// The handles of one call, which are freed after both phases.
-struct Handles<'a, const N: usize, const M: usize> {
+pub struct Handles<'a> {
     api: &'a Api,
-    tensors: [*mut aclTensor; N],
-    scalars: [*mut aclScalar; M],
+    operands: &'a [Bound<'a>],
+    /// The format of each tensor from here on, by its rank.
+    pub(super) format: fn(usize) -> aclFormat,
+    tensors: SmallVec<[*mut aclTensor; 8]>,
+    scalars: SmallVec<[*mut aclScalar; 2]>,
+    arrays: SmallVec<[*mut aclIntArray; 4]>,
     /// Not null between the phases.
     executor: *mut aclOpExecutor,
+    /// Whether CANN made every handle. Phase one would take a null for an absent argument.
+    is_whole: bool,
 }
 
-impl<const N: usize, const M: usize> Drop for Handles<'_, N, M> {
+impl Handles<'_> {
+    /// The next of the call's operands.
+    #[inline]
+    pub(super) fn tensor(&mut self) -> *mut aclTensor {
+        let handle = describe(&self.operands[self.tensors.len()], self.format, self.api);
+        keep(handle, &mut self.tensors, &mut self.is_whole)
+    }
+
+    #[inline]
+    pub(super) fn scalar(&mut self, scalar: &Scalar) -> *mut aclScalar {
+        keep(
+            scalar.describe(self.api),
+            &mut self.scalars,
+            &mut self.is_whole,
+        )
+    }
+
+    #[allow(dead_code)]
+    pub(super) fn array(&mut self, values: &[i64]) -> *mut aclIntArray {
+        // SAFETY: the list has this length, and is copied.
+        let handle = unsafe {
+            self.api
+                .aclCreateIntArray(values.as_ptr(), values.len() as u64)
+        };
+        keep(handle, &mut self.arrays, &mut self.is_whole)
+    }
+}
+
+#[inline]
+fn keep<T, const N: usize>(
+    handle: *mut T,
+    kept: &mut SmallVec<[*mut T; N]>,
+    is_whole: &mut bool,
+) -> *mut T {
+    *is_whole &= !handle.is_null();
+    kept.push(handle);
+    handle
+}
+
+impl Drop for Handles<'_> {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: each handle is live and is not used again. Freeing a live handle does not fail.
@@ -129,11 +189,14 @@ impl<const N: usize, const M: usize> Drop for Handles<'_, N, M> {
             if !self.executor.is_null() {
                 self.api.aclDestroyAclOpExecutor(self.executor);
             }
-            for tensor in self.tensors {
+            for &tensor in &self.tensors {
                 self.api.aclDestroyTensor(tensor);
             }
-            for scalar in self.scalars {
+            for &scalar in &self.scalars {
                 self.api.aclDestroyScalar(scalar);
+            }
+            for &array in &self.arrays {
+                self.api.aclDestroyIntArray(array);
             }
         }
     }
@@ -144,19 +207,12 @@ impl<const N: usize, const M: usize> Drop for Handles<'_, N, M> {
 /// # Safety
 ///
 /// `phase_one` calls the function that it is given, and the operator then uses nothing but the
-/// elements of the call's `N` operands, in their modes.
+/// elements of the call's operands, in their modes.
 #[inline]
-pub(super) unsafe fn run<P: Copy, const N: usize, const M: usize>(
+pub(super) unsafe fn run<P: Copy>(
     call: Call<'_>,
     operator: &Operator<P>,
-    scalars: &[Scalar; M],
-    phase_one: impl FnOnce(
-        P,
-        [*mut aclTensor; N],
-        [*mut aclScalar; M],
-        *mut u64,
-        *mut *mut aclOpExecutor,
-    ) -> aclnnStatus,
+    phase_one: impl FnOnce(P, &mut Handles<'_>, *mut u64, *mut *mut aclOpExecutor) -> aclnnStatus,
 ) -> Result<()> {
     let (context, name) = (&call.stream.device().0.context, operator.name());
     let api = context.backend.api;
@@ -164,21 +220,24 @@ pub(super) unsafe fn run<P: Copy, const N: usize, const M: usize>(
 
     let mut handles = Handles {
         api,
-        tensors: std::array::from_fn(|index| describe(&call.operands[index], api)),
-        scalars: scalars.each_ref().map(|scalar| scalar.describe(api)),
+        operands: call.operands,
+        format: |_| ACL_FORMAT_ND,
+        tensors: SmallVec::new(),
+        scalars: SmallVec::new(),
+        arrays: SmallVec::new(),
         executor: ptr::null_mut(),
+        is_whole: true,
     };
     let (mut size, mut executor) = (0, ptr::null_mut());
     context.call(name, |_| {
-        phase_one(
-            phases.plan,
-            handles.tensors,
-            handles.scalars,
-            &mut size,
-            &mut executor,
-        )
+        phase_one(phases.plan, &mut handles, &mut size, &mut executor)
     })?;
     handles.executor = executor;
+    if !handles.is_whole {
+        return Err(Error::Backend(format!(
+            "CANN could not describe an argument of {name}"
+        )));
+    }
 
     let workspace = (size > 0).then(|| DeviceBuffer::<u8>::unwritten(call.stream, size as usize));
     let workspace = workspace.transpose()?;

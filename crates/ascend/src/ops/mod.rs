@@ -24,9 +24,11 @@ mod copy;
 mod embedding;
 mod matmul;
 mod rows;
+mod support;
 
 pub use arithmetic::*;
 pub use copy::*;
 pub use embedding::*;
 pub use matmul::*;
 pub use rows::*;
+pub use support::*;

@@ -4,6 +4,7 @@ mod block;
 
 use super::matrix::Matrix;
 use super::operand::require;
+use super::support::check_cube_math;
 use super::tensor::Dims;
 use super::types::FLOATS;
 use super::view::View;
@@ -22,10 +23,7 @@ pub fn matmul(a: Operand, b: Operand, out: Operand, cube_math_type: i8) -> Plann
     for operand in [a, b, out] {
         operand.expect_type(FLOATS)?;
     }
-    require!(
-        (-1..=4).contains(&cube_math_type),
-        "`cube_math_type` is {cube_math_type}, but must be from 0 to 4"
-    );
+    check_cube_math(cube_math_type, a.dtype)?;
     out.expect_shape(&product_shape(a, b)?)?;
     let plan = Plan::new([out], [a, b], |[out], [a, b]| {
         let (mut out, mut a, mut b) = (*out, *a, *b);

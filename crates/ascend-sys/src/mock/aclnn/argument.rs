@@ -1,5 +1,7 @@
 //! From the C types of an operator's parameters to the core's.
 
+use std::ffi::{CStr, c_char};
+
 use ascend_core::DType;
 use ascend_core::ops::{Operand, Scalar, Tensor};
 
@@ -18,6 +20,10 @@ pub(super) trait Argument<T> {
     unsafe fn read(self, name: &'static str) -> Result<T, Failure>;
 }
 
+fn null(name: &str) -> Failure {
+    (ACLNN_ERR_PARAM_NULLPTR, format!("`{name}` is null"))
+}
+
 fn invalid(name: &str, why: &str) -> Failure {
     (ACLNN_ERR_PARAM_INVALID, format!("`{name}` {why}"))
 }
@@ -29,7 +35,7 @@ unsafe fn described<'a, T>(handle: *const Described<T>, name: &str) -> Result<&'
     // SAFETY: the caller's promise.
     match unsafe { handle.as_ref() } {
         Some(described) => described.as_ref().map_err(|why| invalid(name, why)),
-        None => Err((ACLNN_ERR_PARAM_NULLPTR, format!("`{name}` is null"))),
+        None => Err(null(name)),
     }
 }
 
@@ -45,6 +51,45 @@ impl<'a> Argument<Operand<'a>> for *mut aclTensor {
     unsafe fn read(self, name: &'static str) -> Result<Operand<'a>, Failure> {
         // SAFETY: the caller's promise.
         unsafe { Argument::read(self.cast_const(), name) }
+    }
+}
+
+impl<'a> Argument<Option<Operand<'a>>> for *const aclTensor {
+    unsafe fn read(self, name: &'static str) -> Result<Option<Operand<'a>>, Failure> {
+        // SAFETY: the caller's promise.
+        (!self.is_null())
+            .then(|| unsafe { Argument::read(self, name) })
+            .transpose()
+    }
+}
+
+impl<'a> Argument<Option<Operand<'a>>> for *mut aclTensor {
+    unsafe fn read(self, name: &'static str) -> Result<Option<Operand<'a>>, Failure> {
+        // SAFETY: the caller's promise.
+        unsafe { Argument::read(self.cast_const(), name) }
+    }
+}
+
+impl<'a> Argument<Option<&'a [i64]>> for *const aclIntArray {
+    unsafe fn read(self, _name: &'static str) -> Result<Option<&'a [i64]>, Failure> {
+        // SAFETY: the caller's promise.
+        Ok(unsafe { self.cast::<Vec<i64>>().as_ref() }.map(Vec::as_slice))
+    }
+}
+
+impl<'a> Argument<&'a [i64]> for *const aclIntArray {
+    unsafe fn read(self, name: &'static str) -> Result<&'a [i64], Failure> {
+        // SAFETY: the caller's promise.
+        let list: Option<_> = unsafe { Argument::read(self, name)? };
+        list.ok_or_else(|| null(name))
+    }
+}
+
+impl<'a> Argument<&'a CStr> for *mut c_char {
+    unsafe fn read(self, name: &'static str) -> Result<&'a CStr, Failure> {
+        // SAFETY: the caller's promise.
+        let text = (!self.is_null()).then(|| unsafe { CStr::from_ptr(self) });
+        text.ok_or_else(|| null(name))
     }
 }
 
@@ -71,4 +116,4 @@ macro_rules! plain {
     )*};
 }
 
-plain!(bool, i8, i64, f64);
+plain!(bool, i8, i32, i64, f64);

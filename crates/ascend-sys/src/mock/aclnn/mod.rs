@@ -52,6 +52,7 @@ fn failure(refusal: Refusal) -> Failure {
     match refusal {
         Refusal::Invalid(why) => (ACLNN_ERR_PARAM_INVALID, why),
         Refusal::Tiling(why) => (ACLNN_ERR_INNER_TILING_ERROR, why),
+        Refusal::Chip(_) => (ACLNN_ERR_RUNTIME_ERROR, refusal.to_string()),
     }
 }
 
@@ -73,7 +74,8 @@ unsafe fn phase_one(
         let why = "the place for the workspace's size or for the executor is null";
         return fail(name, (ACLNN_ERR_PARAM_NULLPTR, why.into()));
     }
-    match plan() {
+    let on_chip = |plan: Box<Plan>| plan.check_chip(name).map(|()| plan).map_err(failure);
+    match plan().and_then(on_chip) {
         // SAFETY: the caller's promise.
         Ok(plan) => unsafe {
             size.write(plan.workspace_size() as u64);

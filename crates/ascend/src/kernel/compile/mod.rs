@@ -34,6 +34,16 @@ pub(super) fn family(kernel: &str, chip: &str) -> Result<&'static Chip> {
     Ok(architecture(kernel, chip)?.chip)
 }
 
+impl Device {
+    /// The model that stands for its chip's family, with what that has and lacks. `None` for a chip
+    /// that this crate does not know.
+    pub fn chip(&self) -> Option<&'static Chip> {
+        Architecture::of(&self.0.soc_name)
+            .ok()
+            .map(|found| found.chip)
+    }
+}
+
 fn architecture(kernel: &str, chip: &str) -> Result<Architecture> {
     Architecture::of(chip).map_err(|log| Error::Compile {
         kernel: kernel.into(),
