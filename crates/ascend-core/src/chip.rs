@@ -164,6 +164,7 @@ impl Chip {
             "Trap",
             "DataCopyPad",
             "DataCacheCleanAndInvalid",
+            "Maxs",
         ],
         ..*Self::ASCEND_310P
     };

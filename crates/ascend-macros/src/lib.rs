@@ -21,7 +21,7 @@ use root::Root;
 /// | Form | On | Makes |
 /// | --- | --- | --- |
 /// | `#[kernel]` | a function | a kernel that each block runs |
-/// | `#[kernel(elementwise)]` | a function | a kernel that computes one expression for each element |
+/// | `#[kernel(elementwise)]` | a function | a kernel that is written for one element |
 /// | `#[kernel(aicpu)]` | a function | a kernel of scalar code for the AI CPU |
 /// | `#[kernel(helper)]` | a function | a function that kernels can call |
 /// | `#[kernel]` | a struct | a type that kernels can use, or take by value |
@@ -73,11 +73,10 @@ fn expand(options: TokenStream, item: TokenStream) -> Result<proc_macro2::TokenS
     match (form, syn::parse(item)?) {
         (Form::Plain, Item::Fn(kernel)) => entry::expand(&root, kernel, Entry::Blocks),
         (Form::AiCpu, Item::Fn(kernel)) => entry::expand(&root, kernel, Entry::AiCpu),
-        (Form::Elementwise, Item::Fn(kernel)) => entry::expand(
-            &root,
-            elementwise::lower(&root, kernel)?,
-            Entry::Elementwise { outputs: 1 },
-        ),
+        (Form::Elementwise, Item::Fn(kernel)) => {
+            let (kernel, form) = elementwise::lower(&root, kernel)?;
+            entry::expand(&root, kernel, form)
+        }
         (Form::Helper, Item::Fn(helper)) => item::helper(&root, helper),
         (Form::Plain, Item::Struct(item)) => item::structure(&root, item),
         (Form::Plain, Item::Impl(item)) => item::methods(&root, item),

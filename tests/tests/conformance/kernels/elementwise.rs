@@ -127,3 +127,127 @@ fn buffers_of_different_lengths_are_refused() -> ascend::Result<()> {
     assert_error(refused, &["`axpy`", "`x` has 3, `y` has 4, `out` has 3"]);
     Ok(())
 }
+
+#[kernel(elementwise)]
+pub fn step(
+    #[scalar] rate: f32,
+    weight: &mut f16,
+    momentum: &mut f32,
+    gradient: f32,
+) -> (f32, i32, f32) {
+    *momentum = 0.5 * *momentum + gradient;
+    if gradient.abs() < 3.0 {
+        *weight -= rate * *momentum;
+    }
+    (*momentum, (*momentum * 10.0) as i32, gradient)
+}
+
+pub fn check_step(
+    run: impl Fn(&dyn Fn(&Stream) -> ascend::Result<Vec<f32>>) -> Vec<f32>,
+    len: usize,
+    blocks: u32,
+) {
+    let weights = Vec::from_iter(noise(len, 1).into_iter().map(f16::from_f32));
+    let (momenta, gradients) = (noise(len, 7), noise(len, 20));
+    let result = run(&|stream| {
+        let (mut weight, mut momentum) = (stream.upload(&weights)?, stream.upload(&momenta)?);
+        let (mut copy, mut whole, mut same) =
+            (stream.zeros(len)?, stream.zeros(len)?, stream.zeros(len)?);
+        let gradient = stream.upload(&gradients)?;
+        launch!(step<<<blocks, stream>>>(0.1, &mut weight, &mut momentum, &gradient, &mut copy, &mut whole, &mut same))?;
+        let weight = stream
+            .download(&weight)?
+            .into_iter()
+            .map(f16::to_f32)
+            .collect();
+        let whole = stream
+            .download(&whole)?
+            .into_iter()
+            .map(|x| x as f32)
+            .collect();
+        Ok([
+            weight,
+            stream.download(&momentum)?,
+            stream.download(&copy)?,
+            whole,
+            stream.download(&same)?,
+        ]
+        .concat())
+    });
+    for at in 0..len {
+        let (old, gradient) = (weights[at].to_f32(), gradients[at]);
+        let momentum = 0.5 * momenta[at] + gradient;
+        let weight = if gradient.abs() < 3.0 {
+            old - 0.1 * momentum
+        } else {
+            old
+        };
+        let expected = [
+            f16::from_f32(weight).to_f32(),
+            momentum,
+            momentum,
+            (momentum * 10.0).trunc(),
+            gradient,
+        ];
+        assert_eq!(
+            [0, 1, 2, 3, 4].map(|part| result[part * len + at]),
+            expected,
+            "element {at} of {len}"
+        );
+    }
+}
+
+#[test]
+fn a_kernel_updates_in_place_and_has_several_outputs_of_mixed_types() {
+    check_step(|test| both_ways(test), 5003, 7);
+}
+
+/// Each body is a kernel, and also plain Rust that gives what the kernel must.
+macro_rules! as_rust {
+    ($($name:ident(#[scalar] $n:ident, #[index] $i:ident, $x:ident, $k:ident) -> $result:ty $body:block)*) => {$(
+        #[test]
+        fn $name() {
+            #[kernel(elementwise)]
+            fn kernel(#[scalar] $n: i32, #[index] $i: i32, $x: f32, $k: i32) -> $result $body
+            #[allow(unused_variables)]
+            fn plain($n: i32, $i: i32, $x: f32, $k: i32) -> $result $body
+
+            let floats = [f32::NAN, f32::INFINITY, -1e20, -2.5, -1.0, 0.0, 1e-40, 0.5, 1.0, 40_000.7];
+            let ints = [i32::MIN + 1, -70_000, -1, 0, 7, (1 << 24) + 1, i32::MAX];
+            let x = Vec::from_iter(floats.into_iter().cycle().take(2101));
+            let k = Vec::from_iter(ints.into_iter().cycle().take(x.len()));
+            for n in [7, 1 << 24] {
+                let result = both_ways(|stream| {
+                    let mut out = stream.zeros(x.len())?;
+                    launch!(kernel<<<2, stream>>>(n, &stream.upload(&x)?, &stream.upload(&k)?, &mut out))?;
+                    stream.download(&out)
+                });
+                let expected = (0..x.len()).map(|at| plain(n, at as i32, x[at], k[at]));
+                assert_eq!(format!("{result:?}"), format!("{:?}", Vec::from_iter(expected)));
+            }
+        }
+    )*};
+}
+
+as_rust! {
+    conditions_on_floats_mean_what_they_do_in_rust(#[scalar] n, #[index] i, x, k) -> f32 {
+        let mut y = (x != 1.0) as i32 as f32 + (x <= -1.0) as i32 as f32 * 2.0;
+        let is_odd = if n > 7 { x >= 0.5 } else { x.is_nan() };
+        if x > 0.0 && !(x == 1.0 || n < 8) {
+            y += x;
+        } else if is_odd {
+            y *= 16.0;
+        }
+        if n == 7 { y } else { -y }
+    }
+    conditions_on_integers_are_exact(#[scalar] n, #[index] i, x, k) -> i32 {
+        let flags = (k < n) as i32 + (k > n) as i32 * 2 + (k == n) as i32 * 4 + (k >= i) as i32 * 8;
+        if k <= -1 || x < 0.0 { k } else { flags }
+    }
+    the_index_counts_across_tiles_and_blocks(#[scalar] n, #[index] i, x, k) -> i32 {
+        i / n * 1000 + i % n - k.clamp(-3, 3).abs()
+    }
+    casts_are_rusts(#[scalar] n, #[index] i, x, k) -> f32 {
+        (x as i32) as f32 + k as f32 + (x as i16) as f32 + (k as i16) as f32
+    }
+}

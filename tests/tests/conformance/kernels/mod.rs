@@ -5,6 +5,7 @@ mod checks;
 mod elementwise;
 mod faults;
 mod frees;
+mod functions;
 mod instructions;
 mod language;
 mod launch;

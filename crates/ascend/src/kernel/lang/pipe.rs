@@ -11,7 +11,6 @@ use super::native::Handle;
 use super::queue::{Position, Queue};
 use super::tile::Tiles;
 use crate::kernel;
-use crate::kernel::translate::syntax::ARCHITECTURE;
 use crate::kernel::translate::ty::{Ty, Value};
 
 /// The vector core that runs one block of a kernel. It is the kernel's first parameter.
@@ -57,7 +56,7 @@ impl<'k> VectorCore<'k> {
     /// The chip's architecture: 2201 for an Atlas A2 or A3, 3510 for a 950, 2002 for a 310P, 3002 for
     /// a 310B and 1001 for a 910A. An `if` that compares it with a number prints only the branch taken.
     #[doc(alias = "__NPU_ARCH__")]
-    #[intrinsic(ARCHITECTURE)]
+    #[intrinsic("{Architecture}")]
     #[inline]
     pub fn architecture(&self) -> u32 {
         self.handle.chip().arch

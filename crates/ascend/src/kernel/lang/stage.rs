@@ -32,6 +32,14 @@ fn either<T: Lane>(narrow: impl Into<String>, wide: &str) -> String {
 
 #[kernel]
 impl<'k> Pipe<'k> {
+    /// False on a 910A, which has few instructions with a scalar, and half the queue buffers.
+    #[doc(hidden)]
+    #[intrinsic("{Has Maxs}")]
+    #[inline]
+    pub fn has_all_instructions(&self) -> bool {
+        self.handle.chip().has("Maxs")
+    }
+
     #[doc(hidden)]
     #[intrinsic(either::<T>("{Result} {result} = NewBuffer<{T}>({self}, {len});", "{Result} {result};"))]
     #[inline]

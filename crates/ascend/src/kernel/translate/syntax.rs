@@ -89,15 +89,13 @@ pub(super) enum Description {
 /// type of the result or else of the first argument. A template is one of:
 /// - an expression that changes nothing;
 /// - statements, which declare `{result}` if there is one;
+/// - `{Architecture}`, or `{Has Name}` for whether the chip has what Ascend C calls so: constants;
 /// - statements followed by `{self}`, for a method that hands its receiver back.
 pub(super) struct Intrinsic {
     pub(super) template: String,
     pub(super) parameters: Vec<(&'static str, Ty)>,
     pub(super) result: Ty,
 }
-
-/// The template that stands for the chip's architecture, as a constant.
-pub(in crate::kernel) const ARCHITECTURE: &str = "{Architecture}";
 
 impl Function {
     /// A function that is written in the kernel language.

@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
+use ascend_core::Chip;
+
 use super::super::ir::{Class, Expr, Kind, Mark, Stmt};
-use super::super::syntax::{ARCHITECTURE, Fact, Node};
+use super::super::syntax::{Fact, Node};
 use super::super::ty::Ty;
 use super::{Callee, Lowering};
 
@@ -23,6 +25,17 @@ impl Callee {
             Self::Intrinsic(intrinsic) => {
                 !intrinsic.template.contains(';') && !intrinsic.result.is_unit()
             }
+        }
+    }
+
+    /// Its value, if it only asks about the chip.
+    fn fact_of(&self, chip: &Chip) -> Option<u64> {
+        let Self::Intrinsic(intrinsic) = self else {
+            return None;
+        };
+        match intrinsic.template.strip_suffix('}')? {
+            "{Architecture" => Some(chip.arch.into()),
+            question => Some(chip.has(question.strip_prefix("{Has ")?).into()),
         }
     }
 
@@ -72,11 +85,8 @@ impl Lowering<'_> {
             arguments.push(if ty.depth() > 0 { value.deref() } else { value });
         }
 
-        if matches!(&*callee, Callee::Intrinsic(intrinsic) if intrinsic.template == ARCHITECTURE) {
-            return Some(Expr::new(
-                result.clone(),
-                Kind::Constant(self.linker.chip.arch.into()),
-            ));
+        if let Some(bits) = callee.fact_of(self.linker.chip) {
+            return Some(Expr::new(result.clone(), Kind::Constant(bits)));
         }
 
         // A tensor that has no name takes that of its queue.
