@@ -2,10 +2,12 @@
 
 use anyhow::{Result, ensure};
 use ascend::prelude::*;
+use ascend_examples::softmax;
+use serde_json::json;
 
-use crate::Row;
 use crate::measure::{Measurement, compare, per_step};
 use crate::opencl::{OpenCl, pocl};
+use crate::{Row, child};
 
 pub const ROWS: &[Row] = &[
     Row {
@@ -22,6 +24,11 @@ pub const ROWS: &[Row] = &[
         name: "add_checked",
         target: 5000.0,
         measure: add_checked,
+    },
+    Row {
+        name: "softmax_kernel",
+        target: 2.0,
+        measure: softmax_kernel,
     },
 ];
 
@@ -95,6 +102,30 @@ fn add_checked() -> Result<Measurement> {
     };
     let times = addition.against("Oclgrind", oclgrind())?;
     Ok(times.into_rate(addition.len as f64 / 1e6, "M elements/s"))
+}
+
+fn softmax_kernel() -> Result<Measurement> {
+    let (rows, width, repeats) = (4096, 1024, 5);
+    let stream = Device::mock()?.stream()?;
+    let error = softmax::run(&stream, 48, [rows, width])?.error;
+    ensure!(error < 2e-6, "our softmax is off by {error}");
+
+    // The peer makes the same values, and reports the sum of each row's greatest column.
+    let x = Vec::from_iter((0..rows * width).map(|index| (index * 37 % 1031) as f32 / 128.0));
+    let greatest = |row: &[f32]| (0..width).max_by(|a, b| row[*a].total_cmp(&row[*b]));
+    let columns = x.chunks(width).filter_map(greatest).sum::<usize>() as f64;
+    let peer = child::candle(
+        "softmax",
+        json!({"rows": rows, "width": width, "repeats": repeats}),
+        columns,
+    );
+
+    let (x, mut y) = (stream.upload(&x)?, stream.zeros(x.len())?);
+    let ours = || {
+        let launch = || launch!(softmax::softmax<<<48, &stream>>>(&x, &mut y, width));
+        per_step(repeats, launch, || stream.synchronize())
+    };
+    compare(15, ours, "candle", peer)
 }
 
 /// Oclgrind with its check for data races, or `None` and a line on how to install it.

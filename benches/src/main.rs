@@ -1,11 +1,11 @@
 //! Measures the SDK on the mock, beside its peers: `ascend-bench [--json] [GROUP | ROW]...`.
 
+mod child;
 mod kernel;
 mod measure;
 mod model;
 mod opencl;
 mod ops;
-mod python;
 mod report;
 mod runtime;
 

@@ -10,7 +10,7 @@ use ascend_models::{Checkpoint, DEFAULT_MODEL, Tokenizer, Weights};
 use serde_json::json;
 
 use crate::measure::{Measurement, compare};
-use crate::{Row, python};
+use crate::{Row, child};
 
 pub const ROWS: &[Row] = &[
     Row {
@@ -79,7 +79,7 @@ impl Bench {
 fn beside_transformers(prompt: usize, steps: usize) -> Result<Measurement> {
     let bench = Bench::new()?;
     let parameters = json!({"name": DEFAULT_MODEL, "prompt": bench.text[..prompt], "steps": steps});
-    let peer = python::peer(
+    let peer = child::python(
         "transformers_llama",
         parameters,
         bench.text[prompt + steps].into(),

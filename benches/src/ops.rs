@@ -5,7 +5,7 @@ use ascend::prelude::*;
 use serde_json::json;
 
 use crate::measure::{Measurement, compare, per_step};
-use crate::{Row, python};
+use crate::{Row, child};
 
 pub const ROWS: &[Row] = &[
     Row {
@@ -40,7 +40,7 @@ fn op_tiny() -> Result<Measurement> {
     );
 
     let ours = || per_step(COUNT, || add().map(drop), || stream.synchronize());
-    let peer = python::peer(
+    let peer = child::python(
         "torch_add",
         json!({"elements": ELEMENTS, "count": COUNT}),
         3.0,
@@ -76,7 +76,7 @@ fn matmul<T: AnyFloat>(case: &'static str, peer_name: &'static str) -> Result<Me
     );
 
     let ours = || per_step(1, || multiply().map(drop), || stream.synchronize());
-    let peer = python::peer(
+    let peer = child::python(
         case,
         json!({"size": SIZE}),
         expected(SIZE * SIZE - 1).to_f32().into(),

@@ -4,7 +4,7 @@
 //! `[seconds, result]`, where the result is a number that the benchmark checks.
 
 use std::error::Error;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use candle_core::{D, DType, Device, Tensor};
 use serde_json::Value;
@@ -37,7 +37,10 @@ fn main() -> Result<()> {
     };
     println!("ready");
     for _ in std::io::stdin().lines() {
-        println!("{}", serde_json::to_string(&case()?)?);
+        let answer = serde_json::to_string(&case()?)?;
+        // Until its threads have stopped spinning.
+        std::thread::sleep(Duration::from_millis(20));
+        println!("{answer}");
     }
     Ok(())
 }

@@ -66,8 +66,6 @@ pub enum Form {
     /// The instruction with this method. Only the second of two operands, or the only one of
     /// `duplicate`, may be a scalar.
     Instruction(String),
-    /// A function of the SDK's `lanes`.
-    Convert(&'static str),
     /// The third operand where the first two compare so, and the fourth elsewhere.
     Choose(&'static str),
     /// What the vector unit lacks: this operator or cast, on one element at a time.
@@ -269,8 +267,8 @@ impl Graph {
         let form = match (from.is_integer(), to.is_integer()) {
             (false, false) => return Ok(value),
             _ if from == to => return Ok(value),
-            (true, false) if from == Wide::int() => Form::Convert("to_float"),
-            (false, true) if to == Wide::int() => Form::Convert("to_int"),
+            (true, false) if from == Wide::int() => Form::Instruction("cast".into()),
+            (false, true) if to == Wide::int() => Form::Instruction("cast_trunc".into()),
             _ => Form::ByElement(format!("as {}", to.0)),
         };
         Ok(self.step(form, to, vec![value], span))

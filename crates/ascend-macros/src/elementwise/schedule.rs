@@ -93,10 +93,6 @@ fn statement(
             let method = Ident::new(name, span);
             quote_spanned!(span=> #to.#method(#(#operands,)* __count);)
         }
-        (Form::Convert(name), ..) => {
-            let function = Ident::new(name, span);
-            quote_spanned!(span=> #private::lanes::#function(&mut #to, #(#operands,)* __count);)
-        }
         (Form::Index, ..) => {
             quote_spanned!(span=> #private::lanes::count_from(&__pipe, &mut #to, __tile.start() as i32, __count);)
         }

@@ -86,6 +86,7 @@ pub mod __private {
 
     pub use super::handle::{Definition, KernelForm};
     pub use super::lang::element::Computed;
+    pub use super::lang::lanes;
     pub use super::lang::methods::{self, widen};
     pub use super::lang::native::{enter, fail};
     pub use super::lang::operators::*;

@@ -2,7 +2,9 @@
 
 mod ai_cpu;
 mod checks;
+mod chips;
 mod elementwise;
+mod examples;
 mod faults;
 mod frees;
 mod functions;
@@ -14,6 +16,7 @@ mod printing;
 mod properties;
 mod scalars;
 mod source;
+mod workspace;
 
 use ascend::kernel::{KernelElement, Pipe};
 use ascend::prelude::*;

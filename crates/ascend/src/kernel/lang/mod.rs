@@ -8,6 +8,7 @@ pub(super) mod copy;
 pub(super) mod cpu;
 pub(super) mod element;
 pub(super) mod flags;
+pub mod lanes;
 pub(super) mod memory;
 pub mod methods;
 pub(super) mod native;

@@ -1,4 +1,4 @@
-//! Peers that run in a Python process, from `peers/peer.py`.
+//! Peers that run in a process of their own: `peers/peer.py` and `peers/candle`.
 
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 const SCRIPT: &str = include_str!("../peers/peer.py");
+const CANDLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/peers/candle");
 
 struct Peer {
     child: Child,
@@ -15,16 +16,41 @@ struct Peer {
 
 /// Prepares a case of the script, and gives a function that runs it, checks that its result is
 /// `expected`, and gives its seconds. Gives `None`, and says why, if the peer is not installed.
-pub fn peer(
+pub fn python(
     case: &'static str,
     parameters: Value,
     expected: f64,
 ) -> Option<impl FnMut() -> Result<f64>> {
-    let Some(mut peer) = Peer::start(case, &parameters) else {
-        eprintln!(
-            "no peer for {case}: run `pip install numpy torch transformers`, \
-             or set ASCEND_BENCH_PYTHON to a Python that has them"
-        );
+    let mut command =
+        Command::new(std::env::var_os("ASCEND_BENCH_PYTHON").unwrap_or("python3".into()));
+    command.args(["-c", SCRIPT]);
+    let hint = "run `pip install numpy torch transformers`, or set ASCEND_BENCH_PYTHON to a Python that has them";
+    runner(command, hint.into(), case, parameters, expected)
+}
+
+/// As [`python`], for a case of candle's.
+pub fn candle(
+    case: &'static str,
+    parameters: Value,
+    expected: f64,
+) -> Option<impl FnMut() -> Result<f64>> {
+    let built = format!("{CANDLE}/target/release/candle-peer");
+    let command = Command::new(std::env::var_os("ASCEND_BENCH_CANDLE").unwrap_or(built.into()));
+    let hint = format!(
+        "run `cargo build --release` in {CANDLE}, or set ASCEND_BENCH_CANDLE to that program"
+    );
+    runner(command, hint, case, parameters, expected)
+}
+
+fn runner(
+    command: Command,
+    hint: String,
+    case: &'static str,
+    parameters: Value,
+    expected: f64,
+) -> Option<impl FnMut() -> Result<f64>> {
+    let Some(mut peer) = Peer::start(command, case, &parameters) else {
+        eprintln!("no peer for {case}: {hint}");
         return None;
     };
     Some(move || {
@@ -42,11 +68,10 @@ pub fn peer(
 }
 
 impl Peer {
-    fn start(case: &str, parameters: &Value) -> Option<Self> {
-        let python = std::env::var_os("ASCEND_BENCH_PYTHON").unwrap_or("python3".into());
+    fn start(mut command: Command, case: &str, parameters: &Value) -> Option<Self> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        let mut child = Command::new(python)
-            .args(["-c", SCRIPT, case, &parameters.to_string()])
+        let mut child = command
+            .args([case, &parameters.to_string()])
             .env("OMP_NUM_THREADS", threads.to_string())
             // The peer's allocator keeps freed memory, as our pool does.
             .env("MALLOC_MMAP_MAX_", "0")

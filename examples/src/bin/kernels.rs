@@ -1,0 +1,31 @@
+//! Runs the example kernels on an NPU or on the mock, and compares each with an `f64` reference.
+
+use ascend::prelude::*;
+use ascend_examples::{lora, rms_norm, softmax, sum};
+
+fn main() -> ascend::Result<()> {
+    let device = Device::new(0)?;
+    let (stream, blocks) = (&device.stream()?, device.vector_cores());
+    println!("greatest relative errors on the {device}, with {blocks} blocks");
+    for (what, error) in [
+        (
+            "softmax, f32, 333 x 777",
+            softmax::run(stream, blocks, [333, 777])?.error,
+        ),
+        (
+            "RMS norm, f16, 100 x 4096",
+            rms_norm::run::<f16>(stream, blocks, [100, 4096])?.error,
+        ),
+        (
+            "sum of squares, f32, 1,000,003",
+            sum::run(stream, blocks, 1_000_003)?.error,
+        ),
+        (
+            "LoRA, f16, 64 x 5000, rank 16",
+            lora::run::<f16>(stream, blocks, [64, 5000, 16])?.error,
+        ),
+    ] {
+        println!("{what:32} {error:.1e}");
+    }
+    Ok(())
+}
