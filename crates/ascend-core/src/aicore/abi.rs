@@ -214,7 +214,7 @@ table! {
     /// Copies out to the elements from `start` up to `end`.
     fn copy_out(dtype: DType, dst: &Global, src: Local, start: u64, end: u64) =
         // SAFETY: the table's contract.
-        |core, _| dst.span(dtype, start, end).and_then(|span| unsafe { core.store(dtype, dst, src, &span) });
+        |core, _| dst.span(dtype, start, end).and_then(|span| unsafe { core.store(dtype, dst, src, &span) }.and_then(|()| core.widen_store(dtype, dst, start, end)));
     /// Copies bursts in.
     fn load(dtype: DType, dst: Local, src: &Global, bursts: &Bursts, padding: &Padding) =
         // SAFETY: the table's contract.
@@ -245,6 +245,10 @@ table! {
         |core, _| core.memory.write(dtype, dst, index, value);
     /// Runs a vector instruction.
     fn vector(issue: &mut Issue<'_>) = |core, _| core.vector(issue);
+    /// Prints the first `count` elements of `global`, or else of `local`, under a tag.
+    fn dump(dtype: DType, global: Option<&Global>, local: Local, tag: u32, count: u64) =
+        // SAFETY: the table's contract.
+        |core, _| unsafe { core.dump(dtype, global, local, tag, count) };
     /// Ends the launch with a fault. Unlike other text, `message` need live only for the call.
     fn trap(message: *const u8, len: usize) = |core, _| Err(Text { bytes: message, len }.to_string());
 }

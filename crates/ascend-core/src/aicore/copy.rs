@@ -162,6 +162,28 @@ impl Core {
         )
     }
 
+    /// Without `DataCopyPad`, a store of less than a data block rewrites a whole one: that which ends
+    /// with it, or else the tensor's first. It waits for the core's other work to do so.
+    #[inline]
+    pub(super) fn widen_store(
+        &mut self,
+        dtype: DType,
+        dst: &Global,
+        start: u64,
+        end: u64,
+    ) -> Checked {
+        let size = dtype.size() as u64;
+        if !(1..BLOCK).contains(&((end - start) * size)) || self.chip.has("DataCopyPad") {
+            return Ok(());
+        }
+        let block =
+            Footprint::bytes(BLOCK.min(dst.len * size)).at((end * size).saturating_sub(BLOCK));
+        self.memory.order.barrier_all();
+        self.declare_copy(Use::Write, dst, dtype, block)?;
+        self.memory.order.barrier_all();
+        Ok(())
+    }
+
     /// Refuses `DataCopyPad` on a chip that lacks it.
     pub(super) fn allow(&self, bursts: &Bursts) -> Checked {
         if bursts.is_plain || self.chip.has("DataCopyPad") {

@@ -9,6 +9,7 @@ mod atomic;
 mod blocks;
 mod check;
 mod copy;
+mod dump;
 mod footprint;
 mod local;
 mod opaque;

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use ascend::prelude::*;
-use ascend_tests::both_ways;
+use ascend_tests::{both_ways, faults_both_ways};
 
 /// Runs the calling test again in a process of its own, which runs `queue` both ways, and asserts
 /// that each way prints `expected`.
@@ -68,5 +68,31 @@ fn an_ai_cpu_kernel_prints() {
     assert_prints(
         "2.500000 of 1\n",
         |stream| launch!(recite<<<1, stream>>>(&stream.upload(&[2.5])?)),
+    );
+}
+
+#[kernel]
+fn show(core: VectorCore, x: &Global<i16>, counts: [usize; 2]) {
+    let mut halves = core.pipe().buffer::<f16>(16);
+    halves.duplicate(f16::NEG_ONE, 2);
+    halves.dump(7, counts[0]);
+    x.dump(8, counts[1]);
+}
+
+#[test]
+fn a_kernel_dumps_local_and_global_tensors() {
+    let expected = "DumpTensor: desc=7, data_type=f16, position=UB, dump_size=2\n[-1.000000, -1.000000]\n\
+                    DumpTensor: desc=8, data_type=i16, position=GM, dump_size=2\n[-5, 300]\n";
+    assert_prints(
+        expected,
+        |stream| launch!(show<<<1, stream>>>(&stream.upload(&[-5, 300, 1])?, [2, 2])),
+    );
+}
+
+#[test]
+fn a_dump_stays_within_its_tensor() {
+    faults_both_ways(
+        &["0..17", "16 f16"],
+        |stream| launch!(show<<<1, stream>>>(&stream.zeros(3)?, [17, 0])),
     );
 }

@@ -134,6 +134,7 @@ struct Table {
     bool (*readLocal)(void*, Site, uint8_t dtype, Local src, uint64_t index, void* value);
     bool (*writeLocal)(void*, Site, uint8_t dtype, Local dst, uint64_t index, const void* value);
     bool (*vector)(void*, Site, struct Issue* issue);
+    bool (*dump)(void*, Site, uint8_t dtype, const Global* global, Local local, uint32_t tag, uint64_t count);
     bool (*trap)(void*, Site, const char* message, size_t len);
 };
 
@@ -311,6 +312,20 @@ struct GlobalTensor {
         ASCEND_CALL(writeGlobal, ASCEND_DTYPE(T), &global, start + index, &scalar);
     }
 };
+
+template <typename T>
+void DumpTensor(const LocalTensor<T>& tensor, uint32_t tag, uint32_t count, ASCEND_SITE)
+{
+    ASCEND_CALL(dump, ASCEND_DTYPE(T), nullptr, tensor.local, tag, count);
+}
+
+template <typename T>
+void DumpTensor(const GlobalTensor<T>& tensor, uint32_t tag, uint32_t count, ASCEND_SITE)
+{
+    ascend_mock::Require(tensor.start <= tensor.global.len, site, "the tensor starts out of bounds");
+    ascend_mock::Global rest = {static_cast<T*>(tensor.global.address) + tensor.start, tensor.global.len - tensor.start};
+    ASCEND_CALL(dump, ASCEND_DTYPE(T), &rest, ascend_mock::Local(), tag, count);
+}
 
 enum class CacheLine { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 

@@ -15,7 +15,7 @@ use crate::kernel::translate::ty::{Ty, Value};
 /// `&mut Global<T>` to write it too.
 #[doc(alias = "GlobalTensor")]
 pub struct Global<T> {
-    handle: Handle,
+    pub(super) handle: Handle,
     pub(super) raw: aicore::Global,
     element: PhantomData<T>,
 }

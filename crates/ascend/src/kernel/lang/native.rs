@@ -156,6 +156,7 @@ impl Handle {
         clear_atomic();
         write_global(dtype: DType, dst: &aicore::Global, index: u64, value: &[u8; 8]);
         read_global(dtype: DType, src: &aicore::Global, index: u64, value: &mut [u8; 8]);
+        dump(dtype: DType, global: Option<&aicore::Global>, local: Local, tag: u32, count: u64);
         read_local(dtype: DType, src: Local, index: u64, value: &mut [u8; 8]);
         write_local(dtype: DType, dst: Local, index: u64, value: &[u8; 8]);
         vector(issue: &mut Issue<'_>);

@@ -67,7 +67,17 @@ impl<'k> VectorCore<'k> {
     #[inline]
     #[track_caller]
     pub fn tiles(&self, len: usize, tile_len: usize) -> Tiles {
-        Tiles::share(len, tile_len, self.block_index(), self.block_count())
+        if self.has_padded_copy() {
+            Tiles::share(len, tile_len, self.block_index(), self.block_count())
+        } else {
+            Tiles::share_keeping_end(len, tile_len, self.block_index(), self.block_count())
+        }
+    }
+
+    #[intrinsic("{Has DataCopyPad}")]
+    #[inline]
+    fn has_padded_copy(&self) -> bool {
+        self.handle.chip().has("DataCopyPad")
     }
 
     /// The core's one pipe. This uses the core up, so ask for the block's index and tiles first.

@@ -1,11 +1,15 @@
-//! `print!` and `println!` in a kernel. The mock writes what a card's `printf` would.
+//! `print!`, `println!` and dumps of tensors. The mock writes what a card would.
 
 use std::fmt;
 use std::io::Write;
 
 use ascend_core::DType;
+use ascend_core::aicore::Local;
 
+use super::element::KernelElement;
+use super::memory::{Global, LocalTensor};
 use super::operators::{Scalar, Unsigned};
+use crate::kernel;
 use crate::kernel::translate::ty::Ty;
 
 /// Goes straight to standard output. Blocks run on threads that no one test owns, so a test's
@@ -29,4 +33,33 @@ pub fn printed<T: Scalar>(value: T) -> String {
 /// An argument for `{:x}`.
 pub fn hexadecimal<T: Unsigned>(value: T) -> String {
     format!("{value:x?}")
+}
+
+#[kernel]
+impl<T: KernelElement> LocalTensor<T> {
+    /// Prints its first `count` elements under a tag, such as `const { line!() }`.
+    #[doc(alias = "DumpTensor")]
+    #[intrinsic("Dump({self}, {self}.GetSize(), {tag}, {count});")]
+    #[track_caller]
+    pub fn dump(&self, tag: u32, count: usize) {
+        self.handle
+            .dump(T::DTYPE, None, self.local, tag, count as u64);
+    }
+}
+
+#[kernel]
+impl<T: KernelElement> Global<T> {
+    /// Prints its first `count` elements under a tag, such as `const { line!() }`.
+    #[doc(alias = "DumpTensor")]
+    #[intrinsic("Dump({self}.tensor, {self}.len, {tag}, {count});")]
+    #[track_caller]
+    pub fn dump(&self, tag: u32, count: usize) {
+        self.handle.dump(
+            T::DTYPE,
+            Some(&self.raw),
+            Local::default(),
+            tag,
+            count as u64,
+        );
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use ascend_core::aicore::DATA_BLOCK;
+
 use crate::kernel;
 use crate::kernel::translate::syntax::{Call, Describe, Function};
 use crate::kernel::translate::ty::Value;
@@ -83,6 +85,30 @@ impl Tiles {
             tile_len,
             total_len,
         }
+    }
+
+    /// As [`Self::share`], but a last tile that may be less than a data block goes with the one before.
+    /// A chip with no padded copy stores it by rewriting the end of that one.
+    #[inline]
+    #[track_caller]
+    pub(super) fn share_keeping_end(
+        total_len: usize,
+        tile_len: usize,
+        block: usize,
+        blocks: usize,
+    ) -> Self {
+        let rest = total_len % tile_len.max(1);
+        let kept = if rest < DATA_BLOCK && total_len > tile_len {
+            rest
+        } else {
+            0
+        };
+        let mut share = Self::share(total_len - kept, tile_len, block, blocks);
+        let has_last =
+            share.count > 0 && (share.first + share.count) * tile_len == total_len - kept;
+        share.count += (has_last && kept > 0) as usize;
+        share.total_len = total_len;
+        share
     }
 
     /// The number of tiles in the share.

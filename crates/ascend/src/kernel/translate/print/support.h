@@ -282,28 +282,6 @@ __aicore__ inline uint32_t Checked(const AscendC::LocalTensor<T>& tensor, uint64
     return index;
 }
 
-// CopyIn checks its bounds, and copies from global memory.
-template <typename T, typename Range>
-__aicore__ inline void CopyIn(const AscendC::LocalTensor<T>& dst, const Global<T>& src, Range range)
-{
-    Require(range.start <= range.end && range.end <= src.len && range.end - range.start <= dst.GetSize() && IsAligned(dst));
-    AscendC::DataCopyExtParams copy{1, static_cast<uint32_t>((range.end - range.start) * sizeof(T)), 0, 0, 0};
-    if (copy.blockLen > 0) {
-        AscendC::DataCopyPad(dst, src.tensor[range.start], copy, AscendC::DataCopyPadExtParams<T>());
-    }
-}
-
-// CopyOut checks its bounds, and copies to global memory.
-template <typename T, typename Range>
-__aicore__ inline void CopyOut(const Global<T>& dst, const AscendC::LocalTensor<T>& src, Range range)
-{
-    Require(range.start <= range.end && range.end <= dst.len && range.end - range.start <= src.GetSize() && IsAligned(src));
-    AscendC::DataCopyExtParams copy{1, static_cast<uint32_t>((range.end - range.start) * sizeof(T)), 0, 0, 0};
-    if (copy.blockLen > 0) {
-        AscendC::DataCopyPad(dst.tensor[range.start], src, copy);
-    }
-}
-
 // SetGlobal writes one element through the scalar unit's cache, and leaves nothing in it.
 template <typename T, typename Value>
 __aicore__ inline void SetGlobal(Global<T>& dst, uint64_t index, Value value)
@@ -315,6 +293,104 @@ __aicore__ inline void SetGlobal(Global<T>& dst, uint64_t index, Value value)
     dst.tensor.SetValue(index, value);
 #if HAS(DataCacheCleanAndInvalid)
     AscendC::DataCacheCleanAndInvalid<T, AscendC::CacheLine::SINGLE_CACHE_LINE>(dst.tensor[index]);
+#endif
+}
+
+// BlocksIn loads whole data blocks, and moves the rest one by one from the block that ends with them.
+template <typename T>
+__aicore__ inline void BlocksIn(const AscendC::LocalTensor<T>& dst, Global<T>& src, uint64_t start, uint64_t end)
+{
+    constexpr uint32_t kBlock = 32 / sizeof(T);
+    uint32_t len = end - start, whole = len / kBlock * kBlock;
+    if (whole > 0) {
+        AscendC::DataCopy(dst, src.tensor[start], whole);
+    }
+    if (whole < len) {
+        AscendC::LocalTensor<T> block = SparePipe::Block<T>();
+        uint64_t first = end > kBlock ? end - kBlock : 0;
+        AscendC::PipeBarrier<PIPE_ALL>();
+        if (src.len >= kBlock) {
+            AscendC::DataCopy(block, src.tensor[first], kBlock);
+            AscendC::PipeBarrier<PIPE_ALL>();
+        }
+        for (uint32_t i = whole; i < len; ++i) {
+            dst.SetValue(i, src.len >= kBlock ? block.GetValue(start + i - first) : src.Get(start + i));
+        }
+        for (uint32_t i = len; i < whole + kBlock; ++i) {
+            dst.SetValue(i, dst.GetValue(0));
+        }
+        AscendC::PipeBarrier<PIPE_ALL>();
+    }
+}
+
+// BlocksOut stores whole data blocks, and then the block that ends with the rest.
+template <typename T>
+__aicore__ inline void BlocksOut(Global<T>& dst, const AscendC::LocalTensor<T>& src, uint64_t start, uint64_t end)
+{
+    constexpr uint32_t kBlock = 32 / sizeof(T);
+    uint32_t len = end - start, whole = len / kBlock * kBlock;
+    if (whole > 0) {
+        AscendC::DataCopy(dst.tensor[start], src, whole);
+    }
+    if (whole < len && dst.len < kBlock) {
+        AscendC::PipeBarrier<PIPE_ALL>();
+        for (uint32_t i = 0; i < len; ++i) {
+            SetGlobal(dst, start + i, src.GetValue(i));
+        }
+    } else if (whole < len) {
+        AscendC::LocalTensor<T> block = SparePipe::Block<T>();
+        uint64_t first = end > kBlock ? end - kBlock : 0;
+        AscendC::PipeBarrier<PIPE_ALL>();
+        if (len < kBlock) {
+            AscendC::DataCopy(block, dst.tensor[first], kBlock);
+            AscendC::PipeBarrier<PIPE_ALL>();
+        }
+        for (uint64_t at = start > first ? start : first; at < end; ++at) {
+            block.SetValue(at - first, src.GetValue(at - start));
+        }
+        AscendC::PipeBarrier<PIPE_ALL>();
+        AscendC::DataCopy(dst.tensor[first], block, kBlock);
+        AscendC::PipeBarrier<PIPE_ALL>();
+    }
+}
+
+// Dump prints the first elements of a tensor, if the chip can.
+template <typename Tensor>
+__aicore__ inline void Dump(const Tensor& tensor, uint64_t len, uint32_t tag, uint64_t count)
+{
+    Require(count <= len && count <= 0xffffffff);
+#if HAS(DumpTensor)
+    AscendC::DumpTensor(tensor, tag, static_cast<uint32_t>(count));
+#endif
+}
+
+// CopyIn checks its bounds, and copies from global memory.
+template <typename T, typename Range>
+__aicore__ inline void CopyIn(const AscendC::LocalTensor<T>& dst, Global<T>& src, Range range)
+{
+    Require(range.start <= range.end && range.end <= src.len && range.end - range.start <= dst.GetSize() && IsAligned(dst));
+#if HAS(DataCopyPad)
+    AscendC::DataCopyExtParams copy{1, static_cast<uint32_t>((range.end - range.start) * sizeof(T)), 0, 0, 0};
+    if (copy.blockLen > 0) {
+        AscendC::DataCopyPad(dst, src.tensor[range.start], copy, AscendC::DataCopyPadExtParams<T>());
+    }
+#else
+    BlocksIn(dst, src, range.start, range.end);
+#endif
+}
+
+// CopyOut checks its bounds, and copies to global memory.
+template <typename T, typename Range>
+__aicore__ inline void CopyOut(Global<T>& dst, const AscendC::LocalTensor<T>& src, Range range)
+{
+    Require(range.start <= range.end && range.end <= dst.len && range.end - range.start <= src.GetSize() && IsAligned(src));
+#if HAS(DataCopyPad)
+    AscendC::DataCopyExtParams copy{1, static_cast<uint32_t>((range.end - range.start) * sizeof(T)), 0, 0, 0};
+    if (copy.blockLen > 0) {
+        AscendC::DataCopyPad(dst.tensor[range.start], src, copy);
+    }
+#else
+    BlocksOut(dst, src, range.start, range.end);
 #endif
 }
 
