@@ -1,6 +1,7 @@
 //! Kernels that are wrong. On a card each gives a wrong number, a hang or a bare error code.
 
 use ascend::Result;
+use ascend::kernel::InOut;
 use ascend::prelude::*;
 
 #[kernel]
@@ -50,7 +51,7 @@ pub fn make_all(stream: &Stream) -> [(&'static str, Result<()>); 5] {
         ("A sum that starts from whatever was there", never_zeroed()),
         ("Shares that are rounded up into each other", rounded_up()),
     ];
-    let make = |kernel: Kernel<_>| {
+    let make = |kernel: Kernel<(InOut<f32>,)>| {
         let mut y = stream.zeros(64)?;
         launch!(kernel<<<2, stream>>>(&mut y))?;
         stream.synchronize()

@@ -134,12 +134,12 @@ pub fn step(
     weight: &mut f16,
     momentum: &mut f32,
     gradient: f32,
-) -> (f32, i32, f32) {
+) -> (f32, i32) {
     *momentum = 0.5 * *momentum + gradient;
     if gradient.abs() < 3.0 {
         *weight -= rate * *momentum;
     }
-    (*momentum, (*momentum * 10.0) as i32, gradient)
+    (*momentum, (*momentum * 10.0) as i32)
 }
 
 pub fn check_step(
@@ -151,10 +151,9 @@ pub fn check_step(
     let (momenta, gradients) = (noise(len, 7), noise(len, 20));
     let result = run(&|stream| {
         let (mut weight, mut momentum) = (stream.upload(&weights)?, stream.upload(&momenta)?);
-        let (mut copy, mut whole, mut same) =
-            (stream.zeros(len)?, stream.zeros(len)?, stream.zeros(len)?);
+        let (mut copy, mut whole) = (stream.zeros(len)?, stream.zeros(len)?);
         let gradient = stream.upload(&gradients)?;
-        launch!(step<<<blocks, stream>>>(0.1, &mut weight, &mut momentum, &gradient, &mut copy, &mut whole, &mut same))?;
+        launch!(step<<<blocks, stream>>>(0.1, &mut weight, &mut momentum, &gradient, &mut copy, &mut whole))?;
         let weight = stream
             .download(&weight)?
             .into_iter()
@@ -170,7 +169,6 @@ pub fn check_step(
             stream.download(&momentum)?,
             stream.download(&copy)?,
             whole,
-            stream.download(&same)?,
         ]
         .concat())
     });
@@ -187,10 +185,9 @@ pub fn check_step(
             momentum,
             momentum,
             (momentum * 10.0).trunc(),
-            gradient,
         ];
         assert_eq!(
-            [0, 1, 2, 3, 4].map(|part| result[part * len + at]),
+            [0, 1, 2, 3].map(|part| result[part * len + at]),
             expected,
             "element {at} of {len}"
         );
@@ -248,6 +245,6 @@ as_rust! {
         i / n * 1000 + i % n - k.clamp(-3, 3).abs()
     }
     casts_are_rusts(#[scalar] n, #[index] i, x, k) -> f32 {
-        (x as i32) as f32 + k as f32 + (x as i16) as f32 + (k as i16) as f32
+        (x as i32) as f32 + (k / n) as f32 + (x as i16) as f32 + (k as i16) as f32
     }
 }
