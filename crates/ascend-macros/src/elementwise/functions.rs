@@ -31,13 +31,15 @@ pub fn find(name: &str, on_integers: bool, span: Span) -> Option<ExprClosure> {
         log2 = { |x| x.ln() * ::core::f32::consts::LOG2_E }
         log10 = { |x| x.ln() * ::core::f32::consts::LOG10_E }
         powf = { |x, y| {
-            let size = (y * x.abs().ln()).exp();
+            let size = if x.abs() == 1.0 && y == y { 1.0 } else { (y * x.abs().ln()).exp() };
             if y == 0.0 || x == 1.0 {
                 1.0
             } else if !(x < 0.0) || (y * 0.5).round_ties_even() * 2.0 == y {
                 size
             } else if y.round_ties_even() == y {
                 -size
+            } else if x == f32::NEG_INFINITY {
+                size
             } else {
                 f32::NAN
             }
