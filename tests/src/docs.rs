@@ -13,6 +13,8 @@ pages! {
     waiting: "book/src/waiting.md",
     testing: "book/src/testing.md",
     kernels: "book/src/kernels.md",
+    elementwise: "book/src/elementwise.md",
+    ai_cpu: "book/src/ai-cpu.md",
     tensors: "book/src/tensors.md",
     cards: "book/src/cards.md",
     compiling: "book/src/compiling.md",
