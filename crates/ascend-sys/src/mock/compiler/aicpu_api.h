@@ -7,7 +7,7 @@
 #undef assert
 
 #define __aicpu__
-#define __fp16 _Float16
+#define __fp16 ascend_mock::Float16
 #define assert(condition) ascend_mock::Require(condition, ascend_mock::Site::Here(), "an assertion failed")
 
 namespace ascend_mock {
