@@ -16,6 +16,7 @@ pages! {
     elementwise: "book/src/elementwise.md",
     ai_cpu: "book/src/ai-cpu.md",
     tensors: "book/src/tensors.md",
+    operators: "book/src/operators.md",
     cards: "book/src/cards.md",
     compiling: "book/src/compiling.md",
 }

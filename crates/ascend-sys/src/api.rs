@@ -163,6 +163,10 @@ macro_rules! with_calls {
                 fn aclCreateScalar(value: *mut c_void, data_type: aclDataType) -> *mut aclScalar;
                 /// Copies a list from host memory, or gives null.
                 fn aclCreateIntArray(values: *const i64, count: u64) -> *mut aclIntArray;
+                /// Takes over descriptions of tensors, or gives null.
+                fn aclCreateTensorList(tensors: *const *const aclTensor, count: u64) -> *mut aclTensorList;
+                /// Frees a list of tensors, and their descriptions.
+                fn aclDestroyTensorList(list: *const aclTensorList) -> aclnnStatus;
                 /// Frees a description, and not its memory. It must outlive both phases of its operators.
                 fn aclDestroyTensor(tensor: *const aclTensor) -> aclnnStatus;
                 /// Frees a scalar.

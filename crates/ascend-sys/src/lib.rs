@@ -15,7 +15,7 @@ pub mod declared;
 pub mod mock;
 mod types;
 
-pub use aclnn::{aclIntArray, aclOpExecutor, aclScalar, aclTensor, aclnnStatus};
+pub use aclnn::{aclIntArray, aclOpExecutor, aclScalar, aclTensor, aclTensorList, aclnnStatus};
 pub use api::Api;
 pub use codes::*;
 pub use types::*;

@@ -6,7 +6,12 @@
 #[macro_use]
 mod case;
 
+mod along;
 mod basic;
+mod elementwise;
+mod large;
+mod mistakes;
+mod placing;
 
 use std::collections::BTreeSet;
 
@@ -17,6 +22,9 @@ use case::{Case, Table};
 
 const FAMILIES: &[(&str, Table)] = &[
     // In the order of the script.
+    ("elementwise", elementwise::call),
+    ("along", along::call),
+    ("placing", placing::call),
     ("basic", basic::call),
 ];
 

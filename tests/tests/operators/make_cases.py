@@ -7,6 +7,7 @@ which lists the cases, and then the elements of their tensors.
 import json
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -121,6 +122,146 @@ def lanes(dtype: torch.dtype) -> list[tuple[Tensor, int]]:
         rows = [[1, NAN, 2], [-INF, 0, 1], [INF, 1, INF], [-INF, -INF, -INF]]
         inputs += [(torch.tensor(rows, dtype=dtype), dim) for dim in (0, 1)]
     return inputs
+
+
+@family
+def elementwise(cases: Cases) -> None:
+    comparisons = ["eq", "ne", "lt", "le", "gt", "ge"]
+    logic = ["logical_and", "logical_or", "logical_xor"]
+    functions = "exp log sqrt rsqrt reciprocal sin cos tanh floor ceil round sigmoid"
+    for dtype in ALL:
+        three = torch.tensor(3).to(dtype)
+        for a, b in pairs(dtype):
+            for name in [*comparisons, *logic, "maximum", "minimum"]:
+                cases.add(name, getattr(torch, name), a, b)
+            if dtype in NUMBERS:
+                cases.add("pow", torch.pow, a, b)
+            condition = sample(torch.bool, [2, *(a + b).shape], 2)
+            cases.add("where_cond", lambda a, b, c: a.where(c, b), a, b, condition)
+        for x in singles(dtype):
+            cases.add("logical_not", torch.logical_not, x)
+            for name in [*comparisons, "add", "mul"]:
+                one = torch.tensor(1).to(dtype) if name in comparisons else three
+                cases.add(f"{name}_scalar", getattr(torch, name), x, one)
+            if dtype not in NUMBERS:
+                continue
+            cases.add("sub_scalar", torch.sub, x, three)
+            cases.add("abs", torch.abs, x)
+            cases.add("clamp", torch.clamp, x, three - 2, three)
+            cases.add("clamp from below", torch.clamp_min, x, three)
+            cases.add("clamp from above", torch.clamp_max, x, three)
+            for power in [0, 1, 2, 3, -1.5] if dtype in FLOATS else [0, 2, 3]:
+                cases.add("pow_scalar", torch.pow, x, torch.tensor(power).to(dtype))
+            if dtype != torch.uint8:
+                cases.add("neg", torch.neg, x)
+            if dtype != torch.float64:
+                cases.add("relu", torch.relu, x)
+    for dtype in FLOATS:
+        # Wide enough for each branch of each function.
+        sweep = torch.logspace(-3, 4.5, 60) * torch.tensor([1, -1]).repeat(30)
+        for x in [*singles(dtype), sweep.to(dtype)]:
+            for name in functions.split():
+                cases.add(name, getattr(torch, name), x)
+            cases.add("div_scalar", torch.div, x, torch.tensor(3, dtype=dtype))
+            # PyTorch's routines for shorter floats disagree about infinity.
+            cases.add("gelu", lambda x: F.gelu(x.double()).to(x.dtype), x)
+            cases.add("gelu_tanh", lambda x: F.gelu(x, approximate="tanh"), x)
+
+
+@family
+def along(cases: Cases) -> None:
+    for dtype in ALL:
+        choices: list[tuple[Shape, list[int]]] = [
+            ([2, 3, 17], [1]),
+            ([2, 3, 17], [2, 0]),
+            ([2, 3, 17], []),
+            ([], []),
+            ([2, 0], [1]),
+        ]
+        inputs = [(sample(dtype, shape), dims) for shape, dims in choices]
+        for x, dims in inputs + [(x, [dim]) for x, dim in lanes(dtype)]:
+            reductions: dict[str, Callable[..., Tensor]] = {
+                "sum": partial(torch.sum, dtype=dtype)
+            }
+            if dtype in FLOATS:
+                reductions["mean"] = torch.mean
+            if all(x.shape[dim] for dim in dims):
+                reductions |= {"max": torch.amax, "min": torch.amin}
+            for name, reduce in reductions.items():
+                cases.add(name, reduce, x, dims, slack=4)
+                keeping = partial(reduce, keepdim=True)
+                cases.add(f"{name}_keepdim", keeping, x, dims, slack=4)
+        for x, dim in lanes(dtype):
+            for down in (False, True):
+                values, indices = torch.sort(x, stable=True, dim=dim, descending=down)
+                if dtype != torch.float64:
+                    cases.add("sort", given(values), x, dim, down)
+                    cases.add("sort's indices", given(indices), x, dim, down)
+                for k in (0, 2) if dtype in NUMBERS else ():
+                    top = torch.topk(x, k, dim, largest=down).values
+                    cases.add("top_k", given(top), x, dim, down, k)
+                    cases.add("top_k by indices", given(top), x, dim, down, k)
+            if dtype in NUMBERS:
+                cases.add("argmin", torch.argmin, x, dim)
+                cases.add("cumsum", partial(torch.cumsum, dtype=dtype), x, dim)
+            if dtype in FLOATS:
+                # In a half type, PyTorch rounds on the way.
+                exact = torch.log_softmax(x.float(), dim).to(dtype)
+                cases.add("log_softmax", given(exact), x, dim)
+                weight, bias = (sample(dtype, x.shape[dim:], seed) for seed in (1, 2))
+                cases.add("layer_norm", layer_norm, x, weight, bias, slack=4)
+                cases.add("layer_norm without bias", layer_norm, x, weight, slack=4)
+
+
+def given(result: Tensor) -> Callable[..., Tensor]:
+    return lambda *_: result
+
+
+def layer_norm(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return F.layer_norm(x, weight.shape, weight, bias, 0.1)
+
+
+@family
+def placing(cases: Cases) -> None:
+    for dtype in ALL:
+        x, source = sample(dtype, [3, 4, 5]), sample(dtype, [3, 4, 5], 1)
+        x.view(-1)[: len(edges(dtype))] = edges(dtype)
+        for dim in range(3):
+            distinct = sample(torch.float32, [2, 3, 3], dim).argsort(dim)
+            repeated = sample(torch.int64, [2, 4, 3]) % 3
+            for indices in (distinct, repeated, repeated[:0]):
+                cases.add("gather", torch.gather, x, dim, indices)
+                cases.add("scatter_add", torch.scatter_add, x, dim, indices, source)
+            cases.add("scatter", torch.scatter, x, dim, distinct, source)
+            for picked in (repeated[0, :, 0], repeated[0, :0, 0]):
+                cases.add("index_select", torch.index_select, x, dim, picked)
+            for length in (0, 2):
+                part = source.narrow(dim, 0, length)
+                cases.add(
+                    "concat", lambda a, b, d: torch.cat([a, b, a], d), x, part, dim
+                )
+        for widths in ([], [[1, 2]], [[1, 0], [0, 2]]):
+            for inner in (x[0], x[:1, :2], x[0, :0]):
+                three = torch.tensor(3).to(dtype)
+                flat = [width for pair in reversed(widths) for width in pair]
+                padded = F.pad(inner, flat, value=three.item())
+                cases.add("pad", given(padded), inner, widths, three)
+    for dtype in [*FLOATS, torch.float64, torch.int32, torch.int64]:
+        for bounds in [(0, 19, 1), (5, -6, -3), (2, 2, 1), (1, 2, 9)]:
+            cases.add("arange", partial(torch.arange, dtype=dtype), *bounds)
+    for dtype in FLOATS:
+        for count in (0, 1, 2, 19):
+            cases.add("linspace", partial(torch.linspace, dtype=dtype), -1, 2.5, count)
+        # The generators differ, so the deciles of many numbers are compared, to about 3%.
+        slack = {torch.float32: 3000, torch.float16: 15, torch.bfloat16: 2}[dtype]
+        many, seeded = torch.empty(100_000), torch.Generator().manual_seed(0)
+        for name, draw, parameters in [
+            ("uniform", many.uniform_, (1, 4)),
+            ("normal", many.normal_, (6, 2)),
+        ]:
+            drawn = draw(*parameters, generator=seeded).sort().values
+            deciles = drawn[5000::10_000].to(dtype)
+            cases.add(name, given(deciles), *parameters, slack=slack)
 
 
 @family

@@ -3,13 +3,13 @@
 use super::dense::Dense;
 use super::matrix::{Buffer, TILE};
 use super::operand::require;
-use super::types::{FLOATS, NUMBERS, can_cast, is_float, promote};
+use super::types::{NUMBERS, is_float, promote};
 use super::view::View;
 use super::walk::map;
 use super::{Operand, Plan, Planned, Refusal, Scalar};
 use crate::DType::{self, *};
 use crate::Fault;
-use crate::simd::{self, BinaryOp, UnaryOp};
+use crate::simd::{self, BinaryOp};
 
 /// `out = a + alpha * b`.
 pub fn add(a: Operand, b: Operand, alpha: Scalar, out: Operand) -> Planned {
@@ -68,45 +68,18 @@ pub fn mul_scalar(a: Operand, b: Scalar, out: Operand) -> Planned {
     Ok(plan.in_place())
 }
 
-/// `out = x / (1 + e^-x)`.
-pub fn silu(x: Operand, out: Operand) -> Planned {
-    unary(UnaryOp::Silu, x, out)
-}
-
-fn unary(op: UnaryOp, x: Operand, out: Operand) -> Planned {
-    /// An elementary function costs about so many additions.
-    const WORK: usize = 4;
-    x.expect_type(FLOATS)?;
-    out.expect_type(&[x.dtype])?;
-    out.expect_shape(&x.shape)?;
-    let plan = Plan::new([out], [x], move |[out], [x]| {
-        let routine = simd::unary(op, x.dtype).expect("every function takes floats");
-        // SAFETY: `map` passes valid runs of the routine's type.
-        map([out, x], x.dtype, WORK, &|out, [x], count| unsafe {
-            routine.run(out, x, count)
-        });
-        Ok(())
-    });
-    Ok(plan.in_place())
-}
-
 /// Checks the operands of `out = a op b`, and gives the type in which `a` and `b` meet.
-fn common_type(a: Operand, b: Operand, out: Operand) -> Result<DType, Refusal> {
+pub(super) fn common_type(a: Operand, b: Operand, out: Operand) -> Result<DType, Refusal> {
     a.expect_type(NUMBERS)?;
     b.expect_type(NUMBERS)?;
     let dtype = promote(a.dtype, b.dtype);
-    require!(
-        can_cast(dtype, out.dtype),
-        "`{}` is {}, which cannot hold the {dtype} result: cast that instead",
-        out.name,
-        out.dtype
-    );
+    out.expect_to_hold(dtype)?;
     out.expect_shape(&a.broadcast(b)?)?;
     Ok(dtype)
 }
 
 /// The type with routines in which `dtype` is computed.
-fn computed_as(dtype: DType) -> DType {
+pub(super) fn computed_as(dtype: DType) -> DType {
     match dtype {
         Bool | I8 | U8 => I16,
         U16 | U32 | U64 => I64,
@@ -114,11 +87,20 @@ fn computed_as(dtype: DType) -> DType {
     }
 }
 
-fn binary_routine(op: BinaryOp, dtype: DType) -> simd::Binary {
-    simd::binary(op, dtype).expect("the plan chose a type with routines")
+pub(super) fn binary_routine(op: BinaryOp, dtype: DType) -> simd::Binary {
+    match (op, dtype) {
+        (BinaryOp::Max | BinaryOp::Min, F64) => simd::extreme_f64(op == BinaryOp::Max),
+        _ => simd::binary(op, dtype).expect("the plan chose a type with routines"),
+    }
 }
 
-fn binary(op: BinaryOp, dtype: DType, a: Operand, b: Operand, out: Operand) -> Box<Plan> {
+pub(super) fn binary(
+    op: BinaryOp,
+    dtype: DType,
+    a: Operand,
+    b: Operand,
+    out: Operand,
+) -> Box<Plan> {
     let plan = Plan::new([out], [a, b], move |[out], [a, b]| {
         in_type(dtype, out, |out| {
             let routine = binary_routine(op, computed_as(dtype));
@@ -173,7 +155,7 @@ fn with_alpha(op: BinaryOp, a: Operand, b: Operand, alpha: Scalar, out: Operand)
 }
 
 /// Lets `compute` write `out`, so that a result of a one-byte `dtype` wraps as that, whatever `out` is.
-fn in_type(dtype: DType, out: &View, compute: impl FnOnce(&View)) -> Result<(), Fault> {
+pub(super) fn in_type(dtype: DType, out: &View, compute: impl FnOnce(&View)) -> Result<(), Fault> {
     if dtype.size() > 1 || dtype == out.dtype {
         compute(out);
         return Ok(());

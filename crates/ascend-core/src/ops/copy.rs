@@ -1,13 +1,14 @@
 //! Operators that move elements.
 
 use super::dense::Dense;
+use super::index::checked;
 use super::matrix::Matrix;
 use super::operand::require;
 use super::tensor::MAX_RANK;
 use super::types::NUMBERS;
 use super::walk::{assign, map, split};
 use super::{Operand, Plan, Planned, Scalar};
-use crate::{DType, Fault, FaultKind, simd};
+use crate::{DType, simd};
 
 /// Copies `src` to `dst`, with broadcasting, and converts it as `as` would.
 pub fn copy(dst: Operand, src: Operand) -> Planned {
@@ -82,18 +83,8 @@ pub fn embedding(weight: Operand, indices: Operand, out: Operand) -> Planned {
         [weight, indices],
         |[out], [weight, indices]| {
             let [rows, width] = [weight.shape[0], weight.shape[1]];
-            let dense = Dense::read(indices, DType::I64)?;
+            let dense = checked(indices, rows)?;
             let indices = dense.elements::<i64>();
-            if let Some(place) = indices
-                .iter()
-                .position(|index| !(0..rows as i64).contains(index))
-            {
-                let why = format!(
-                    "index {}, at place {place}, is out of range for {rows} rows",
-                    indices[place]
-                );
-                return Err(Fault::new(FaultKind::AiCore, why));
-            }
             Dense::write(out, out.dtype, |out| {
                 let table = Matrix::last_two(weight);
                 let picked = Matrix::dense(out.data, out.dtype, [indices.len(), width]);

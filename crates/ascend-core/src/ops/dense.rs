@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use super::Tensor;
 use super::scratch::Scratch;
+use super::tensor::Dims;
 use super::view::View;
 use super::walk::assign;
 use crate::{DType, Fault};
@@ -25,7 +26,7 @@ impl Dense {
 
     /// The same, but never in `view`'s own memory.
     pub(super) fn copy_of(view: &View, dtype: DType) -> Result<Self, Fault> {
-        let dense = Self::temporary(view, dtype)?;
+        let dense = Self::unwritten(view.shape, dtype)?;
         assign(&dense, view);
         Ok(dense)
     }
@@ -38,7 +39,7 @@ impl Dense {
     ) -> Result<(), Fault> {
         let dense = match Self::borrowed(view, dtype) {
             Some(dense) => dense,
-            None => Self::temporary(view, dtype)?,
+            None => Self::unwritten(view.shape, dtype)?,
         };
         compute(&dense)?;
         if dense.temporary.is_some() {
@@ -61,13 +62,17 @@ impl Dense {
         })
     }
 
-    fn temporary(like: &View, dtype: DType) -> Result<Self, Fault> {
-        let mut scratch = Scratch::new(like.len() * dtype.size())?;
+    /// A temporary, each element of which must be written before it is read.
+    pub(super) fn unwritten(shape: Dims, dtype: DType) -> Result<Self, Fault> {
+        let bytes = shape
+            .iter()
+            .fold(dtype.size(), |bytes, &len| bytes.saturating_mul(len));
+        let mut scratch = Scratch::new(bytes)?;
         let tensor = Tensor {
             data: scratch.as_ptr(),
             dtype,
-            shape: like.shape,
-            strides: like.shape.dense_strides(),
+            shape,
+            strides: shape.dense_strides(),
         };
         // SAFETY: the scratch holds the tensor, is ours alone, and is kept beside the view.
         let view = unsafe { View::new(&tensor) };

@@ -67,6 +67,17 @@ impl Operand<'_> {
         Ok(())
     }
 
+    /// Fails unless a result of `dtype` may be stored here.
+    pub(super) fn expect_to_hold(self, dtype: DType) -> Result<(), Refusal> {
+        require!(
+            super::types::can_cast(dtype, self.dtype),
+            "`{}` is {}, which cannot hold the {dtype} result: cast that instead",
+            self.name,
+            self.dtype
+        );
+        Ok(())
+    }
+
     pub(super) fn expect_shape(self, shape: &Dims) -> Result<(), Refusal> {
         require!(
             self.shape == *shape,

@@ -73,6 +73,22 @@ impl Plan {
         plan
     }
 
+    /// As [`Self::new`], for numbers of operands that vary.
+    pub(super) fn of_lists(
+        outputs: &[Operand],
+        inputs: &[Operand],
+        routine: impl Fn(&[View], &[View]) -> Result<(), Fault> + Send + 'static,
+    ) -> Box<Self> {
+        let count = outputs.len();
+        let routine = Box::new(move |views: &[View]| routine(&views[..count], &views[count..]));
+        let mut plan = Self::without_operands(count as u8, routine);
+        outputs
+            .iter()
+            .chain(inputs)
+            .for_each(|operand| plan.push(operand));
+        plan
+    }
+
     fn without_operands(outputs: u8, routine: Box<Routine>) -> Box<Self> {
         // Allocating first lets the fields be written in place.
         let room: Box<MaybeUninit<Self>> = Box::new_uninit();

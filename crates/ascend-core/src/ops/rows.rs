@@ -6,20 +6,22 @@ use super::dense::Dense;
 use super::operand::require;
 use super::scratch::Scratch;
 use super::tensor::Dims;
-use super::types::{FLOATS, is_float};
+use super::types::{FLOATS, REALS, is_float};
+use super::unary::negate;
 use super::view::View;
-use super::walk::{split, try_split};
+use super::walk::{map, split, try_split};
 use super::{Operand, Plan, Planned, Refusal};
-use crate::DType::*;
-use crate::simd::LANES;
+use crate::DType::{self, *};
+use crate::Fault;
 use crate::simd::rows::{self, Rows};
+use crate::simd::{self, LANES};
 
 /// Where row `index` starts, in a contiguous view with rows of `len`.
-fn row(view: &View, len: usize, index: usize) -> *mut u8 {
+pub(super) fn row(view: &View, len: usize, index: usize) -> *mut u8 {
     view.data.wrapping_add(index * len * view.dtype.size())
 }
 
-fn rows(view: &View, len: usize, range: &Range<usize>) -> Rows {
+pub(super) fn rows(view: &View, len: usize, range: &Range<usize>) -> Rows {
     Rows {
         start: row(view, len, range.start),
         dtype: view.dtype,
@@ -28,14 +30,23 @@ fn rows(view: &View, len: usize, range: &Range<usize>) -> Rows {
     }
 }
 
-fn last_len(view: &View) -> usize {
+pub(super) fn last_len(view: &View) -> usize {
     view.shape.last().copied().unwrap_or(1)
 }
 
 /// The softmax of `x` along `dim`.
 pub fn softmax(x: Operand, dim: i64, out: Operand) -> Planned {
-    x.expect_type(&[F32, F16, Bf16, F64])?;
-    out.expect_type(&[F32, F16, Bf16, F64])?;
+    softmax_or_log(x, dim, false, out)
+}
+
+/// The logarithm of the softmax of `x` along `dim`.
+pub fn log_softmax(x: Operand, dim: i64, out: Operand) -> Planned {
+    softmax_or_log(x, dim, true, out)
+}
+
+fn softmax_or_log(x: Operand, dim: i64, log: bool, out: Operand) -> Planned {
+    x.expect_type(REALS)?;
+    out.expect_type(REALS)?;
     out.expect_shape(&x.shape)?;
     let axis = x.axis(dim)?;
     let plan = Plan::new([out], [x], move |[out], [x]| {
@@ -50,7 +61,12 @@ pub fn softmax(x: Operand, dim: i64, out: Operand) -> Planned {
                         dst.copy_from(row(x, len, range.start), range.len() * len * F64.size());
                         std::slice::from_raw_parts_mut(dst.cast(), range.len() * len)
                     };
-                    values.chunks_mut(len).for_each(softmax_f64);
+                    values.chunks_mut(len).for_each(|row| softmax_f64(row, log));
+                    return Ok(());
+                }
+                if log {
+                    // SAFETY: both views are contiguous, with these rows.
+                    unsafe { simd::log_softmax(dst, rows(x, len, &range)) };
                     return Ok(());
                 }
                 let mut scratch = Scratch::new(len.next_multiple_of(LANES) * F32.size())?;
@@ -64,11 +80,16 @@ pub fn softmax(x: Operand, dim: i64, out: Operand) -> Planned {
 }
 
 /// The AI cores have no `f64`, so a card is slow here too.
-fn softmax_f64(values: &mut [f64]) {
+fn softmax_f64(values: &mut [f64], log: bool) {
     let max = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    values.iter_mut().for_each(|x| *x = (*x - max).exp());
-    let sum: f64 = values.iter().sum();
-    values.iter_mut().for_each(|x| *x /= sum);
+    let sum: f64 = values.iter().map(|x| (x - max).exp()).sum();
+    for x in values {
+        *x = if log {
+            *x - max - sum.ln()
+        } else {
+            (*x - max).exp() / sum
+        };
+    }
 }
 
 /// `y = x * rstd * gamma`, where `rstd = 1 / sqrt(mean(x²) + epsilon)` over `gamma`'s dimensions,
@@ -128,6 +149,28 @@ pub fn rms_norm(x: Operand, gamma: Operand, epsilon: f64, y: Operand, rstd: Oper
 
 /// The index of the first NaN along `dim`, or else of the first greatest element.
 pub fn argmax(x: Operand, dim: i64, keep_dim: bool, out: Operand) -> Planned {
+    search(x, dim, keep_dim, false, out)
+}
+
+/// The index of the first NaN along `dim`, or else of the first least element.
+pub fn argmin(x: Operand, dim: i64, keep_dim: bool, out: Operand) -> Planned {
+    search(x, dim, keep_dim, true, out)
+}
+
+/// A contiguous copy of `x` as `dtype`, whose elements have the opposite order.
+fn reversed(x: &View, dtype: DType) -> Result<Dense, Fault> {
+    let copy = Dense::copy_of(x, dtype)?;
+    match dtype {
+        // SAFETY: `map` passes valid runs of the routine's type.
+        I64 => map([&copy, &copy], I64, 1, &|out, [x], count| unsafe {
+            simd::complement().run(out, x, count)
+        }),
+        _ => negate(&copy, &copy),
+    }
+    Ok(copy)
+}
+
+fn search(x: Operand, dim: i64, keep_dim: bool, least: bool, out: Operand) -> Planned {
     x.expect_type(&[F32, F16, Bf16, F64, I8, U8, I16, I32, I64])?;
     out.expect_type(&[I32, I64])?;
     let axis = x.axis(dim)?;
@@ -145,7 +188,7 @@ pub fn argmax(x: Operand, dim: i64, keep_dim: bool, out: Operand) -> Planned {
     }
     require!(
         x.len() > 0 || out.len() == 0,
-        "`{}` has shape {:?}, so dimension {axis} has no greatest element",
+        "`{}` has shape {:?}, so dimension {axis} has no greatest or least element",
         x.name,
         x.shape
     );
@@ -157,7 +200,8 @@ pub fn argmax(x: Operand, dim: i64, keep_dim: bool, out: Operand) -> Planned {
             I32 => F64,
             _ => I64,
         };
-        let x = Dense::read(&x.with_last(axis), dtype)?;
+        let read = if least { reversed } else { Dense::read };
+        let x = read(&x.with_last(axis), dtype)?;
         let len = last_len(&x);
         Dense::write(out, I64, |out| {
             split(out.len(), len, |range| {

@@ -52,6 +52,35 @@ impl View {
         self
     }
 
+    /// The same elements, whose dimension `i` is this view's `order[i]`. That names each once.
+    pub(super) fn permute(self, order: &[usize]) -> Self {
+        let pick = |dims: &Dims| order.iter().map(|&dim| dims[dim]).collect();
+        Self(Tensor {
+            shape: pick(&self.shape),
+            strides: pick(&self.strides),
+            ..self.0
+        })
+    }
+
+    /// The `len` indices from `start` on of dimension `axis`.
+    pub(super) fn narrow(mut self, axis: usize, start: usize, len: usize) -> Self {
+        assert!(start + len <= self.shape[axis]);
+        let skipped = start
+            .wrapping_mul(self.strides[axis])
+            .wrapping_mul(self.dtype.size());
+        (self.0.data, self.0.shape[axis]) = (self.data.wrapping_add(skipped), len);
+        self
+    }
+
+    /// The same elements, with one dimension if there is none.
+    pub(super) fn at_least_vector(self) -> Self {
+        if self.rank() == 0 {
+            self.unsqueeze(0)
+        } else {
+            self
+        }
+    }
+
     /// The same elements, with a new dimension of length 1 at `axis`.
     pub(super) fn unsqueeze(self, axis: usize) -> Self {
         let insert = |dims: &Dims| {

@@ -188,16 +188,27 @@ pub(super) fn map<const N: usize, const M: usize>(
     work: usize,
     routine: &Routine<'_, M>,
 ) {
+    map_to(views, dtype, dtype, work, routine);
+}
+
+/// As [`map`], for a routine that takes `dtype` and gives `result`.
+pub(super) fn map_to<const N: usize, const M: usize>(
+    views: [&View; N],
+    result: DType,
+    dtype: DType,
+    work: usize,
+    routine: &Routine<'_, M>,
+) {
     const { assert!(N == M + 1) };
+    let has_types = views[0].dtype == result && views[1..].iter().all(|view| view.dtype == dtype);
     let len = views[0].len();
-    let is_ready =
-        |view: &&View| view.dtype == dtype && view.shape == views[0].shape && view.is_contiguous();
-    if views.iter().all(is_ready) {
+    let is_ready = |view: &&View| view.shape == views[0].shape && view.is_contiguous();
+    if has_types && views.iter().all(is_ready) {
         // Parts meet at the edges of cache lines.
         const LINE: usize = 64;
         return split(len.div_ceil(LINE), LINE * work, |lines| {
             let (start, end) = (lines.start * LINE, len.min(lines.end * LINE));
-            let at = |view: &View| view.data.wrapping_add(start * dtype.size());
+            let at = |view: &View| view.data.wrapping_add(start * view.dtype.size());
             routine(
                 at(views[0]),
                 std::array::from_fn(|i| at(views[i + 1]).cast_const()),
@@ -209,11 +220,7 @@ pub(super) fn map<const N: usize, const M: usize>(
         return;
     }
     let walk = Walk::new(views);
-    if walk
-        .planes()
-        .iter()
-        .all(|plane| plane.dtype == dtype && plane.has_long_rows())
-    {
+    if has_types && walk.planes().iter().all(Matrix::has_long_rows) {
         walk.for_each_tile(GRAIN / 2, work, &|tile| {
             for row in 0..tile[0].shape[0] {
                 let operands = std::array::from_fn(|i| tile[i + 1].at(row, 0).cast_const());
@@ -226,7 +233,7 @@ pub(super) fn map<const N: usize, const M: usize>(
             unsafe {
                 apply_staged(
                     tile[0],
-                    dtype,
+                    result,
                     std::array::from_fn(|i| tile[i + 1]),
                     dtype,
                     routine,

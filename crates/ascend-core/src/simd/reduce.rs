@@ -65,7 +65,7 @@ pub(super) trait Fold {
     }
 }
 
-struct Sum;
+pub(super) struct Sum;
 pub(super) struct Max;
 struct Min;
 

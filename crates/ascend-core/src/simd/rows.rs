@@ -19,7 +19,7 @@ pub(crate) struct Rows {
 
 impl Rows {
     #[inline(always)]
-    fn row<T>(&self, index: usize) -> *const T {
+    pub(super) fn row<T>(&self, index: usize) -> *const T {
         self.start.cast::<T>().wrapping_add(index * self.len)
     }
 }
@@ -27,7 +27,7 @@ impl Rows {
 /// # Safety
 /// `count` elements, from `at` on, must be readable in `row`.
 #[inline(always)]
-unsafe fn widen<S: Simd, T: Float>(
+pub(super) unsafe fn widen<S: Simd, T: Float>(
     simd: S,
     row: *const T,
     at: usize,

@@ -1,6 +1,6 @@
 //! The one list of operators.
 
-use super::{aclScalar, aclTensor};
+use super::{aclIntArray, aclScalar, aclTensor, aclTensorList};
 use crate::aclDataType;
 
 /// Hands the list to the macro `$then`. After `=` comes the function of `ascend_core::ops` that
@@ -24,6 +24,134 @@ macro_rules! with_operators {
             fn aclnnDiv(input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = div;
             /// `out = input / (1 + e^-input)`.
             fn aclnnSilu(input: *const aclTensor, out: *mut aclTensor) = silu;
+
+            /// `out = input + alpha * other`, for a scalar.
+            fn aclnnAdds(input: *const aclTensor, other: *const aclScalar, alpha: *const aclScalar, out: *mut aclTensor) = add_scalar;
+            /// `out = input - alpha * other`, for a scalar.
+            fn aclnnSubs(input: *const aclTensor, other: *const aclScalar, alpha: *const aclScalar, out: *mut aclTensor) = sub_scalar;
+            /// `out = input / other`, for a scalar.
+            fn aclnnDivs(input: *const aclTensor, other: *const aclScalar, out: *mut aclTensor) = div_scalar;
+            /// `input` to the power `exponent`, with broadcasting.
+            fn aclnnPowTensorTensor(input: *const aclTensor, exponent: *const aclTensor, out: *mut aclTensor) = pow;
+            /// `input` to the power `exponent`, for a scalar.
+            fn aclnnPowTensorScalar(input: *const aclTensor, exponent: *const aclScalar, out: *const aclTensor) = pow_scalar;
+            /// The greater of each pair, with broadcasting.
+            fn aclnnMaximum(input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = maximum;
+            /// The lesser of each pair, with broadcasting.
+            fn aclnnMinimum(input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = minimum;
+            /// Keeps each element within bounds, one of which may be null.
+            fn aclnnClamp(input: *const aclTensor, min: *const aclScalar, max: *const aclScalar, out: *mut aclTensor) = clamp;
+
+            /// `out = input == other`, with broadcasting.
+            fn aclnnEqTensor(input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = eq;
+            /// `out = input == other`, for a scalar.
+            fn aclnnEqScalar(input: *const aclTensor, other: *const aclScalar, out: *mut aclTensor) = eq_scalar;
+            /// `out = input != other`, with broadcasting.
+            fn aclnnNeTensor(input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = ne;
+            /// `out = input != other`, for a scalar.
+            fn aclnnNeScalar(input: *const aclTensor, other: *const aclScalar, out: *mut aclTensor) = ne_scalar;
+            /// `out = input < other`, with broadcasting.
+            fn aclnnLtTensor(input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = lt;
+            /// `out = input < other`, for a scalar.
+            fn aclnnLtScalar(input: *const aclTensor, other: *const aclScalar, out: *mut aclTensor) = lt_scalar;
+            /// `out = input <= other`, with broadcasting.
+            fn aclnnLeTensor(input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = le;
+            /// `out = input <= other`, for a scalar.
+            fn aclnnLeScalar(input: *const aclTensor, other: *const aclScalar, out: *mut aclTensor) = le_scalar;
+            /// `out = input > other`, with broadcasting.
+            fn aclnnGtTensor(input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = gt;
+            /// `out = input > other`, for a scalar.
+            fn aclnnGtScalar(input: *const aclTensor, other: *const aclScalar, out: *mut aclTensor) = gt_scalar;
+            /// `out = input >= other`, with broadcasting.
+            fn aclnnGeTensor(input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = ge;
+            /// `out = input >= other`, for a scalar.
+            fn aclnnGeScalar(input: *const aclTensor, other: *const aclScalar, out: *mut aclTensor) = ge_scalar;
+            /// Whether neither is 0, with broadcasting.
+            fn aclnnLogicalAnd(input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = logical_and;
+            /// Whether either is not 0, with broadcasting.
+            fn aclnnLogicalOr(input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = logical_or;
+            /// Whether just one is 0, with broadcasting.
+            fn aclnnLogicalXor(input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = logical_xor;
+            /// Whether each element is 0.
+            fn aclnnLogicalNot(input: *const aclTensor, out: *mut aclTensor) = logical_not;
+            /// `input` where `condition` is true, and else `other`, with broadcasting.
+            fn aclnnSWhere(condition: *const aclTensor, input: *const aclTensor, other: *const aclTensor, out: *mut aclTensor) = select;
+
+            /// `-input`.
+            fn aclnnNeg(input: *const aclTensor, out: *mut aclTensor) = neg;
+            /// The magnitude.
+            fn aclnnAbs(input: *const aclTensor, out: *mut aclTensor) = abs;
+            /// `e^input`.
+            fn aclnnExp(input: *const aclTensor, out: *mut aclTensor) = exp;
+            /// The natural logarithm.
+            fn aclnnLog(input: *const aclTensor, out: *mut aclTensor) = log;
+            /// The square root.
+            fn aclnnSqrt(input: *const aclTensor, out: *mut aclTensor) = sqrt;
+            /// The reciprocal of the square root.
+            fn aclnnRsqrt(input: *const aclTensor, out: *mut aclTensor) = rsqrt;
+            /// `1 / input`.
+            fn aclnnReciprocal(input: *const aclTensor, out: *mut aclTensor) = reciprocal;
+            /// The sine.
+            fn aclnnSin(input: *const aclTensor, out: *mut aclTensor) = sin;
+            /// The cosine.
+            fn aclnnCos(input: *const aclTensor, out: *mut aclTensor) = cos;
+            /// The hyperbolic tangent.
+            fn aclnnTanh(input: *const aclTensor, out: *mut aclTensor) = tanh;
+            /// Rounds down.
+            fn aclnnFloor(input: *const aclTensor, out: *mut aclTensor) = floor;
+            /// Rounds up.
+            fn aclnnCeil(input: *const aclTensor, out: *mut aclTensor) = ceil;
+            /// Rounds to the nearest integer, with ties to even.
+            fn aclnnRound(input: *const aclTensor, out: *mut aclTensor) = round;
+            /// `1 / (1 + e^-input)`.
+            fn aclnnSigmoid(input: *const aclTensor, out: *mut aclTensor) = sigmoid;
+            /// `max(input, 0)`.
+            fn aclnnRelu(input: *const aclTensor, out: *const aclTensor) = relu;
+            /// GELU: exact if `approximate` is 0, and by way of tanh if it is 1.
+            fn aclnnGeluV2(x: *const aclTensor, approximate: i64, y: *mut aclTensor) = gelu;
+
+            /// The sum over `dims`, or over all if there are none, in `dtype`.
+            fn aclnnReduceSum(input: *const aclTensor, dims: *const aclIntArray, keep_dims: bool, dtype: aclDataType, out: *mut aclTensor) = sum;
+            /// The mean over `dims`, or over all if there are none, in `dtype`.
+            fn aclnnMean(input: *const aclTensor, dims: *const aclIntArray, keep_dims: bool, dtype: aclDataType, out: *mut aclTensor) = mean;
+            /// The greatest element over `dims`, or over all if there are none.
+            fn aclnnAmax(input: *const aclTensor, dims: *const aclIntArray, keep_dims: bool, out: *mut aclTensor) = max;
+            /// The least element over `dims`, or over all if there are none.
+            fn aclnnAmin(input: *const aclTensor, dims: *const aclIntArray, keep_dims: bool, out: *mut aclTensor) = min;
+            /// The index of the first least element along `dim`, as `i32` or `i64`.
+            fn aclnnArgMin(input: *const aclTensor, dim: i64, keep_dim: bool, out: *mut aclTensor) = argmin;
+            /// The running sum along `dim`, in `dtype`.
+            fn aclnnCumsum(input: *const aclTensor, dim: i64, dtype: aclDataType, out: *mut aclTensor) = cumsum;
+            /// The elements in order along `dim`, and their indices.
+            fn aclnnSort(input: *const aclTensor, stable: bool, dim: i64, descending: bool, values: *mut aclTensor, indices: *mut aclTensor) = sort;
+            /// The `k` greatest or least elements along `dim`, and their indices.
+            fn aclnnTopk(input: *const aclTensor, k: i64, dim: i64, largest: bool, sorted: bool, values: *mut aclTensor, indices: *mut aclTensor) = top_k;
+            /// The logarithm of the softmax along `dim`.
+            fn aclnnLogSoftmax(input: *const aclTensor, dim: i64, out: *mut aclTensor) = log_softmax;
+            /// Normalises over the last dimensions, which are `shape`. `weight`, `bias`, `mean` and `rstd` may be null.
+            fn aclnnLayerNorm(input: *const aclTensor, shape: *const aclIntArray, weight: *const aclTensor, bias: *const aclTensor, epsilon: f64, out: *mut aclTensor, mean: *mut aclTensor, rstd: *mut aclTensor) = layer_norm;
+
+            /// Picks an element for each of `index`, along `dim`.
+            fn aclnnGather(input: *const aclTensor, dim: i64, index: *const aclTensor, out: *mut aclTensor) = gather;
+            /// Picks the slices along `dim` that the vector `index` names.
+            fn aclnnIndexSelect(input: *const aclTensor, dim: i64, index: *const aclTensor, out: *mut aclTensor) = index_select;
+            /// Puts `src` into a copy of `input`. `reduce` is 0 to replace, 1 to add, or 2 to multiply.
+            fn aclnnScatter(input: *const aclTensor, dim: i64, index: *const aclTensor, src: *const aclTensor, reduce: i64, out: *mut aclTensor) = scatter;
+            /// Adds `src` into a copy of `input`.
+            fn aclnnScatterAdd(input: *const aclTensor, dim: i64, index: *const aclTensor, src: *const aclTensor, out: *mut aclTensor) = scatter_add;
+            /// Joins tensors along `dim`.
+            fn aclnnCat(tensors: *const aclTensorList, dim: i64, out: *mut aclTensor) = concat;
+            /// `pad` has a width before and one after, for each dimension from the last backwards.
+            fn aclnnConstantPadNd(input: *const aclTensor, pad: *const aclIntArray, value: *const aclScalar, out: *mut aclTensor) = pad;
+
+            /// The numbers from `start`, in steps, that come before `end`.
+            fn aclnnArange(start: *const aclScalar, end: *const aclScalar, step: *const aclScalar, out: *mut aclTensor) = arange;
+            /// `steps` evenly spaced numbers, from `start` to `end`.
+            fn aclnnLinspace(start: *const aclScalar, end: *const aclScalar, steps: i64, out: *mut aclTensor) = linspace;
+            /// Fills with uniform random numbers.
+            fn aclnnInplaceUniform(target: *const aclTensor, from: f64, to: f64, seed: u64, offset: u64) = uniform;
+            /// Fills with normal random numbers.
+            fn aclnnInplaceNormal(target: *const aclTensor, mean: f32, std: f32, seed: i64, offset: i64) = normal;
 
             /// Converts to `dtype`. A float becomes an integer by dropping its fraction.
             fn aclnnCast(input: *const aclTensor, dtype: aclDataType, out: *mut aclTensor) = cast;

@@ -17,6 +17,8 @@ c_types! {
         aclScalar;
         /// A list of `i64`, in host memory.
         aclIntArray;
+        /// A list of tensors, which owns their descriptions.
+        aclTensorList;
         /// What phase one of an operator planned.
         aclOpExecutor;
     }

@@ -6,7 +6,9 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use ascend_sys::aclnn::{Operator, aclIntArray, aclOpExecutor, aclScalar, aclTensor};
+use ascend_sys::aclnn::{
+    Operator, aclIntArray, aclOpExecutor, aclScalar, aclTensor, aclTensorList,
+};
 use ascend_sys::aclnn::{aclnnStatus, data_type};
 use ascend_sys::{ACL_FORMAT_ND, Api, aclFormat};
 use smallvec::SmallVec;
@@ -21,7 +23,7 @@ use crate::{DType, DeviceBuffer, Element, Error, Result};
 /// tensors in `fills` whole, and must stay within all of them for any values of their elements.
 /// `updates` and `replaces` hold `TensorMut`s, which it may read, or must fill whole.
 /// `optional` holds `Option<&Tensor>`s that it only reads, `arrays` holds owned lists of `i64`, and
-/// `format` gives each tensor's format from its rank.
+/// `format` gives each tensor's format from its rank. `list` is a slice of tensors that it only reads.
 macro_rules! aclnn {
     (
         $on:expr, $name:ident($($argument:expr),*)
@@ -30,6 +32,7 @@ macro_rules! aclnn {
         $(, updates: [$($update:ident),*])?
         $(, replaces: [$($replace:ident),*])?
         $(, optional: [$($optional:ident),*])?
+        $(, list: $list:ident)?
         $(, scalars: [$($scalar:ident),*])?
         $(, arrays: [$($array:ident),*])?
         $(, format: $format:expr)? $(,)?
@@ -46,6 +49,10 @@ macro_rules! aclnn {
             let operands: smallvec::SmallVec<[_; 8]> = operands.into_iter().chain(given).collect();
             $(let $optional = $optional.is_some();)*
         )?
+        $(
+            let listed = $list.iter().map(|tensor| tensor.operand(Mode::Read));
+            let operands: Vec<_> = operands.into_iter().chain(listed).collect();
+        )?
         $($(let $scalar = $crate::ops::aclnn::Scalar::new($scalar);)*)?
         $on.route().issue(stringify!($name), &operands, move |call| {
             // SAFETY: the function has its declared type and gets live handles. The rest is the
@@ -58,6 +65,7 @@ macro_rules! aclnn {
                     $($(let $update = handles.tensor();)*)?
                     $($(let $replace = handles.tensor();)*)?
                     $($(let $optional = if $optional { handles.tensor() } else { std::ptr::null_mut() };)*)?
+                    $(let $list = handles.list();)?
                     $($(let $scalar = handles.scalar(&$scalar);)*)?
                     $($(let $array = handles.array(&$array);)*)?
                     plan($($argument,)* size, executor)
@@ -136,6 +144,7 @@ pub struct Handles<'a> {
     tensors: SmallVec<[*mut aclTensor; 8]>,
     scalars: SmallVec<[*mut aclScalar; 2]>,
     arrays: SmallVec<[*mut aclIntArray; 4]>,
+    list: *mut aclTensorList,
     /// Not null between the phases.
     executor: *mut aclOpExecutor,
     /// Whether CANN made every handle. Phase one would take a null for an absent argument.
@@ -150,6 +159,25 @@ impl Handles<'_> {
         keep(handle, &mut self.tensors, &mut self.is_whole)
     }
 
+    /// The rest of the call's operands, as one list. A call has at most one.
+    pub(super) fn list(&mut self) -> *mut aclTensorList {
+        let first = self.tensors.len();
+        while self.tensors.len() < self.operands.len() {
+            self.tensor();
+        }
+        let rest = &self.tensors[first..];
+        // SAFETY: the list has this length, and its handles are live.
+        self.list = unsafe {
+            self.api
+                .aclCreateTensorList(rest.as_ptr().cast(), rest.len() as u64)
+        };
+        if !self.list.is_null() {
+            // The list frees them.
+            self.tensors.truncate(first);
+        }
+        self.list
+    }
+
     #[inline]
     pub(super) fn scalar(&mut self, scalar: &Scalar) -> *mut aclScalar {
         keep(
@@ -159,7 +187,6 @@ impl Handles<'_> {
         )
     }
 
-    #[allow(dead_code)]
     pub(super) fn array(&mut self, values: &[i64]) -> *mut aclIntArray {
         // SAFETY: the list has this length, and is copied.
         let handle = unsafe {
@@ -188,6 +215,9 @@ impl Drop for Handles<'_> {
         unsafe {
             if !self.executor.is_null() {
                 self.api.aclDestroyAclOpExecutor(self.executor);
+            }
+            if !self.list.is_null() {
+                self.api.aclDestroyTensorList(self.list);
             }
             for &tensor in &self.tensors {
                 self.api.aclDestroyTensor(tensor);
@@ -225,6 +255,7 @@ pub(super) unsafe fn run<P: Copy>(
         tensors: SmallVec::new(),
         scalars: SmallVec::new(),
         arrays: SmallVec::new(),
+        list: ptr::null_mut(),
         executor: ptr::null_mut(),
         is_whole: true,
     };

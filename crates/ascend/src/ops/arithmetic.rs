@@ -8,12 +8,12 @@ use crate::{AsTensorMut, Dispatch, Element, Result, Tensor};
 /// The result of an operator that broadcasts its two inputs.
 #[inline]
 #[track_caller]
-fn broadcast_result<T: Element>(
+pub(super) fn broadcast_result<T: Element, U: Element>(
     on: &impl Dispatch,
     name: &'static str,
     a: &Tensor<T>,
     b: &Tensor<T>,
-) -> Result<Tensor<T>> {
+) -> Result<Tensor<U>> {
     Tensor::unwritten(
         on,
         name,
@@ -76,14 +76,5 @@ pub fn div<T: AnyFloat>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Res
 pub fn scale<T: AnyFloat>(on: &impl Dispatch, x: &Tensor<T>, factor: f32) -> Result<Tensor<T>> {
     let out = Tensor::unwritten(on, "scale", x.shape())?;
     aclnn!(on, aclnnMuls(x, factor, out), reads: [x], fills: [out], scalars: [factor])?;
-    Ok(out)
-}
-
-/// `x / (1 + e^-x)`.
-#[doc(alias = "aclnnSilu")]
-#[track_caller]
-pub fn silu<T: AnyFloat>(on: &impl Dispatch, x: &Tensor<T>) -> Result<Tensor<T>> {
-    let out = Tensor::unwritten(on, "silu", x.shape())?;
-    aclnn!(on, aclnnSilu(x, out), reads: [x], fills: [out])?;
     Ok(out)
 }

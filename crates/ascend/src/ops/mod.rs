@@ -21,14 +21,24 @@
 mod aclnn;
 mod arithmetic;
 mod copy;
-mod embedding;
+mod generate;
+mod index;
+mod join;
 mod matmul;
+mod pairwise;
+mod reduce;
 mod rows;
 mod support;
+mod unary;
 
 pub use arithmetic::*;
 pub use copy::*;
-pub use embedding::*;
+pub use generate::*;
+pub use index::*;
+pub use join::*;
 pub use matmul::*;
+pub use pairwise::*;
+pub use reduce::*;
 pub use rows::*;
 pub use support::*;
+pub use unary::*;

@@ -1,9 +1,11 @@
 //! Operators that work along a dimension.
 
+use std::ptr::null_mut;
+
 use super::aclnn::aclnn;
 use crate::kernel::AnyFloat;
 use crate::tensor::{check, require};
-use crate::{Dispatch, Element, Result, Tensor};
+use crate::{Dispatch, Result, Tensor};
 
 /// The softmax along `dim`.
 #[doc(alias = "aclnnSoftmax")]
@@ -12,6 +14,20 @@ pub fn softmax<T: AnyFloat>(on: &impl Dispatch, x: &Tensor<T>, dim: usize) -> Re
     check("softmax", x.view.layout.dim(dim))?;
     let out = Tensor::unwritten(on, "softmax", x.shape())?;
     aclnn!(on, aclnnSoftmax(x, dim as i64, out), reads: [x], fills: [out])?;
+    Ok(out)
+}
+
+/// The logarithm of the softmax along `dim`, which stays exact where the softmax is tiny.
+#[doc(alias = "aclnnLogSoftmax")]
+#[track_caller]
+pub fn log_softmax<T: AnyFloat>(
+    on: &impl Dispatch,
+    x: &Tensor<T>,
+    dim: usize,
+) -> Result<Tensor<T>> {
+    check("log_softmax", x.view.layout.dim(dim))?;
+    let out = Tensor::unwritten(on, "log_softmax", x.shape())?;
+    aclnn!(on, aclnnLogSoftmax(x, dim as i64, out), reads: [x], fills: [out])?;
     Ok(out)
 }
 
@@ -45,20 +61,40 @@ pub fn rms_norm<T: AnyFloat>(
     Ok(out)
 }
 
-/// The index of the first greatest element along `dim`, which the result does not have. A NaN counts
-/// as greatest.
-#[doc(alias = "aclnnArgMax")]
+/// `(x - mean(x)) / sqrt(variance(x) + epsilon) * weight + bias`. The mean and variance are over
+/// `weight`'s dimensions, which are the last of `x`.
+#[doc(alias = "aclnnLayerNorm")]
 #[track_caller]
-pub fn argmax<T: Element>(on: &impl Dispatch, x: &Tensor<T>, dim: usize) -> Result<Tensor<i64>> {
-    const NAME: &str = "argmax";
-    let len = check(NAME, x.view.layout.dim(dim))?;
+pub fn layer_norm<T: AnyFloat>(
+    on: &impl Dispatch,
+    x: &Tensor<T>,
+    weight: &Tensor<T>,
+    bias: Option<&Tensor<T>>,
+    epsilon: f64,
+) -> Result<Tensor<T>> {
+    const NAME: &str = "layer_norm";
+    let (shape, last) = (x.shape(), weight.shape());
     require!(
         NAME,
-        len > 0,
-        "dimension {dim} of the shape {:?} has no greatest element",
-        x.shape()
+        !last.is_empty() && shape.ends_with(last),
+        "the shape {last:?} of `weight` must have dimensions, and be the end of the shape {shape:?}"
     );
-    let out = Tensor::unwritten(on, NAME, &x.view.layout.shape.without(dim))?;
-    aclnn!(on, aclnnArgMax(x, dim as i64, false, out), reads: [x], fills: [out])?;
+    let other = bias.map_or(last, Tensor::shape);
+    require!(
+        NAME,
+        other == last,
+        "the shape {other:?} of `bias` must be that of `weight`, {last:?}"
+    );
+    require!(
+        NAME,
+        epsilon >= 0.0,
+        "`epsilon` is {epsilon}, but must be 0 or more"
+    );
+    let out = Tensor::unwritten(on, NAME, shape)?;
+    let last = Vec::from_iter(last.iter().map(|&len| len as i64));
+    aclnn!(
+        on, aclnnLayerNorm(x, last, weight, bias, epsilon, out, null_mut(), null_mut()),
+        reads: [x, weight], fills: [out], optional: [bias], arrays: [last]
+    )?;
     Ok(out)
 }

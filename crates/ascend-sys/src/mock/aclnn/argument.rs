@@ -100,6 +100,30 @@ impl Argument<Scalar> for *const aclScalar {
     }
 }
 
+impl Argument<Option<Scalar>> for *const aclScalar {
+    unsafe fn read(self, name: &'static str) -> Result<Option<Scalar>, Failure> {
+        // SAFETY: the caller's promise.
+        (!self.is_null())
+            .then(|| unsafe { Argument::read(self, name) })
+            .transpose()
+    }
+}
+
+impl<'a> Argument<Vec<Operand<'a>>> for *const aclTensorList {
+    unsafe fn read(self, name: &'static str) -> Result<Vec<Operand<'a>>, Failure> {
+        // SAFETY: the caller's promise, which covers the tensors that the list owns.
+        unsafe {
+            let list = self
+                .cast::<Vec<*const aclTensor>>()
+                .as_ref()
+                .ok_or_else(|| null(name))?;
+            list.iter()
+                .map(|&tensor| Argument::read(tensor, name))
+                .collect()
+        }
+    }
+}
+
 impl Argument<DType> for aclDataType {
     unsafe fn read(self, name: &'static str) -> Result<DType, Failure> {
         known_type(self).map_err(|why| invalid(name, &why))
@@ -116,4 +140,4 @@ macro_rules! plain {
     )*};
 }
 
-plain!(bool, i8, i32, i64, f64);
+plain!(bool, i8, i32, i64, u64, f32, f64);

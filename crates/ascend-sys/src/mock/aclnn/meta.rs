@@ -38,7 +38,7 @@ unsafe fn destroy<T>(handle: *const T) -> aclnnStatus {
 /// # Safety
 ///
 /// `values` is null, or has `count` elements during `'a`.
-unsafe fn list<'a>(values: *const i64, count: u64) -> Option<&'a [i64]> {
+unsafe fn list<'a, T>(values: *const T, count: u64) -> Option<&'a [T]> {
     match count {
         0 => Some(&[]),
         // SAFETY: the caller's promise.
@@ -102,6 +102,25 @@ pub(crate) unsafe extern "C" fn aclCreateIntArray(
 ) -> *mut aclIntArray {
     // SAFETY: CANN's contract for the list.
     unsafe { list(values, count) }.map_or(null_mut(), |values| into_handle(values.to_vec()))
+}
+
+pub(crate) unsafe extern "C" fn aclCreateTensorList(
+    tensors: *const *const aclTensor,
+    count: u64,
+) -> *mut aclTensorList {
+    // SAFETY: CANN's contract for the list.
+    unsafe { list(tensors, count) }.map_or(null_mut(), |tensors| into_handle(tensors.to_vec()))
+}
+
+pub(crate) unsafe extern "C" fn aclDestroyTensorList(list: *const aclTensorList) -> aclnnStatus {
+    let list = list.cast::<Vec<*const aclTensor>>();
+    // SAFETY: CANN's contract for the handle, which owns its tensors.
+    unsafe {
+        for &tensor in list.as_ref().into_iter().flatten() {
+            aclDestroyTensor(tensor);
+        }
+        destroy(list)
+    }
 }
 
 pub(crate) unsafe extern "C" fn aclDestroyTensor(tensor: *const aclTensor) -> aclnnStatus {

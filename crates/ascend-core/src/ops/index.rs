@@ -1,0 +1,226 @@
+//! Operators that read or write elements by index. An index out of range is a fault.
+
+use super::dense::Dense;
+use super::operand::require;
+use super::rows::{last_len, row};
+use super::types::{NUMBERS, widest};
+use super::view::View;
+use super::walk::{assign, split};
+use super::{Operand, Plan, Planned, Refusal};
+use crate::DType::*;
+use crate::{Fault, FaultKind};
+
+/// Evaluates `$body` with `$T` as an integer of `$size` bytes.
+macro_rules! by_size {
+    ($size:expr, $T:ident => $body:expr) => {
+        by_size!($size, $T => $body; 1 u8, 2 u16, 4 u32, _ u64)
+    };
+    ($size:expr, $T:ident => $body:expr; $($bytes:tt $type:ty),*) => {
+        match $size {
+            $($bytes => {
+                type $T = $type;
+                $body
+            })*
+        }
+    };
+}
+
+/// The indices, which must not be empty, as `i64` below `len`.
+pub(super) fn checked(indices: &View, len: usize) -> Result<Dense, Fault> {
+    let dense = Dense::read(indices, I64)?;
+    let all = dense.elements::<i64>();
+    match all.iter().position(|&index| index as u64 >= len as u64) {
+        None => Ok(dense),
+        Some(place) => {
+            let index = all[place];
+            let why = format!("index {index}, at place {place}, is out of range for {len} rows");
+            Err(Fault::new(FaultKind::AiCore, why))
+        }
+    }
+}
+
+/// Where `view` has row `index` of the shape `rows`, in elements, but at 0 along `skipped`.
+fn start_of(view: &View, rows: &[usize], mut index: usize, skipped: Option<usize>) -> usize {
+    let mut start = 0;
+    for (dim, &len) in rows.iter().enumerate().rev().skip(1) {
+        if Some(dim) != skipped {
+            start += index % len * view.strides[dim];
+        }
+        index /= len;
+    }
+    start
+}
+
+/// Checks that `index` has the rank of `x`, and is no longer but along `free`.
+fn expect_within(index: Operand, x: Operand, free: Option<usize>) -> Result<(), Refusal> {
+    index.expect_type(&[I32, I64])?;
+    let mut lens = index.shape.iter().zip(x.shape.iter()).enumerate();
+    require!(
+        index.rank().max(1) == x.rank().max(1)
+            && lens.all(|(dim, (len, most))| len <= most || Some(dim) == free),
+        "`{}` has shape {:?}, which does not fit in the shape {:?} of `{}`",
+        index.name,
+        index.shape,
+        x.shape,
+        x.name
+    );
+    Ok(())
+}
+
+/// Each element of `out` is that of `x` at its own place, but at `index` along `dim`.
+pub fn gather(x: Operand, dim: i64, index: Operand, out: Operand) -> Planned {
+    let axis = x.axis(dim)?;
+    expect_within(index, x, Some(axis))?;
+    out.expect_type(&[x.dtype])?;
+    out.expect_shape(&index.shape)?;
+    require!(
+        x.len() > 0 || index.len() == 0,
+        "`{}` has shape {:?}, and so no element to gather",
+        x.name,
+        x.shape
+    );
+    Ok(Plan::new([out], [x, index], move |[out], [x, index]| {
+        let x = &x.at_least_vector();
+        let dense = checked(index, x.shape[axis])?;
+        let (indices, len) = (dense.elements::<i64>(), last_len(index));
+        let (across, last) = (x.strides[axis], x.rank() - 1);
+        let along = if axis == last { 0 } else { x.strides[last] };
+        Dense::write(out, x.dtype, |out| {
+            split(indices.len(), 4, |mut places| {
+                while !places.is_empty() {
+                    let (at, first) = (places.start, places.start % len);
+                    let run = &indices[at..places.end.min(at - first + len)];
+                    let start = start_of(x, &index.shape, at / len, Some(axis)) + first * along;
+                    by_size!(x.dtype.size(), T => for (step, &index) in run.iter().enumerate() {
+                        // SAFETY: the index is checked, and the other dimensions fit in `x`.
+                        unsafe {
+                            let from = x.data.cast::<T>().add(start + step * along + index as usize * across);
+                            out.data.cast::<T>().add(at + step).write(from.read());
+                        }
+                    });
+                    places.start += run.len();
+                }
+            });
+            Ok(())
+        })
+    }))
+}
+
+/// The slices of `x` along `dim` that the vector `index` names.
+pub fn index_select(x: Operand, dim: i64, index: Operand, out: Operand) -> Planned {
+    let axis = x.axis(dim)?;
+    index.expect_type(&[I32, I64])?;
+    require!(
+        index.rank() <= 1 && (x.rank() > 0 || index.len() == 1),
+        "`{}` has shape {:?}, but must be a vector of indices into the shape {:?}",
+        index.name,
+        index.shape,
+        x.shape
+    );
+    let mut shape = x.shape;
+    if let Some(len) = shape.get_mut(axis) {
+        *len = index.len();
+    }
+    out.expect_type(&[x.dtype])?;
+    out.expect_shape(&shape)?;
+    Ok(Plan::new([out], [x, index], move |[out], [x, index]| {
+        let x = x.at_least_vector();
+        let (len, width) = (x.shape[axis], x.shape[axis + 1..].iter().product());
+        let (dense, x) = (checked(index, len)?, Dense::read(&x, x.dtype)?);
+        let (indices, x) = (dense.elements::<i64>(), &*x);
+        Dense::write(out, x.dtype, |out| {
+            split(out.len() / width, width + 8, |places| {
+                for place in places {
+                    let index = indices[place % indices.len()] as usize;
+                    let from = row(x, width, place / indices.len() * len + index);
+                    // SAFETY: both views are contiguous, and the index is checked.
+                    unsafe { row(out, width, place).copy_from(from, width * x.dtype.size()) };
+                }
+            });
+            Ok(())
+        })
+    }))
+}
+
+/// [`scatter`], adding.
+pub fn scatter_add(x: Operand, dim: i64, index: Operand, src: Operand, out: Operand) -> Planned {
+    scatter(x, dim, index, src, 1, out)
+}
+
+/// `out` is `x`, with each element of `src` put at its own place, but at `index` along `dim`. It
+/// replaces what is there if `reduce` is 0, is added if that is 1, and multiplies if that is 2.
+pub fn scatter(
+    x: Operand,
+    dim: i64,
+    index: Operand,
+    src: Operand,
+    reduce: i64,
+    out: Operand,
+) -> Planned {
+    x.expect_type(NUMBERS)?;
+    src.expect_type(&[x.dtype])?;
+    out.expect_type(&[x.dtype])?;
+    out.expect_shape(&x.shape)?;
+    let axis = x.axis(dim)?;
+    expect_within(index, x, Some(axis))?;
+    expect_within(index, src, None)?;
+    require!(
+        (0..3).contains(&reduce),
+        "`reduce` is {reduce}, but must be 0, 1 or 2"
+    );
+    Ok(Plan::new(
+        [out],
+        [x, index, src],
+        move |[out], [x, index, src]| {
+            let dtype = if reduce == 0 {
+                x.dtype
+            } else {
+                widest(x.dtype)
+            };
+            let src = Dense::read(src, dtype)?;
+            Dense::write(out, dtype, |out| {
+                assign(out, x);
+                if index.len() == 0 {
+                    return Ok(());
+                }
+                let [out, index, src] =
+                    [out, index, &src].map(|view| view.at_least_vector().with_last(axis));
+                let (views, index) = ([&out, &src], &checked(&index, last_len(&out))?);
+                match (reduce, dtype) {
+                    (0, _) => by_size!(dtype.size(), T => put(views, index, |_, new: T| new)),
+                    (1, F32) => put(views, index, |old: f32, new| old + new),
+                    (1, F64) => put(views, index, |old: f64, new| old + new),
+                    (1, _) => put(views, index, i64::wrapping_add),
+                    (_, F32) => put(views, index, |old: f32, new| old * new),
+                    (_, F64) => put(views, index, |old: f64, new| old * new),
+                    _ => put(views, index, i64::wrapping_mul),
+                }
+                Ok(())
+            })
+        },
+    ))
+}
+
+/// Scatters along the last dimension, with indices that are [`checked`]. Rows do not meet, so each is
+/// done in order by one thread.
+fn put<T: bytemuck::Pod>([out, src]: [&View; 2], index: &Dense, join: impl Fn(T, T) -> T + Sync) {
+    assert!(size_of::<T>() == out.dtype.size() && out.dtype == src.dtype);
+    let (indices, shape, len) = (index.elements::<i64>(), &index.shape, last_len(index));
+    let [out_step, src_step] = [out, src].map(|view| view.strides[view.rank() - 1]);
+    split(indices.len() / len, 4 * len, |rows| {
+        for row in rows {
+            let [to, from] = [out, src].map(|view| {
+                view.data
+                    .cast::<T>()
+                    .wrapping_add(start_of(view, shape, row, None))
+            });
+            for (step, &index) in indices[row * len..][..len].iter().enumerate() {
+                // SAFETY: the index is checked, and the other dimensions fit in both views.
+                unsafe {
+                    let to = to.add(index as usize * out_step);
+                    to.write(join(to.read(), from.add(step * src_step).read()));
+                }
+            }
+        }
+    });
+}
