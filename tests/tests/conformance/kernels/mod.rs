@@ -8,7 +8,6 @@ mod examples;
 mod faults;
 mod frees;
 mod functions;
-mod instructions;
 mod language;
 mod launch;
 mod names;
@@ -16,6 +15,7 @@ mod printing;
 mod properties;
 mod scalars;
 mod source;
+mod vector;
 mod workspace;
 
 use ascend::kernel::{KernelElement, Pipe};

@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn apply_unary(routine: Unary, level: Level, mut data: Vec<u8>) -> Vec<u8> {
+pub(super) fn apply_unary(routine: Unary, level: Level, mut data: Vec<u8>) -> Vec<u8> {
     LEVEL.set(Some(level));
     let (start, count) = (
         data.as_mut_ptr(),
@@ -13,7 +13,7 @@ fn apply_unary(routine: Unary, level: Level, mut data: Vec<u8>) -> Vec<u8> {
     data
 }
 
-fn apply_binary(routine: Binary, level: Level, a: &[u8], b: &[u8]) -> Vec<u8> {
+pub(super) fn apply_binary(routine: Binary, level: Level, a: &[u8], b: &[u8]) -> Vec<u8> {
     LEVEL.set(Some(level));
     assert_eq!(a.len(), b.len());
     let mut out = vec![0; a.len()];
@@ -24,7 +24,7 @@ fn apply_binary(routine: Binary, level: Level, a: &[u8], b: &[u8]) -> Vec<u8> {
 }
 
 /// The samples, and the same in another order.
-fn pairs(dtype: DType) -> (Vec<u8>, Vec<u8>) {
+pub(super) fn pairs(dtype: DType) -> (Vec<u8>, Vec<u8>) {
     let a = samples(dtype);
     let elements: Vec<_> = a.chunks(dtype.size()).collect();
     let picks = noise(4).take(elements.len()).map(|bits| bits as usize);

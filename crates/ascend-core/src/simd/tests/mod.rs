@@ -2,6 +2,7 @@
 
 mod elementwise;
 mod matrices;
+mod vector_unit;
 
 use std::cell::Cell;
 
