@@ -15,6 +15,7 @@ pages! {
     kernels: "book/src/kernels.md",
     elementwise: "book/src/elementwise.md",
     ai_cpu: "book/src/ai-cpu.md",
+    instructions: "book/src/instructions.md",
     tensors: "book/src/tensors.md",
     operators: "book/src/operators.md",
     cards: "book/src/cards.md",

@@ -26,7 +26,7 @@ rig!(convert[E: Extent + Plain](which, n: E) |[mut d, a, _, _]| {
 });
 
 fn check<F: Form, T: KernelElement, U: KernelElement>(which: usize, reference: fn(T, U) -> T) {
-    let mut random = Random(which as u64);
+    let mut random = Random::new(which as u64);
     let image = random.floats::<f32>(1 << (2 + 18 * (which % 2)));
     for form in [(); 3].map(|()| F::draw(&mut random)) {
         let mut expected = image.clone();
@@ -75,7 +75,7 @@ fn each_mode_rounds_its_way_in_both_forms() {
 
 #[test]
 fn a_narrowing_cast_works_in_place() {
-    let image = Random(1).floats::<f32>(1 << 20);
+    let image = Random::new(1).floats::<f32>(1 << 20);
     let mut expected = image.clone();
     (0..300).for_each(|at| expected.set(0, at, f16::from_f32(image.get(0, at))));
     run!(convert::<usize>, image, 14, 0).assert_is::<f16>(&expected, 4, 0.0, "in place");
@@ -83,7 +83,7 @@ fn a_narrowing_cast_works_in_place() {
 
 #[test]
 fn repeats_without_strides_are_dense_in_the_narrower_type_too() {
-    let image = Random(2).floats::<f32>(1 << 20);
+    let image = Random::new(2).floats::<f32>(1 << 20);
     assert!(
         run!(convert::<Repeats>, image, 8, Repeats::new(5))
             == run!(convert::<usize>, image, 8, 5 * 64)

@@ -1,7 +1,8 @@
 //! Arithmetic, in both forms.
 
+use ascend::MockBuilder;
 use ascend::kernel::{VectorBits, VectorInteger};
-use ascend::{Chip, MockBuilder};
+use ascend::mock::Chip;
 use ascend_tests::assert_error;
 
 use super::*;
@@ -80,7 +81,7 @@ const FLOATS: [fn(f32, f32, f32, f32) -> f32; 29] = [
 ];
 
 fn check_floats<T: VectorFloat, F: Form>(rounding: f64) {
-    let mut random = Random(1);
+    let mut random = Random::new(1);
     let image = random.floats::<T>(1 << 20);
     for (which, reference) in FLOATS.into_iter().enumerate() {
         let (form, mut expected) = (F::draw(&mut random), image.clone());
@@ -161,7 +162,7 @@ fn check_other<T: KernelElement, U: KernelElement>(
     which: usize,
     reference: fn(usize, T, U, U) -> T,
 ) {
-    let mut random = Random(which as u64);
+    let mut random = Random::new(which as u64);
     let image = random.image();
     for walk in [(); 6].map(|()| random.walk()) {
         let mut expected = image.clone();
@@ -194,10 +195,10 @@ fn integers_and_mixed_products_match_a_scalar_reference() {
 
 #[test]
 fn an_addition_in_place_with_a_repeat_stride_of_zero_sums_rows() {
-    let image = Random(2).numbers::<f32>(1 << 20);
+    let image = Random::new(2).numbers::<f32>(1 << 20);
     let mut expected = image.clone();
     for lane in 0..40 {
-        let add = |sum, row| sum + image.get::<f32>(2, row * 40 + lane);
+        let add = |sum, row: usize| sum + image.get::<f32>(2, row * 40 + lane);
         expected.set(0, lane, (0..9).fold(image.get::<f32>(0, lane), add));
     }
     let rows = Repeats::new(9).lanes(40).dst(1, 0).b(1, 5);
@@ -206,7 +207,7 @@ fn an_addition_in_place_with_a_repeat_stride_of_zero_sums_rows() {
 
 #[test]
 fn repeats_that_break_a_rule_are_refused_with_the_line() {
-    let (image, kernel) = (Random(3).image(), floats::<f32, Repeats>);
+    let (image, kernel) = (Random::new(3).image(), floats::<f32, Repeats>);
     refused!(
         kernel,
         image,
@@ -281,7 +282,7 @@ fn repeats_that_break_a_rule_are_refused_with_the_line() {
 
 #[test]
 fn a_chip_refuses_an_instruction_that_it_lacks() {
-    let image = Random(4).image();
+    let image = Random::new(4).image();
     let on = |chip| {
         MockBuilder::new()
             .chip(chip)

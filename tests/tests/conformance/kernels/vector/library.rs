@@ -32,7 +32,7 @@ fn normal(x: f64) -> f64 {
 #[test]
 fn activations_are_accurate_for_small_and_large_inputs() {
     const COUNT: usize = 1001;
-    let mut image = Random(1).numbers::<f32>(1 << 20);
+    let mut image = Random::new(1).numbers::<f32>(1 << 20);
     (0..COUNT).for_each(|at| {
         image.set(
             1,
@@ -73,7 +73,7 @@ fn activations_are_accurate_for_small_and_large_inputs() {
 
 #[test]
 fn softmax_and_rms_norm_match_on_ragged_rows() {
-    let mut image = Random(2).numbers::<f32>(1 << 20);
+    let mut image = Random::new(2).numbers::<f32>(1 << 20);
     // These would overflow, but for the maximum that is taken off.
     (0..2048).for_each(|at| image.set(1, at, image.get::<f32>(1, at) + 100.0));
     for count in [0, 1, 7, 64, 333, 2047] {
@@ -92,5 +92,5 @@ fn softmax_and_rms_norm_match_on_ragged_rows() {
 
 #[test]
 fn a_fault_inside_names_the_line_of_the_caller() {
-    refused!(library, Random(3).image(), 7, 100, "room to work in");
+    refused!(library, Random::new(3).image(), 7, 100, "room to work in");
 }

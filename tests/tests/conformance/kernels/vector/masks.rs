@@ -30,7 +30,7 @@ rig!(masks[T: VectorFloat, E: Extent + Plain](which, n: E) |[mut d, a, b, mask]|
 
 fn check<T: VectorFloat, F: Form>() {
     let comparisons = [f32::lt, f32::le, f32::gt, f32::ge, f32::eq, f32::ne];
-    let mut random = Random(1);
+    let mut random = Random::new(1);
     let image = random.floats::<T>(2);
     for which in (0..17).chain(0..17) {
         let (form, mut expected) = (F::draw(&mut random), image.clone());
@@ -65,7 +65,7 @@ fn a_comparison_sets_a_bit_for_each_lane_and_a_selection_follows_them() {
 
 #[test]
 fn a_comparison_needs_room_for_whole_repeats_and_a_selection_a_bit_for_each_lane() {
-    let (image, kernel) = (Random(2).image(), masks::<f32, usize>);
+    let (image, kernel) = (Random::new(2).image(), masks::<f32, usize>);
     refused!(kernel, image, 17, 100, "128 elements", "multiple of 64");
     refused!(kernel, image, 18, 1, "destination", "7 u8");
     refused!(kernel, image, 19, 57, "mask", "7 u8");

@@ -63,20 +63,19 @@ const PART: usize = 8192;
 struct Image(Vec<u16>);
 
 /// Seeded random numbers.
-struct Random(u64);
+struct Random(fastrand::Rng);
 
 impl Random {
-    fn bits(&mut self) -> u64 {
-        self.0 = self.0.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
-        self.0 ^ (self.0 >> 32)
+    fn new(seed: u64) -> Self {
+        Self(fastrand::Rng::with_seed(seed))
     }
 
     fn below(&mut self, end: usize) -> usize {
-        (self.bits() >> 8) as usize % end
+        self.0.usize(..end)
     }
 
     fn image(&mut self) -> Image {
-        Image(Vec::from_iter((0..2 * PART).map(|_| self.bits() as u16)))
+        Image(Vec::from_iter((0..2 * PART).map(|_| self.0.u16(..))))
     }
 
     /// Numbers between -4 and 4, in steps of `1 / fineness`.
@@ -115,7 +114,7 @@ impl Random {
             0 => u128::MAX,
             1 => u128::MAX >> self.below(128),
             2 => u128::MAX >> (64 + 8 * self.below(8)),
-            _ => u128::from(self.bits() & self.bits() & !0xffff_0000) << (self.below(2) * 50),
+            _ => u128::from(self.0.u64(..) & self.0.u64(..) & !0xffff_0000) << (self.below(2) * 50),
         };
         let block = 1 + self.below(3);
         let dst = [(block, 8 * block + self.below(3)), (8, 1)][self.below(4) / 3];

@@ -34,7 +34,7 @@ rig!(moves[T: VectorFloat](which, extent: (usize, Repeats)) |[mut d, a, b, mut c
 });
 
 fn check_moves<T: VectorFloat>() {
-    let (mut random, size) = (Random(1), size_of::<T>());
+    let (mut random, size) = (Random::new(1), size_of::<T>());
     let mut image = random.floats::<T>(1 << 20);
     (0..PART / 4).for_each(|at| image.set(2, at, (random.below(PART / size) * size) as u32));
     for which in (0..10).flat_map(|which| [which; 4]) {
@@ -99,7 +99,7 @@ fn elements_arrive_with_their_bits() {
 }
 
 fn check_sorting<T: VectorFloat>() {
-    let mut image = Random(2).floats::<T>(2);
+    let mut image = Random::new(2).floats::<T>(2);
     (0..PART / 4).for_each(|at| image.set(2, at, at as u32));
     let sorted = |mut indices: Vec<usize>| {
         let score = |&at: &usize| image.float::<T>(1, at);

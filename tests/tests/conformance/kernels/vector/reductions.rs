@@ -1,6 +1,7 @@
 //! Reductions, in the hardware's order.
 
-use ascend::{Chip, MockBuilder};
+use ascend::MockBuilder;
+use ascend::mock::Chip;
 
 use super::*;
 
@@ -112,7 +113,7 @@ fn expect<T: VectorFloat>(image: &Image, which: usize, count: usize, walk: Walk)
 }
 
 fn check<T: VectorFloat>() {
-    let mut random = Random(1);
+    let mut random = Random::new(1);
     let images = [
         random.numbers::<T>(1 << 20),
         random.numbers::<T>(2),
@@ -147,7 +148,7 @@ fn sums_are_trees_and_searches_find_the_lowest_index() {
 fn an_index_leads_back_to_the_maximum() {
     let got = run!(
         reduce::<f16>,
-        Random(2).numbers::<f16>(64),
+        Random::new(2).numbers::<f16>(64),
         21,
         (3000, Repeats::new(0))
     );
@@ -156,7 +157,7 @@ fn an_index_leads_back_to_the_maximum() {
 
 #[test]
 fn other_chips_sum_a_count_in_one_tree() {
-    let image = Random(3).numbers::<f16>(1 << 20);
+    let image = Random::new(3).numbers::<f16>(1 << 20);
     let stream = MockBuilder::new()
         .chip(Chip::ASCEND_310B)
         .build()
@@ -170,7 +171,7 @@ fn other_chips_sum_a_count_in_one_tree() {
 
 #[test]
 fn a_reduction_that_breaks_a_rule_is_refused_with_the_line() {
-    let (image, kernel, none) = (Random(4).image(), reduce::<f32>, Repeats::new(0));
+    let (image, kernel, none) = (Random::new(4).image(), reduce::<f32>, Repeats::new(0));
     refused!(
         kernel,
         image,
