@@ -215,6 +215,13 @@ impl UnifiedBuffer {
         first.is_some_and(|(part, origin)| part == tensor.range() && origin.is_none())
     }
 
+    /// Whether any of these bytes of `tensor` is known to be unwritten.
+    #[inline]
+    pub(super) fn lacks(&self, tensor: Local, bytes: Range<usize>) -> bool {
+        let [start, end] = [bytes.start, bytes.end].map(|at| at as u64 + u64::from(tensor.offset));
+        self.checked && start < end && self.unwritten.any(start..end)
+    }
+
     /// Checks a part of an operand that was declared as [`Access::Peek`], as a read would.
     #[inline]
     pub(super) fn require_written(

@@ -1,7 +1,8 @@
 //! The list of conversions.
 
-use super::instruction::{A310P, A910};
-use super::{Checked, Issue, Step, mode};
+use super::instruction::{A2, A310B, A310P, A910};
+use super::operand::ROLES;
+use super::{Access, Checked, Issue, Step, overlap};
 use crate::simd::{self, BinaryOp, RoundMode, Rounding};
 use crate::{Chip, DType};
 
@@ -41,8 +42,8 @@ macro_rules! casts {
 
 macro_rules! declare {
     ($($from:ident $_from:ty => $to:ident $_to:ty, $kind:ident $nearest:ident, [$($lacks:ident)*], [$($undirected:ident)*];)*) => {
-        /// Whether `chip` converts so. `Rint` stands for whichever mode rounds to nearest even.
-        pub(super) fn has(chip: &Chip, to: DType, from: DType, mode: RoundMode) -> bool {
+        /// Whether `chip` converts so.
+        fn has(chip: &Chip, to: DType, from: DType, mode: RoundMode) -> bool {
             let (kind, nearest, lacks, undirected): (_, _, &[u32], &[u32]) = match (from, to) {
                 $((DType::$from, DType::$to) => (stringify!($kind), stringify!($nearest), &[$($lacks),*], &[$($undirected),*]),)*
                 // To an integer, and by the scale of `SetDeqScale`.
@@ -51,7 +52,7 @@ macro_rules! declare {
                 _ => return false,
             };
             !lacks.contains(&chip.arch) && match mode {
-                RoundMode::Rint => true,
+                RoundMode::Rint => nearest == "CAST_RINT" || (nearest == "NEAREST" && chip.arch >= A2),
                 RoundMode::None => nearest != "CAST_RINT",
                 RoundMode::Odd => (from, to) == (DType::F32, DType::F16),
                 _ => kind == "Rounds" && !undirected.contains(&chip.arch),
@@ -69,7 +70,13 @@ impl Step<'_> {
             scalar,
             ..
         } = self.issue;
-        let mode = mode(&RoundMode::ALL, self.issue)?;
+        // Values of 4 bits have the modes of those of 8.
+        let packed = self.issue.mode & Issue::NIBBLES != 0;
+        let mode = match RoundMode::ALL.get(usize::from(self.issue.mode & !Issue::NIBBLES)) {
+            Some(&mode) => mode,
+            None if has(self.chip, to, from, RoundMode::None) => RoundMode::None,
+            None => RoundMode::Rint,
+        };
         if !has(self.chip, to, from, mode) {
             return Err(format!(
                 "the {} has no Cast from {from} to {to} in the mode {mode:?}; go by way of f32 or f16",
@@ -80,8 +87,71 @@ impl Step<'_> {
             return self.cast_scaled(half::f16::from_ne_bytes([scalar[0], scalar[1]]).to_f32());
         }
         let routine = simd::convert(to, from, mode);
+        if packed {
+            return self.cast_nibbles(routine);
+        }
         // SAFETY: as `each` promises.
         self.each::<1>(|run| unsafe { routine.run(run.dst, run.src[0], run.count) })
+    }
+
+    /// Between `f16` and signed integers of 4 bits, two to a byte with the first in the low bits.
+    fn cast_nibbles(&mut self, routine: simd::Cast) -> Checked {
+        let &Issue {
+            dtype: to,
+            source: from,
+            tensors: [dst, src, ..],
+            ..
+        } = self.issue;
+        let (count, packs) = (self.count(), to == DType::I8);
+        let is_there = matches!(
+            (from, to),
+            (DType::F16, DType::I8) | (DType::I8, DType::F16)
+        ) && !matches!((self.chip.arch, packs), (A910 | A310B, _) | (A310P, false));
+        if !is_there || self.issue.repeats.is_some() {
+            return Err(format!(
+                "the {} has no such Cast of 4 bits; use i8",
+                self.chip.model()
+            ));
+        }
+        if count % 2 == 1 {
+            return Err(format!(
+                "a byte holds two values of 4 bits, so the count must be even, not {count}"
+            ));
+        }
+        let (results, sources) = if packs {
+            (count / 2, count)
+        } else {
+            (count, count / 2)
+        };
+        let start = self.dense(Access::Lanes, "source", from, src, sources)?;
+        let result = self.dense(Access::Write, ROLES[0], to, dst, results)?;
+        overlap::in_step(
+            overlap::first(dst, results * to.size()),
+            "source",
+            overlap::first(src, sources * from.size()),
+        )?;
+        let mut pairs = vec![[0i8; 2]; count / 2];
+        // SAFETY: both were checked, and each slice ends before the other operand is used.
+        unsafe {
+            if packs {
+                routine.run(pairs.as_mut_ptr().cast(), start, count);
+                for (byte, pair) in std::slice::from_raw_parts_mut(result.cast::<i8>(), results)
+                    .iter_mut()
+                    .zip(pairs)
+                {
+                    *byte = pair[0].clamp(-8, 7) & 15 | pair[1].clamp(-8, 7) << 4;
+                }
+            } else {
+                for (pair, byte) in pairs
+                    .iter_mut()
+                    .zip(std::slice::from_raw_parts(start.cast::<i8>(), sources))
+                {
+                    *pair = [byte << 4 >> 4, byte >> 4];
+                }
+                routine.run(result, pairs.as_ptr().cast(), count);
+            }
+        }
+        Ok(())
     }
 
     fn cast_scaled(&mut self, scale: f32) -> Checked {

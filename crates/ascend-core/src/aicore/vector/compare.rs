@@ -2,7 +2,7 @@
 
 use super::instruction::{A2, A310P, A910};
 use super::operand::ROLES;
-use super::{Access, Checked, Instruction, Issue, Packed, Step, mode, overlap};
+use super::{Access, Checked, Instruction, Issue, Local, Packed, Step, mode, overlap};
 use crate::DType;
 use crate::simd::{self, Comparison};
 
@@ -110,28 +110,57 @@ impl Step<'_> {
             ));
         }
         let (lanes, size) = (self.lanes(), dtype.size());
-        let count = self
-            .walk(lanes)?
-            .map_or(self.count(), |walk| walk.times * lanes);
+        let walk = self.walk(lanes)?;
+        let count = walk.map_or(self.count(), |walk| walk.times * lanes);
         let used = if choice == Choice::SameBits {
             count.min(lanes)
         } else {
             count
         };
-        let by_lanes = self.issue.repeats.is_none() && choice != Choice::SameBits;
-        let access = if by_lanes {
-            Access::Lanes
-        } else {
-            Access::Peek
-        };
-        let bits = self.dense(access, "mask", DType::U8, tensors[3], used.div_ceil(8))?;
-        let bits = |first: usize| {
-            bits.wrapping_add(if choice == Choice::SameBits {
-                0
+        let bits = self.dense(
+            Access::Peek,
+            "mask",
+            DType::U8,
+            tensors[3],
+            used.div_ceil(8),
+        )?;
+        let bit = |index: usize| {
+            if choice == Choice::SameBits {
+                index % lanes
             } else {
-                first / 8
-            })
+                index
+            }
         };
+
+        // A lane is as written as its bit and the element that it takes.
+        let sources = &tensors[1..if choice == Choice::Scalar { 2 } else { 3 }];
+        let reach = |src: Local| walk.map_or(count * size, |_| src.bytes as usize);
+        let mut unwritten = Vec::new();
+        if self.memory.lacks(tensors[3], 0..used.div_ceil(8))
+            || sources
+                .iter()
+                .any(|&src| self.memory.lacks(src, 0..reach(src)))
+        {
+            let offset =
+                |place, index| walk.map_or(index * size, |walk| walk.offset(place, index, size));
+            let runs = walk.map_or(Vec::from_iter(std::iter::once(0..count)), |walk| {
+                walk.all_runs().collect()
+            });
+            for index in runs.into_iter().flatten() {
+                let byte = bit(index) / 8;
+                // SAFETY: the mask was checked to have the bit.
+                let which = usize::from(unsafe { *bits.add(byte) } >> (index % 8) & 1 == 0);
+                let at = offset(1 + which, index);
+                let taken = sources
+                    .get(which)
+                    .is_some_and(|&src| self.memory.lacks(src, at..at + size));
+                if taken || self.memory.lacks(tensors[3], byte..byte + 1) {
+                    unwritten.push(offset(0, index));
+                }
+            }
+        }
+
+        let bits = |first: usize| bits.wrapping_add(bit(first) / 8);
         let mut splat = <Packed>::splat(scalar, size);
         // SAFETY: each closure is handed what a `Run` promises, and the mask has a bit for each element.
         unsafe {
@@ -148,7 +177,8 @@ impl Step<'_> {
                 _ => self.each_repeat::<2>(|run| {
                     simd::select(size, run.dst, bits(run.first), run.src, run.count)
                 }),
-            }
+            }?;
         }
+        self.spoil(unwritten)
     }
 }

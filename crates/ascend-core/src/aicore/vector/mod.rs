@@ -43,6 +43,13 @@ pub struct Issue<'a> {
     pub repeats: Option<&'a Repeats>,
 }
 
+impl Issue<'_> {
+    /// The mode of a `Cast` that rounds to nearest even, by whichever name the chip has for that.
+    pub const NEAREST: u8 = 7;
+    /// A bit of the mode of a `Cast`: its tensor of `i8` holds values of 4 bits.
+    pub const NIBBLES: u8 = 8;
+}
+
 /// An instruction's mask, repeats and strides.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

@@ -65,6 +65,30 @@ impl Walk<'_> {
         (u128::BITS - self.mask.leading_zeros()) as usize
     }
 
+    /// The byte offset, in the tensor at `place`, of the element of `size` bytes with this index among
+    /// the lanes of all repeats.
+    pub(super) fn offset(&self, place: usize, index: usize, size: usize) -> usize {
+        let (repeat, packed) = (index / self.lanes, index % self.lanes * size);
+        let block = packed / DATA_BLOCK * self.strides[place][0] as usize;
+        repeat * self.step(place, size) + block * DATA_BLOCK + packed % DATA_BLOCK
+    }
+
+    fn step(&self, place: usize, size: usize) -> usize {
+        match self.strides[place][1] {
+            Repeats::DENSE => self.lanes * size,
+            repeat => repeat as usize * DATA_BLOCK,
+        }
+    }
+
+    /// The runs of lanes that count, by their indices among the lanes of all repeats.
+    pub(super) fn all_runs(self) -> impl Iterator<Item = Range<usize>> {
+        let shifted = move |first| {
+            self.runs()
+                .map(move |run| first + run.start..first + run.end)
+        };
+        (0..self.times).flat_map(move |repeat| shifted(repeat * self.lanes))
+    }
+
     /// The same repeats, with every lane.
     pub(super) fn unmasked(self) -> Self {
         let mask = u128::MAX >> (128 - self.lanes);
@@ -104,6 +128,33 @@ impl<'a> Step<'a> {
             .memory
             .declare(Unit::Vector, access, operand, footprint)?;
         Ok(start.wrapping_add(bytes.start))
+    }
+
+    /// For an instruction that moves elements one by one. `moves` has, for each, its source with its
+    /// byte offset there, and its byte offset in the destination. The result is the last of these for
+    /// the elements that were never written, to [`spoil`](Self::spoil) once the instruction has run.
+    pub(super) fn unwritten(
+        &self,
+        moves: impl Iterator<Item = (Local, usize, usize)>,
+    ) -> Vec<usize> {
+        let size = self.issue.dtype.size();
+        let lacking = moves.filter(|&(src, at, _)| self.memory.lacks(src, at..at + size));
+        lacking.map(|(.., to)| to).collect()
+    }
+
+    /// Counts the destination's elements at these byte offsets as never written.
+    pub(super) fn spoil(&mut self, offsets: Vec<usize>) -> Checked {
+        let (dtype, dst) = (self.issue.dtype, self.issue.tensors[0]);
+        for run in offsets.chunk_by(|at, next| at + dtype.size() == *next) {
+            self.claim(
+                Access::Scratch,
+                ROLES[0],
+                dtype,
+                dst,
+                run[0]..run[0] + run.len() * dtype.size(),
+            )?;
+        }
+        Ok(())
     }
 
     /// The instruction's count. One that no buffer could hold is cut short, so that sums stay small.
@@ -174,16 +225,12 @@ impl<'a> Step<'a> {
         dtype: DType,
     ) -> Checked<Strided> {
         let (role, tensor, size) = (ROLES[place], self.issue.tensors[place], dtype.size());
-        let [block, repeat] = walk.strides[place];
-        let step = match repeat {
-            Repeats::DENSE => walk.lanes * size,
-            _ => repeat as usize * DATA_BLOCK,
-        };
+        let (block, step) = (walk.strides[place][0], walk.step(place, size));
         let mut pieces = SmallVec::<[Piece; 8]>::new();
         for run in walk.runs() {
             let (mut packed, end) = (run.start * size, run.end * size);
             while packed < end {
-                let at = packed / DATA_BLOCK * block as usize * DATA_BLOCK + packed % DATA_BLOCK;
+                let at = walk.offset(place, packed / size, size);
                 let len = match block {
                     1 => end - packed,
                     _ => (end - packed).min(DATA_BLOCK - packed % DATA_BLOCK),

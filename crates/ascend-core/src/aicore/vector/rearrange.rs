@@ -1,7 +1,5 @@
 //! Instructions that move elements about, or make them from their index.
 
-use std::ops::Range;
-
 use super::instruction::A310P;
 use super::operand::ROLES;
 use super::{Access, Checked, Issue, LISTED, Packed, REPEAT, Step, overlap};
@@ -72,29 +70,20 @@ impl Step<'_> {
             scalar,
             ..
         } = self.issue;
-        let (lanes, size) = (self.lanes(), dtype.size());
+        let (walk, size) = (self.walk(self.lanes())?, dtype.size());
         let base = u32::from_ne_bytes([scalar[0], scalar[1], scalar[2], scalar[3]]) as usize;
-        // The lanes that count, as runs of indices into the offsets.
-        let (runs, extent) = match self.walk(lanes)? {
+        let (runs, extent) = match walk {
             None => (
                 Vec::from_iter(std::iter::once(0..self.count())),
                 self.count() * size,
             ),
-            Some(walk) => {
-                let shifted = |first| {
-                    walk.runs()
-                        .map(move |run| first + run.start..first + run.end)
-                };
-                let runs = (0..walk.times).flat_map(|repeat| shifted(repeat * lanes));
-                (runs.collect(), self.operand(&walk, 0, dtype)?.extent)
-            }
+            Some(walk) => (
+                walk.all_runs().collect(),
+                self.operand(&walk, 0, dtype)?.extent,
+            ),
         };
         let count = runs.last().map_or(0, |run| run.end);
-        let table = self
-            .dense(Access::Peek, "offsets", DType::U32, offsets, count)?
-            .cast::<u32>();
-        let from = self.dense(Access::Peek, "source", dtype, src, 0)?;
-        let (written, mut gathered) = (overlap::first(dst, extent), vec![0; count * size]);
+        let table = self.dense(Access::Peek, "offsets", DType::U32, offsets, count)?;
         let mut picked = Vec::with_capacity(count);
         for run in &runs {
             self.claim(
@@ -104,55 +93,47 @@ impl Step<'_> {
                 offsets,
                 run.start * 4..run.end * 4,
             )?;
-            for index in run.clone() {
-                // SAFETY: the offsets were checked to have `count` elements.
-                let offset = base + unsafe { table.add(index).read_unaligned() } as usize;
-                if !offset.is_multiple_of(size) || offset + size > src.bytes as usize {
-                    return Err(format!(
-                        "offset {index} is {offset}, which is not an element of the source, a local tensor \
-                         of {} {dtype}; offsets count bytes, so multiply an index by {size}",
-                        src.bytes as usize / size
-                    ));
-                }
-                picked.push(offset);
-                // SAFETY: the offset was just checked.
+            // SAFETY: the offsets were checked to have `count` elements.
+            let read = |at| unsafe { table.cast::<u32>().add(at).read_unaligned() };
+            picked.extend(run.clone().map(|at| base + read(at) as usize));
+        }
+        let moves = || runs.iter().cloned().flatten().zip(picked.iter().copied());
+        let is_stray =
+            |offset: usize| (offset & (size - 1) != 0) | (offset + size > src.bytes as usize);
+        if let Some((index, offset)) = moves().find(|&(_, offset)| is_stray(offset)) {
+            return Err(format!(
+                "offset {index} is {offset}, which is not an element of the source, a local tensor of \
+                 {} {dtype}; offsets count bytes, so multiply an index by {size}",
+                src.bytes as usize / size
+            ));
+        }
+        let ends = picked.iter().min().zip(picked.iter().max());
+        let span = ends.map_or(0..0, |(&lowest, highest)| lowest..highest + size);
+        let from = self.dense(Access::Peek, "source", dtype, src, 0)?;
+        self.claim(Access::Peek, "source", dtype, src, span.clone())?;
+        let origin = src.offset as usize;
+        overlap::apart(
+            overlap::first(dst, extent),
+            "source",
+            origin + span.start..origin + span.end,
+        )?;
+
+        let place = |index| walk.map_or(index * size, |walk| walk.offset(0, index, size));
+        let unwritten = match self.memory.lacks(src, span) {
+            true => self.unwritten(moves().map(|(index, at)| (src, at, place(index)))),
+            false => Vec::new(),
+        };
+        let mut rest = moves().peekable();
+        self.each::<0>(|run| {
+            while let Some((index, at)) = rest.next_if(|(index, _)| *index < run.first + run.count)
+            {
+                // SAFETY: the lane is one of the run's, and its offset was checked.
                 unsafe {
-                    copy_element(
-                        gathered[index * size..].as_mut_ptr(),
-                        from.add(offset),
-                        size,
-                    )
+                    copy_element(run.dst.add((index - run.first) * size), from.add(at), size)
                 };
             }
-        }
-        let (span, origin) = (self.claim_picked(&picked)?, src.offset as usize);
-        overlap::apart(written, "source", origin + span.start..origin + span.end)?;
-        // SAFETY: a `Run` ends at the last lane that counts, which is the last of `gathered`.
-        self.each::<0>(|run| unsafe {
-            run.dst
-                .copy_from(gathered[run.first * size..].as_ptr(), run.count * size)
-        })
-    }
-
-    /// Claims the source's elements at these byte offsets, and gives the bytes that they span. Only if
-    /// some of those may not be read does it look at each.
-    fn claim_picked(&mut self, picked: &[usize]) -> Checked<Range<usize>> {
-        let &Issue {
-            dtype,
-            tensors: [_, src, ..],
-            ..
-        } = self.issue;
-        let ends = picked.iter().min().zip(picked.iter().max());
-        let span = ends.map_or(0..0, |(&lowest, highest)| lowest..highest + dtype.size());
-        if self
-            .claim(Access::Read, "source", dtype, src, span.clone())
-            .is_err()
-        {
-            for &at in picked {
-                self.claim(Access::Read, "source", dtype, src, at..at + dtype.size())?;
-            }
-        }
-        Ok(span)
+        })?;
+        self.spoil(unwritten)
     }
 
     /// Packs the elements whose bit is set, and gives their number. Modes 1 to 7 are fixed patterns.
@@ -186,11 +167,10 @@ impl Step<'_> {
         };
         let mut picked = Vec::with_capacity(count);
         for first in (0..count).step_by(8) {
-            // SAFETY: the mask was checked to have a bit for each element.
-            let mut set = if pattern == 0 {
-                unsafe { *bits.add(first / 8) }
-            } else {
-                pattern
+            let mut set = match pattern {
+                // SAFETY: the mask was checked to have a bit for each element.
+                0 => unsafe { *bits.add(first / 8) },
+                fixed => fixed,
             };
             set &= u8::MAX >> (first + 8).saturating_sub(count);
             while set != 0 {
@@ -198,7 +178,14 @@ impl Step<'_> {
                 set &= set - 1;
             }
         }
-        self.claim_picked(&picked)?;
+        let unwritten = match self.memory.lacks(src, 0..count * size) {
+            true => self.unwritten(
+                (0..)
+                    .zip(&picked)
+                    .map(|(index, &at)| (src, at, index * size)),
+            ),
+            false => Vec::new(),
+        };
         let to = self.dense(Access::Write, ROLES[0], dtype, dst, picked.len())?;
         overlap::in_step(
             overlap::first(dst, picked.len() * size),
@@ -209,7 +196,7 @@ impl Step<'_> {
             // SAFETY: the source has `count` elements, and the destination those that were picked.
             unsafe { copy_element(to.add(index * size), from.add(*at), size) };
         }
-        Ok(picked.len() as u64)
+        self.spoil(unwritten).map(|()| picked.len() as u64)
     }
 
     /// Each repeat spreads 8 elements over a data block each.
@@ -250,7 +237,6 @@ impl Step<'_> {
             tensors: [dst, src, ..],
             ..
         } = self.issue;
-        // A matrix at a ragged edge has rows or columns that were never written.
         let from = self.dense(Access::Peek, "source", dtype, src, 16 * 16)?;
         if dst.offset != src.offset {
             overlap::apart(
@@ -259,6 +245,12 @@ impl Step<'_> {
                 overlap::first(src, size_of::<Square>()),
             )?;
         }
+        let unwritten = match self.memory.lacks(src, 0..size_of::<Square>()) {
+            true => {
+                self.unwritten((0..16 * 16).map(|at| (src, at % 16 * 32 + at / 16 * 2, at * 2)))
+            }
+            false => Vec::new(),
+        };
         let to = self.dense(Access::Write, ROLES[0], dtype, dst, 16 * 16)?;
         // SAFETY: both were checked to hold a square.
         unsafe {
@@ -266,6 +258,6 @@ impl Step<'_> {
             let columns: Square = std::array::from_fn(|column| rows.map(|row| row[column]));
             to.cast::<Square>().write_unaligned(columns);
         }
-        Ok(())
+        self.spoil(unwritten)
     }
 }

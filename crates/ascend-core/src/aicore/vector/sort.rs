@@ -46,6 +46,7 @@ impl Step<'_> {
         let from = self.dense(Access::Read, "scores", dtype, scores, count)?;
         let labels = self.dense(Access::Read, "indices", DType::U32, indices, count)?;
         let written = overlap::first(dst, count * size_of::<Record>());
+        let to = self.dense(Access::Write, ROLES[0], dtype, dst, written.len() / size)?;
         overlap::apart(
             written.clone(),
             "scores",
@@ -56,7 +57,6 @@ impl Step<'_> {
             "indices",
             overlap::first(indices, count * 4),
         )?;
-        let to = self.dense(Access::Write, ROLES[0], dtype, dst, written.len() / size)?;
         for first in (0..count).step_by(GROUP) {
             let mut records = [Record::default(); GROUP];
             // SAFETY: each operand was checked to hold `count`.
@@ -96,6 +96,13 @@ impl Step<'_> {
             overlap::first(dst, total * size_of::<Record>()),
             Vec::with_capacity(total),
         );
+        let to = self.dense(
+            Access::Write,
+            ROLES[0],
+            dtype,
+            dst,
+            written.len() / dtype.size(),
+        )?;
         for (number, (list, len)) in (1..)
             .zip(lists.into_iter().zip(lens))
             .filter(|row| row.1.1 > 0)
@@ -138,14 +145,7 @@ impl Step<'_> {
         }
         // A stable sort finds the runs, and merges them.
         records.sort_by_key(|&record| Reverse(rank(dtype, record)));
-        let to = self.dense(
-            Access::Write,
-            ROLES[0],
-            dtype,
-            dst,
-            written.len() / dtype.size(),
-        )?;
-        // SAFETY: as just checked.
+        // SAFETY: the destination was checked to hold them all.
         unsafe { to.cast::<Record>().copy_from(records.as_ptr(), total) };
         Ok(())
     }

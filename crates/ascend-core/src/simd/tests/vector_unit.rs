@@ -173,7 +173,7 @@ fn neighbour(
         (RoundMode::Floor, _) => negative,
         (RoundMode::Ceil, _) => !negative,
         (RoundMode::Trunc, _) => false,
-        (RoundMode::Odd, _) => below % 2 == 0,
+        (RoundMode::Odd, _) => below.is_multiple_of(2),
         (RoundMode::Round, middle) => middle.is_ge(),
         (_, middle) => middle.is_gt() || (middle.is_eq() && below % 2 == 1),
     };

@@ -65,6 +65,8 @@ enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
 enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE };
 enum class ReduceOrder : uint8_t { ORDER_VALUE_INDEX, ORDER_INDEX_VALUE, ORDER_ONLY_VALUE, ORDER_ONLY_INDEX };
 
+struct int4b_t {};
+
 template <typename T, typename U>
 struct IsSameType {
     static constexpr bool value = __is_same(T, U);
@@ -182,7 +184,16 @@ inline void SetDeqScale(half scale) { ascend_mock::deqScale = scale; }
 #define ASCEND_Own(name, id) ASCEND_##name(name, id)
 #define ASCEND_CreateVecIndex ASCEND_Fill
 #define ASCEND_Cast(name, id) \
-    ASCEND_FORMS(name, ONE, ASCEND_ISSUE(id, U, mode, a.local).With(ascend_mock::deqScale), ASCEND_OF(U) a, RoundMode mode)
+    ASCEND_FORMS(name, ONE, ASCEND_ISSUE(id, U, mode, a.local).With(ascend_mock::deqScale), ASCEND_OF(U) a, RoundMode mode) \
+    ASCEND_NIBBLES(id, int4b_t, half, int8_t, half) \
+    ASCEND_NIBBLES(id, half, int4b_t, half, int8_t)
+// The core takes values of 4 bits as bytes, with a bit of the mode set.
+#define ASCEND_NIBBLES(id, To, From, Result, Source) \
+    inline void Cast(ASCEND_OF(To) dst, ASCEND_OF(From) a, RoundMode mode, int32_t count, ASCEND_SITE) \
+    { \
+        using T = Result; \
+        ASCEND_ISSUE(id, Source, static_cast<uint8_t>(mode) | 8, a.local).Run(count, site); \
+    }
 
 #define ASCEND_COMPARISON(name, sources, issue, ...) \
     ASCEND_FORM(name, sources, (issue), __VA_ARGS__) \

@@ -4,7 +4,7 @@
 use super::element::Lane;
 use super::memory::{LocalTensor, View, ViewMut};
 use super::pipe::Pipe;
-use super::vector::cast;
+use super::vector::{cast, narrowing};
 use crate::kernel::translate::ty::{Ty, Value};
 use crate::{Element, kernel};
 
@@ -74,7 +74,7 @@ impl<T: Lane> Stage<'_, T> {
     }
 
     /// Brings the result into the output `tile`.
-    #[intrinsic(either::<T>(cast("{tile}", "{self}", "CAST_RINT"), ""))]
+    #[intrinsic(either::<T>(cast("{tile}", "{self}", narrowing::<T>()), ""))]
     #[inline]
     #[track_caller]
     pub fn narrow_into(&self, tile: &mut LocalTensor<T>, count: usize) {

@@ -19,6 +19,9 @@ rig!(convert[E: Extent + Plain](which, n: E) |[mut d, a, _, _]| {
         11 => d.reinterpret_mut::<f16>().cast(&a.reinterpret::<i8>(), n),
         12 => d.reinterpret_mut::<i16>().cast(&a.reinterpret::<i32>(), n),
         13 => d.reinterpret_mut::<f16>().cast_scaled(&a.reinterpret(), f16::from_f32(1e-5), n),
+        15 => d.reinterpret_mut::<i8>().cast_to_i4(&a.reinterpret(), 302),
+        16 => d.reinterpret_mut::<f16>().cast_from_i4(&a.reinterpret(), 302),
+        17 => d.reinterpret_mut::<f16>().cast_from_i4(&a.reinterpret(), 301),
         _ => {
             d.reinterpret_mut::<f32>().cast_in_place::<f16>(300);
         }
@@ -87,5 +90,45 @@ fn repeats_without_strides_are_dense_in_the_narrower_type_too() {
     assert!(
         run!(convert::<Repeats>, image, 8, Repeats::new(5))
             == run!(convert::<usize>, image, 8, 5 * 64)
+    );
+}
+
+#[test]
+fn integers_of_four_bits_lie_two_to_a_byte() {
+    let image = Random::new(3).floats::<f16>(4);
+    let [mut packed, mut unpacked] = [image.clone(), image.clone()];
+    for at in 0..151 {
+        let [low, high] = [0, 1].map(|half| {
+            (image.float::<f16>(1, 2 * at + half).round_ties_even() as i8).clamp(-8, 7)
+        });
+        packed.set(0, at, high * 16 + low.rem_euclid(16));
+        let byte = image.get::<u8>(1, at);
+        for (half, nibble) in [byte % 16, byte / 16].into_iter().enumerate() {
+            unpacked.set(0, 2 * at + half, f16::from((nibble as i8 + 8) % 16 - 8));
+        }
+    }
+    run!(convert::<usize>, image, 15, 0).assert_is::<i8>(&packed, 4, 0.0, "to i4");
+    run!(convert::<usize>, image, 16, 0).assert_is::<f16>(&unpacked, 4, 0.0, "from i4");
+    refused!(convert::<usize>, image, 17, 0, "must be even, not 301");
+}
+
+#[test]
+fn an_older_chip_rounds_to_nearest_and_refuses_the_directions_that_it_lacks() {
+    let (image, chip) = (
+        Random::new(4).floats::<f32>(1 << 20),
+        ascend::mock::Chip::ASCEND_310P,
+    );
+    let stream = ascend::MockBuilder::new()
+        .chip(chip)
+        .build()
+        .unwrap()
+        .stream()
+        .unwrap();
+    let narrowed = run!(@test convert::<usize>, image, 8, 64)(&stream).unwrap();
+    assert!(Image(narrowed) == run!(convert::<usize>, image, 8, 64));
+    let floored = run!(@test convert::<usize>, image, 6, 64)(&stream);
+    ascend_tests::assert_error(
+        floored,
+        &[file!(), "no Cast from f32 to f32 in the mode Floor"],
     );
 }

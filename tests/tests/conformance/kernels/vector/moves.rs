@@ -174,3 +174,33 @@ fn offsets_and_lengths_are_checked_against_their_tensors() {
     );
     refused!(kernel, image, 11, (0, none), "out of bounds of the list");
 }
+
+// Only the first 8 elements of `part` are written. Each instruction moves some of the others too.
+rig!(partly[](which, at: usize) |[mut d, a, b, mut c]| {
+    let (mut d, a) = (d.reinterpret_mut::<f16>(), a.reinterpret::<f16>());
+    let mut part = c.reinterpret_mut::<f16>();
+    // A search leaves its room arbitrary.
+    d.reduce_max(&a, &mut part, Repeats::new(128).a(1, 0));
+    part.duplicate(f16::ONE, 8);
+    match which {
+        0 => d.select(&b, &part, &a, 128),
+        1 => d.select(&b, &part, &a, Repeats::new(1)),
+        2 => d.gather(&part, &b.reinterpret::<u32>(), 2),
+        3 => { d.take_every(&part, 0, 2, 16); }
+        _ => d.transpose(&part),
+    }
+    d.get(at);
+    d.duplicate(f16::ONE, 256);
+    part.duplicate(f16::ONE, 256);
+});
+
+#[test]
+fn an_element_that_was_never_written_stays_so_wherever_it_is_moved() {
+    let mut image = Image(vec![0; 2 * PART]);
+    // As a mask, bits 33 and 36; as offsets, elements 0 and 9.
+    image.set(2, 1, 18u32);
+    for (which, good, bad) in [(0, 32, 33), (1, 32, 36), (2, 0, 1), (3, 3, 4), (4, 16, 1)] {
+        run!(partly, image, which, good);
+        refused!(partly, image, which, bad, "never written");
+    }
+}

@@ -1,8 +1,8 @@
 //! Conversions.
 
-use ascend_core::aicore::Instruction;
+use ascend_core::aicore::{Instruction, Issue};
 use ascend_core::simd::RoundMode;
-use half::f16;
+use half::{bf16, f16};
 
 use super::super::element::{AnyFloat, CastTo, KernelElement, RoundTo, sealed::Rounded};
 use super::super::memory::ViewMut;
@@ -28,15 +28,20 @@ fn template<T, U, E: Extent>(source: &str, mode: &str) -> String {
     print::elementwise::<T, U, E>(Instruction::Cast, &[], &[source], &[&spelling(mode)])
 }
 
+/// The mode that rounds an `f32` to the nearest `T`, which is `f16` or `bf16`.
+pub(in super::super) fn narrowing<T: KernelElement>() -> &'static str {
+    match T::DTYPE {
+        ascend_core::DType::F16 => <f32 as Rounded<f16>>::MODE,
+        _ => <f32 as Rounded<bf16>>::MODE,
+    }
+}
+
 /// Between `f32` and any float.
 fn float_template<T: AnyFloat, U: AnyFloat, E: Extent>() -> String {
     match (size_of::<T>(), size_of::<U>()) {
         (4, 4) => print::elementwise::<T, U, E>(Instruction::Muls, &[], &["{a}"], &["1.0f"]),
         (4, _) => template::<T, U, E>("{a}", "CAST_NONE"),
-        _ if T::DTYPE == ascend_core::DType::F16 => {
-            template::<T, U, E>("{a}", <f32 as Rounded<f16>>::MODE)
-        }
-        _ => template::<T, U, E>("{a}", "CAST_RINT"),
+        _ => template::<T, U, E>("{a}", narrowing::<T>()),
     }
 }
 
@@ -49,7 +54,7 @@ impl<T: KernelElement> LocalTensor<T> {
         count: impl Extent,
     ) {
         self.request(Instruction::Cast, &[a])
-            .mode(RoundMode::Rint as u8)
+            .mode(Issue::NEAREST)
             .run(count);
     }
 
@@ -145,6 +150,19 @@ directions! {
 }
 
 #[kernel]
+impl LocalTensor<i8> {
+    /// The reverse of [`cast_from_i4`](LocalTensor::cast_from_i4). It rounds to nearest even, and saturates.
+    #[intrinsic("AscendC::Cast(Nibbles({self}, {count}), {a}, NEAREST, Within({count}, {a}));")]
+    #[inline]
+    #[track_caller]
+    pub fn cast_to_i4(&mut self, a: &LocalTensor<f16>, count: usize) {
+        self.request(Instruction::Cast, &[a])
+            .mode(Issue::NIBBLES | Issue::NEAREST)
+            .run(count);
+    }
+}
+
+#[kernel]
 impl LocalTensor<f16> {
     /// As [`cast`](Self::cast), but an inexact result is the odd neighbour. A later rounding to fewer
     /// digits is then as if it were the only one.
@@ -155,6 +173,20 @@ impl LocalTensor<f16> {
     pub fn cast_odd<E: Extent>(&mut self, a: &LocalTensor<f32>, count: E) {
         self.request(Instruction::Cast, &[a])
             .mode(RoundMode::Odd as u8)
+            .run(count);
+    }
+
+    /// `self[i]` is the signed integer of 4 bits at `i` in `a`. Each byte has two, with the first in
+    /// its low bits, so `count` is even.
+    #[doc(alias = "int4b_t")]
+    #[intrinsic(
+        "AscendC::Cast({self}, Nibbles({a}, {count}), AscendC::RoundMode::CAST_NONE, Within({count}, {self}));"
+    )]
+    #[inline]
+    #[track_caller]
+    pub fn cast_from_i4(&mut self, a: &LocalTensor<i8>, count: usize) {
+        self.request(Instruction::Cast, &[a])
+            .mode(Issue::NIBBLES)
             .run(count);
     }
 

@@ -13,7 +13,7 @@ mod views;
 
 use ascend_core::aicore::{Instruction, Issue, Local};
 
-pub(super) use cast::cast;
+pub(super) use cast::{cast, narrowing};
 pub use repeats::{Extent, Repeats};
 
 use super::element::{KernelElement, to_bytes};

@@ -9,6 +9,14 @@ __aicore__ inline AscendC::LocalTensor<To> Reinterpret(const AscendC::LocalTenso
     return tensor.template ReinterpretCast<To>();
 }
 
+// Nibbles gives bytes as an even number of integers of 4 bits.
+__aicore__ inline AscendC::LocalTensor<AscendC::int4b_t> Nibbles(const AscendC::LocalTensor<int8_t>& bytes, uint64_t count)
+{
+    Require(count % 2 == 0);
+    Within(count / 2, bytes);
+    return bytes.ReinterpretCast<AscendC::int4b_t>();
+}
+
 // Parts cuts a tensor into an array of tensors.
 template <typename Tensors, typename T>
 __aicore__ inline Tensors Parts(const AscendC::LocalTensor<T>& tensor, uint64_t len)
