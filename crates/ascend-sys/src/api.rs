@@ -286,8 +286,10 @@ impl Api {
             return Err(why);
         }
         let advice = "install the operator package for this chip, of CANN 8.5 or later";
-        libraries
-            .symbol(Library::Operators, name)
-            .map_err(|why| format!("{why}; {advice}"))
+        // A custom operator takes the place of CANN's own of that name.
+        libraries.custom_symbol(name).or_else(|custom| {
+            let own = libraries.symbol(Library::Operators, name);
+            own.map_err(|why| format!("{why}; {advice}. If it is a custom operator: {custom}"))
+        })
     }
 }

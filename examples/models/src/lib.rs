@@ -5,11 +5,19 @@
 mod chat;
 mod checkpoint;
 pub mod llama;
+mod photo;
+mod program;
+mod resnet;
+mod sampling;
 mod text;
 mod weights;
 
 pub use chat::chat_prompt;
 pub use checkpoint::Checkpoint;
+pub use photo::Preprocessor;
+pub use program::exit_code;
+pub use resnet::ResNet;
+pub use sampling::Sampler;
 pub use text::{TextStream, Tokenizer};
 pub use weights::Weights;
 

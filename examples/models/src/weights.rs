@@ -165,7 +165,7 @@ impl Weights {
 
 impl Stored {
     /// Converts the elements, which are `S`, into a range of `target`.
-    fn read<S: Element, T: Element>(
+    fn read<S: AnyFloat, T: AnyFloat>(
         &self,
         stream: &Stream,
         target: &mut Tensor<T>,
@@ -179,7 +179,12 @@ impl Stored {
         for start in range.clone().step_by(PIECE) {
             let piece = &mut buffer[..PIECE.min(range.end - start)];
             file.read_exact(bytemuck::cast_slice_mut(piece))?;
-            let converted = ops::cast(stream, &stream.copy_to_npu(piece, &[piece.len()])?)?;
+            let converted = if ops::supports(stream.device(), "aclnnCast", S::DTYPE) {
+                ops::cast(stream, &stream.copy_to_npu(piece, &[piece.len()])?)?
+            } else {
+                let values: Vec<_> = piece.iter().map(|x| T::from_f32(x.to_f32())).collect();
+                stream.copy_to_npu(&values, &[values.len()])?
+            };
             stream.copy_npu_to_npu(&mut target.narrow_mut(0, start..)?, &converted)?;
         }
         Ok(())

@@ -41,11 +41,15 @@ fn remove_symbol(lib: &Path, name: &str) {
 /// Puts a runtime that is built from this C++ in the stand-in's place.
 fn replace_runtime(lib: &Path, source: &str) {
     fs::remove_file(lib.join("libacl_rt.so")).unwrap();
+    build_library(lib, "libacl_rt.so", source);
+}
+
+fn build_library(lib: &Path, name: &str, source: &str) {
     fs::write(lib.join("stub.cpp"), format!("extern \"C\" {{ {source} }}")).unwrap();
     let mut compiler = Command::new(std::env::var_os("CXX").unwrap_or("c++".into()));
     compiler
         .current_dir(lib)
-        .args(["-shared", "-fPIC", "stub.cpp", "-o", "libacl_rt.so"]);
+        .args(["-shared", "-fPIC", "stub.cpp", "-o", name]);
     assert!(compiler.status().unwrap().success());
 }
 
@@ -238,6 +242,47 @@ fn so_does_a_missing_library() {
                 &["aclnnAdd", "libnnopbase.so is missing", "8.5"],
             );
             copies(&device)
+        },
+    );
+}
+
+ascend::operators! {
+    // SAFETY: the first is the function of the test's package, and the second exists nowhere.
+    unsafe extern "aclnn" {
+        fn aclnnCustom(x: &Tensor<f32>, code: i64, factor: f64);
+        fn aclnnMisspelt(x: &Tensor<f32>);
+    }
+}
+
+#[test]
+fn custom_operators_are_found_in_their_packages() {
+    on_machine(
+        |lib, command| {
+            let source = "int aclnnCustomGetWorkspaceSize(void*, long code, double factor, void*, void*) { return code * factor; } \
+                          int aclnnCustom() { return 0; }";
+            let folder = lib.join("ours/op_api/lib");
+            fs::create_dir_all(&folder).unwrap();
+            build_library(&folder, "libcust_opapi.so", source);
+            command.env(
+                "ASCEND_CUSTOM_OPP_PATH",
+                format!("{0}/gone:{0}/ours:", lib.display()),
+            );
+        },
+        || {
+            let device = Device::new(0)?;
+            let on = &device.stream()?;
+            let x = Tensor::zeros(on, &[1])?;
+            aclnnCustom(on, &x, 0, 0.0)?;
+            assert_eq!(
+                aclnnCustom(on, &x, 322_004, 0.5).unwrap_err().code(),
+                Some(161_002)
+            );
+            let places = [
+                "gone/op_api/lib/libcust_opapi.so cannot be loaded",
+                "ours/op_api/lib/libcust_opapi.so",
+            ];
+            assert_error(aclnnMisspelt(on, &x), &places);
+            doubles(&device)
         },
     );
 }

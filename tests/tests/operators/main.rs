@@ -10,6 +10,8 @@ mod along;
 mod basic;
 mod elementwise;
 mod large;
+mod layers;
+mod limits;
 mod mistakes;
 mod placing;
 
@@ -26,6 +28,7 @@ const FAMILIES: &[(&str, Table)] = &[
     ("along", along::call),
     ("placing", placing::call),
     ("basic", basic::call),
+    ("layers", layers::call),
 ];
 
 macro_rules! names {

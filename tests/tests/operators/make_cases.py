@@ -310,6 +310,136 @@ def basic(cases: Cases) -> None:
         cases.add("matmul", torch.matmul, edges(dtype)[:, None], edges(dtype)[None])
 
 
+def in_f32(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """`function` computed in `f32` and rounded once, as a fused operator does."""
+
+    def widened(*args: Any) -> Tensor:
+        wide = [a.float() if getattr(a, "dtype", 0) in FLOATS else a for a in args]
+        return function(*wide).to(args[0].dtype)
+
+    return widened
+
+
+def attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    causal: bool,
+    hidden: Tensor | None,
+    lengths: list[int] | None,
+    scale: float | None,
+) -> Tensor:
+    queries, keys = q.shape[2], k.shape[2]
+    ends = torch.tensor(lengths or [keys]).view(-1, 1, 1, 1)
+    later = torch.arange(queries).flip(0)[:, None] * causal
+    seen = torch.arange(keys) < ends - later
+    mask = seen if hidden is None else seen & ~hidden
+    return F.scaled_dot_product_attention(q, k, v, mask, scale=scale, enable_gqa=True)
+
+
+def rotary(x: Tensor, cos: Tensor, sin: Tensor, neighbours: bool) -> Tensor:
+    if neighbours:
+        turned = torch.stack([-x[..., 1::2], x[..., ::2]], -1).flatten(-2)
+    else:
+        first, second = x.chunk(2, -1)
+        turned = torch.cat([-second, first], -1)
+    return x * cos.unsqueeze(-3) + turned * sin.unsqueeze(-3)
+
+
+def max_pool(x: Tensor, size: Any, stride: Any, padding: Any, ceil: bool) -> Any:
+    return F.max_pool2d(x, size, stride, padding, ceil_mode=ceil)
+
+
+def linear_int8(x: Tensor, w: Tensor, scales: Tensor, bias: Tensor | None) -> Tensor:
+    return F.linear(x, w * scales[:, None], bias)
+
+
+def attentions(cases: Cases, dtype: torch.dtype) -> None:
+    holes = sample(torch.bool, [2, 1, 3, 5])
+    holes[1, 0, 1] = True
+    # The batch, heads, key heads, queries, keys and dim; then the mask, lengths and scale.
+    settings: list[tuple[Shape, bool, Tensor | None, list[int] | None, Any]] = [
+        ([2, 4, 2, 3, 5, 8], False, None, None, None),
+        ([2, 4, 2, 3, 5, 8], True, None, None, 0.25),
+        ([2, 4, 2, 3, 5, 8], True, None, [2, 4], None),
+        ([2, 4, 2, 3, 5, 8], False, None, [0, 4], None),
+        ([2, 4, 2, 3, 5, 8], False, holes, [5, 4], None),
+        ([2, 4, 2, 3, 5, 8], False, holes[0, 0, 0], None, None),
+        ([1, 6, 2, 1, 21, 16], True, None, [19], None),
+        ([1, 1, 1, 100, 103, 2], True, None, None, None),
+        ([1, 2, 1, 2, 0, 4], False, None, None, None),
+        ([0, 2, 1, 2, 2, 4], True, None, None, None),
+    ]
+    for (batch, heads, groups, queries, keys, dim), *rest in settings:
+        q = sample(dtype, [batch, heads, queries, dim]) / 2
+        k, v = (sample(dtype, [batch, groups, keys, dim], seed) for seed in (1, 2))
+        cases.add("attention", in_f32(attention), q, k, v, *rest, slack=2)
+    q, k = sample(dtype, [1, 1, 3, 2]), sample(dtype, [1, 1, 3, 2], 1)
+    q[0, 0, 1, 0] = NAN
+    cases.add("attention", in_f32(attention), q, k, k, True, None, None, None)
+    for shape in ([2, 3, 2, 6], [2, 0, 2, 6]):
+        for table in ([2, 6], [2, 2, 6]):
+            cos, sin = sample(dtype, table, 1).cos(), sample(dtype, table, 1).sin()
+            for neighbours in (False, True):
+                args = (sample(dtype, shape), cos, sin, neighbours)
+                cases.add("rotary", in_f32(rotary), *args, slack=8)
+
+
+def windows(cases: Cases, dtype: torch.dtype) -> None:
+    # The shapes of the input and the weight; the stride, padding, dilation and groups.
+    convolutions: list[tuple[Shape, Shape, Shape, Shape, Shape, int]] = [
+        ([2, 4, 5, 6], [6, 2, 3, 2], [2, 1], [1, 2], [1, 2], 2),
+        ([2, 4, 5, 6], [4, 1, 3, 3], [1, 2], [1, 1], [1, 1], 4),
+        ([2, 4, 5, 6], [7, 4, 1, 1], [1, 1], [0, 0], [1, 1], 1),
+        ([2, 4, 5, 6], [2, 4, 1, 1], [2, 2], [3, 0], [1, 1], 1),
+        ([1, 1, 17, 19], [1, 1, 3, 3], [1, 1], [1, 1], [1, 1], 1),
+        ([0, 4, 5, 6], [2, 4, 1, 1], [1, 1], [0, 0], [1, 1], 1),
+        ([2, 2, 9], [3, 2, 3], [2], [1], [2], 1),
+        ([1, 2, 4, 3, 4], [2, 2, 2, 3, 2], [2, 1, 1], [1, 1, 0], [1, 1, 2], 1),
+    ]
+    for index, (shape, filters, *rest) in enumerate(convolutions):
+        x, weight = sample(dtype, shape), sample(dtype, filters, 1) / 4
+        bias = None if index % 3 == 2 else sample(dtype, filters[:1], 2)
+        name = f"conv{len(shape) - 2}d"
+        cases.add(name, in_f32(getattr(F, name)), x, weight, bias, *rest, slack=4)
+    odd = edges(dtype).view(1, 1, 3, 4)
+    one = torch.ones([1, 1, 1, 2], dtype=dtype)
+    cases.add("conv2d", in_f32(F.conv2d), odd, one, None, [1, 1], [0, 0], [1, 1], 1)
+    for x in (sample(dtype, [2, 2, 5, 7]), sample(dtype, [0, 2, 5, 7]), odd):
+        for window in ([[2, 2], [2, 2], [0, 0]], [[3, 2], [2, 3], [1, 1]]):
+            for ceil in (False, True):
+                cases.add("max_pool2d", in_f32(max_pool), x, *window, ceil)
+                for counts in (False, True):
+                    average = in_f32(F.avg_pool2d)
+                    cases.add("avg_pool2d", average, x, *window, ceil, counts)
+        for size in ([1, 1], [3, 4], [6, 2]):
+            cases.add("adaptive_avg_pool2d", in_f32(F.adaptive_avg_pool2d), x, size)
+
+
+@family
+def layers(cases: Cases) -> None:
+    batch_norm = in_f32(lambda *args: F.batch_norm(*args, eps=0.1))
+    group_norm = in_f32(lambda *args: F.group_norm(*args, eps=0.1))
+    for dtype in FLOATS:
+        attentions(cases, dtype)
+        windows(cases, dtype)
+        weight, bias, mean, spread = (sample(dtype, [4], seed) for seed in range(1, 5))
+        inputs = [sample(dtype, shape) for shape in ([3, 4], [2, 4, 3, 7], [0, 4, 2])]
+        for x in [*inputs, edges(dtype).view(1, 4, 3)]:
+            for affine in ((weight, bias), (None, None)):
+                args = (x, mean, spread.abs(), *affine)
+                cases.add("batch_norm", batch_norm, *args, slack=2)
+                cases.add("group_norm", group_norm, x, 2, *affine, slack=2)
+        for shape in ([19], [2, 3, 19], [17, 19], [0, 19], [2, 0]):
+            x, filters = sample(dtype, shape), [5, shape[-1]]
+            weight, small = sample(dtype, filters, 1), sample(torch.int8, filters) * 14
+            scales = sample(dtype, [5], 3) / 128
+            for added in (sample(dtype, [5], 2), None):
+                cases.add("linear", in_f32(F.linear), x, weight, added, slack=4)
+                quantised = (x, small, scales, added)
+                cases.add("linear_int8", in_f32(linear_int8), *quantised, slack=4)
+
+
 def main() -> None:
     for name in sys.argv[1:] or FAMILIES:
         cases = Cases()

@@ -40,6 +40,10 @@ pub struct Operand<'a> {
     pub tensor: &'a Tensor,
 }
 
+/// An operand whose format says that its channels come first: NCL, NCHW or NCDHW.
+#[derive(Clone, Copy, Debug)]
+pub struct Image<'a>(pub Operand<'a>);
+
 impl Deref for Operand<'_> {
     type Target = Tensor;
 
@@ -49,6 +53,13 @@ impl Deref for Operand<'_> {
 }
 
 impl Operand<'_> {
+    /// For a parameter that a card has and the mock does not.
+    pub(super) fn expect_absent(operand: Option<Self>) -> Result<(), Refusal> {
+        let refuse =
+            |Self { name, .. }| Err(Refusal::Invalid(format!("the mock takes no `{name}`")));
+        operand.map_or(Ok(()), refuse)
+    }
+
     pub(super) fn expect_type(self, allowed: &[DType]) -> Result<(), Refusal> {
         let names = || {
             allowed

@@ -89,6 +89,32 @@ impl Plan {
         plan
     }
 
+    /// As [`Self::new`], with more inputs that may be absent.
+    pub(super) fn with_optional<const OUT: usize, const IN: usize, const MORE: usize>(
+        outputs: [Operand; OUT],
+        inputs: [Operand; IN],
+        optional: [Option<Operand>; MORE],
+        routine: impl Fn(&[View; OUT], &[View; IN], [Option<&View>; MORE]) -> Result<(), Fault>
+        + Send
+        + 'static,
+    ) -> Box<Self> {
+        let given = optional.map(|operand| operand.is_some());
+        let all: SmallVec<[_; 8]> = inputs
+            .into_iter()
+            .chain(optional.into_iter().flatten())
+            .collect();
+        Self::of_lists(&outputs, &all, move |outputs, inputs| {
+            let (inputs, rest) = inputs.split_first_chunk().expect("a view for each input");
+            let mut rest = rest.iter();
+            let optional = given.map(|given| given.then(|| rest.next()).flatten());
+            routine(
+                outputs.try_into().expect("a view for each output"),
+                inputs,
+                optional,
+            )
+        })
+    }
+
     fn without_operands(outputs: u8, routine: Box<Routine>) -> Box<Self> {
         // Allocating first lets the fields be written in place.
         let room: Box<MaybeUninit<Self>> = Box::new_uninit();

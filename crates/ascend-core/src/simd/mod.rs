@@ -81,6 +81,12 @@ pub use round::RoundMode;
 pub(crate) use round::convert;
 pub use routine::{Binary, Ternary, Unary, fill};
 
+/// Runs `body`, whose plain loops the compiler vectorises for the machine if it is `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn vectorized(body: impl FnOnce()) {
+    dispatch!(simd => body())
+}
+
 /// The widest vector unit of the machine, or the one that a test has chosen.
 #[inline]
 fn level() -> fearless_simd::Level {

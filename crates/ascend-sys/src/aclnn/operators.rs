@@ -1,5 +1,7 @@
 //! The one list of operators.
 
+use std::ffi::c_char;
+
 use super::{aclIntArray, aclScalar, aclTensor, aclTensorList};
 use crate::aclDataType;
 
@@ -177,6 +179,43 @@ macro_rules! with_operators {
             /// The matrix product, of ranks 1 to 6, with broadcasting of the batch dimensions.
             /// `cube_math_type` is a constant such as [`KEEP_DTYPE`](super::KEEP_DTYPE).
             fn aclnnMatmul(input: *const aclTensor, mat2: *const aclTensor, out: *mut aclTensor, cube_math_type: i8) = matmul;
+            /// `out = beta * bias + alpha * mat1 mat2`, for matrices.
+            fn aclnnAddmm(bias: *const aclTensor, mat1: *const aclTensor, mat2: *const aclTensor, beta: *const aclScalar, alpha: *const aclScalar, out: *mut aclTensor, cube_math_type: i8) = addmm;
+            /// `out = x ((weight + offset) * scale) + bias`, for matrices and a `weight` of `i8`.
+            /// `offset`, `out_scale`, `out_offset` and `bias` may be null.
+            fn aclnnWeightQuantBatchMatmulV2(x: *const aclTensor, weight: *const aclTensor, scale: *const aclTensor, offset: *const aclTensor, out_scale: *const aclTensor, out_offset: *const aclTensor, bias: *const aclTensor, group_size: i32, out: *const aclTensor) = quantised_matmul;
+
+            /// Fused attention, in `f16` or `bf16`. All from `position_bias` to `quant_offset2` may be null.
+            fn aclnnPromptFlashAttentionV3(
+                query: *const aclTensor, key: *const aclTensor, value: *const aclTensor, position_bias: *const aclTensor, mask: *const aclTensor,
+                query_lengths: *const aclIntArray, key_lengths: *const aclIntArray,
+                dequant_scale1: *const aclTensor, quant_scale1: *const aclTensor, dequant_scale2: *const aclTensor, quant_scale2: *const aclTensor, quant_offset2: *const aclTensor,
+                heads: i64, scale: f64, before: i64, after: i64, layout: *mut c_char, key_heads: i64, sparse_mode: i64, precision: i64, out: *const aclTensor
+            ) = attention;
+            /// Turns pairs of elements: the halves of the last dimension in mode 0, neighbours in mode 1.
+            fn aclnnRotaryPositionEmbedding(x: *const aclTensor, cos: *const aclTensor, sin: *const aclTensor, mode: i64, out: *mut aclTensor) = rotary;
+
+            /// Convolution, of tensors in the formats NCL, NCHW or NCDHW. `bias` may be null.
+            fn aclnnConvolution(
+                input: *const aclTensor, weight: *const aclTensor, bias: *const aclTensor, stride: *const aclIntArray, padding: *const aclIntArray,
+                dilation: *const aclIntArray, transposed: bool, output_padding: *const aclIntArray, groups: i64, out: *mut aclTensor, cube_math_type: i8
+            ) = convolution;
+            /// The greatest element of each window of the last two dimensions.
+            fn aclnnMaxPool(input: *const aclTensor, size: *const aclIntArray, stride: *const aclIntArray, auto_pad: i64, padding: *const aclIntArray, dilation: *const aclIntArray, ceil_mode: i64, out: *mut aclTensor) = max_pool;
+            /// The mean of each such window, in the formats NCL or NCHW.
+            fn aclnnAvgPool2d(input: *const aclTensor, size: *const aclIntArray, stride: *const aclIntArray, padding: *const aclIntArray, ceil_mode: bool, counts_padding: bool, divisor: i64, cube_math_type: i8, out: *mut aclTensor) = avg_pool;
+            /// Averages the last two dimensions to `size`, in the formats NCL or NCHW.
+            fn aclnnAdaptiveAvgPool2d(input: *const aclTensor, size: *const aclIntArray, out: *mut aclTensor) = adaptive_avg_pool;
+            /// Normalises each channel. `weight`, `bias`, `mean` and `variance` may be null.
+            fn aclnnBatchNorm(
+                input: *const aclTensor, weight: *const aclTensor, bias: *const aclTensor, mean: *mut aclTensor, variance: *mut aclTensor,
+                training: bool, momentum: f64, epsilon: f64, out: *mut aclTensor, saved_mean: *mut aclTensor, saved_variance: *mut aclTensor
+            ) = batch_norm;
+            /// Normalises each group of channels. `mean` and `rstd` take `[batch, groups]` statistics.
+            fn aclnnGroupNorm(
+                input: *const aclTensor, weight: *const aclTensor, bias: *const aclTensor, batch: i64, channels: i64, len: i64,
+                groups: i64, epsilon: f64, out: *mut aclTensor, mean: *mut aclTensor, rstd: *mut aclTensor
+            ) = group_norm;
         }
     };
 }

@@ -53,6 +53,8 @@ pub(crate) struct Libraries {
     /// Empty if the system's loader finds them by name.
     pub(super) folder: PathBuf,
     opened: [OnceLock<Opened>; 5],
+    /// The packages of custom operators, each with why it does not load if it does not.
+    custom: OnceLock<Vec<(PathBuf, Result<libloading::Library, String>)>>,
 }
 
 impl Libraries {
@@ -67,7 +69,11 @@ impl Libraries {
             None => return Err(LoadError::NotFound(search.folders)),
         };
         let opened = [const { OnceLock::new() }; 5];
-        let libraries = Self { folder, opened };
+        let libraries = Self {
+            folder,
+            opened,
+            custom: OnceLock::new(),
+        };
         match libraries.open(Library::Runtime) {
             Ok(_) => Ok(libraries),
             Err(why) => Err(LoadError::Unusable(why.clone())),
@@ -77,18 +83,38 @@ impl Libraries {
     /// The address of a function, or why there is none.
     pub(crate) fn symbol(&self, library: Library, name: &str) -> Result<NonNull<c_void>, String> {
         let files = self.open(library).as_ref().map_err(String::clone)?;
-        let find = |(_, file): &(_, libloading::Library)| {
-            // SAFETY: the symbol is only taken as an address.
-            unsafe { file.get::<*mut c_void>(name) }
-                .ok()
-                .and_then(|symbol| NonNull::new(*symbol))
-        };
-        files.iter().find_map(find).ok_or_else(|| {
-            let paths: Vec<_> = files
-                .iter()
-                .map(|(path, _)| path.to_string_lossy())
-                .collect();
-            format!("it is not in {}", paths.join(" or "))
+        files
+            .iter()
+            .find_map(|(_, file)| address(file, name))
+            .ok_or_else(|| {
+                let paths: Vec<_> = files
+                    .iter()
+                    .map(|(path, _)| path.to_string_lossy())
+                    .collect();
+                format!("it is not in {}", paths.join(" or "))
+            })
+    }
+
+    /// The address of a function in a package of custom operators, or else why each has none.
+    pub(crate) fn custom_symbol(&self, name: &str) -> Result<NonNull<c_void>, String> {
+        let packages = self.custom.get_or_init(|| {
+            let listed = std::env::var_os("ASCEND_CUSTOM_OPP_PATH").unwrap_or_default();
+            let folders =
+                std::env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty());
+            let paths = folders.map(|folder| folder.join("op_api/lib/libcust_opapi.so"));
+            paths.map(|path| (path.clone(), open(&path))).collect()
+        });
+        let mut reasons = Vec::new();
+        for (path, file) in packages {
+            reasons.push(match file.as_ref().map(|file| address(file, name)) {
+                Ok(Some(found)) => return Ok(found),
+                Ok(None) => format!("it is not in {}", path.display()),
+                Err(why) => format!("{} cannot be loaded: {why}", path.display()),
+            });
+        }
+        Err(match reasons.is_empty() {
+            true => "ASCEND_CUSTOM_OPP_PATH names no package".into(),
+            false => reasons.join("; "),
         })
     }
 
@@ -116,6 +142,11 @@ impl Libraries {
             ))
         })
     }
+}
+
+fn address(file: &libloading::Library, name: &str) -> Option<NonNull<c_void>> {
+    // SAFETY: the symbol is only taken as an address.
+    NonNull::new(*unsafe { file.get::<*mut c_void>(name) }.ok()?)
 }
 
 fn open(path: &Path) -> Result<libloading::Library, String> {

@@ -1,4 +1,4 @@
-//! The two phases of an `aclnn` call. All of the operators' `unsafe` code is here.
+//! The two phases of an `aclnn` call. The operators' `unsafe` code is here and in `declared`.
 //!
 //! Phase one runs anew for each call, in a plan too: it may act on the operands' addresses, and not
 //! every executor of CANN's can be made repeatable.
@@ -75,6 +75,17 @@ macro_rules! aclnn {
     }};
 }
 pub(super) use aclnn;
+
+/// The format of a tensor whose channels follow its batch, by its rank.
+pub(super) fn channels_first(rank: usize) -> aclFormat {
+    match rank {
+        2 => ascend_sys::ACL_FORMAT_NC,
+        3 => ascend_sys::ACL_FORMAT_NCL,
+        4 => ascend_sys::ACL_FORMAT_NCHW,
+        5 => ascend_sys::ACL_FORMAT_NCDHW,
+        _ => ACL_FORMAT_ND,
+    }
+}
 
 /// A number of any element type.
 pub(super) struct Scalar {

@@ -20,25 +20,39 @@
 
 mod aclnn;
 mod arithmetic;
+mod attention;
+mod channels;
+mod convolution;
 mod copy;
+#[doc(hidden)]
+pub mod declared;
 mod generate;
 mod index;
 mod join;
+mod linear;
 mod matmul;
 mod pairwise;
 mod reduce;
+mod rotary;
 mod rows;
 mod support;
 mod unary;
 
 pub use arithmetic::*;
+pub use attention::*;
+pub use channels::*;
+pub use convolution::*;
 pub use copy::*;
+#[doc(inline)]
+pub use declared::Scalar;
 pub use generate::*;
 pub use index::*;
 pub use join::*;
+pub use linear::*;
 pub use matmul::*;
 pub use pairwise::*;
 pub use reduce::*;
+pub use rotary::*;
 pub use rows::*;
 pub use support::*;
 pub use unary::*;

@@ -38,13 +38,11 @@ impl<T: AnyFloat> Norm<T> {
 }
 
 /// Where some new tokens stand in the text. All layers share it.
-pub(super) struct Positions<T> {
+pub(super) struct Positions {
     /// The number of tokens before them.
     pub(super) start: usize,
     /// Their rows of the rotary table.
     pub(super) angles: Tensor<f32>,
-    /// Hides each new token from those before it. One token alone needs none.
-    pub(super) mask: Option<Tensor<T>>,
 }
 
 pub(super) struct Attention<T> {
@@ -61,7 +59,7 @@ impl<T: AnyFloat> Attention<T> {
         &self,
         on: &impl Dispatch,
         x: &mut Tensor<T>,
-        at: &Positions<T>,
+        at: &Positions,
         cache: &mut Tensor<T>,
     ) -> Result<()> {
         let Heads {
@@ -85,19 +83,24 @@ impl<T: AnyFloat> Attention<T> {
             &heads.narrow(0, queries..)?,
         )?;
 
-        // Each key head serves a group of query heads, along which it broadcasts.
-        let q = heads
+        // The cache goes in whole, with its length, because a card would copy a part of it.
+        let query = heads
             .narrow(0, ..queries)?
-            .reshape(&[keys, queries / keys, tokens, head_dim])?;
-        let seen = cache
-            .narrow(1, ..end)?
-            .reshape(&[2, keys, 1, end, head_dim])?;
-        let mut scores = ops::matmul(on, &q, &seen.select(0, 0)?.transpose(2, 3)?)?;
-        if let Some(mask) = &at.mask {
-            ops::add_assign(on, &mut scores.narrow_mut(3, at.start..)?, mask)?;
-        }
-        let mixed = ops::matmul(on, &ops::softmax(on, &scores, 3)?, &seen.select(0, 1)?)?;
-        let mixed = ops::contiguous(on, &mixed.permute(&[2, 0, 1, 3])?)?;
+            .reshape(&[1, queries, tokens, head_dim])?;
+        let both = cache.reshape(&[2, 1, keys, cache.shape()[1], head_dim])?;
+        let settings = ops::Attention {
+            mask: ops::Mask::Causal,
+            key_lengths: Some(&[end]),
+            scale: Some(1.0),
+        };
+        let mixed = ops::attention(
+            on,
+            &query,
+            &both.select(0, 0)?,
+            &both.select(0, 1)?,
+            settings,
+        )?
+        .transpose(1, 2)?;
         let y = self
             .output
             .apply(on, &mixed.reshape(&[tokens, queries * head_dim])?)?;
@@ -156,7 +159,7 @@ impl<T: AnyFloat> Layer<T> {
         &self,
         stream: &Stream,
         x: &mut Tensor<T>,
-        at: &Positions<T>,
+        at: &Positions,
         cache: &mut Tensor<T>,
     ) -> Result<()> {
         self.attention.apply(stream, x, at, cache)?;

@@ -1,12 +1,14 @@
 //! One text that a model continues.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use ascend::prelude::*;
 
 use super::Llama;
 use super::layer::Positions;
+use crate::Sampler;
 
-/// A long prompt goes through the model in chunks with at most this many attention scores,
+/// A long prompt goes through the model in chunks with at most this many attention scores
+/// (all are in memory where attention is not fused),
 const CHUNK_SCORES: usize = 1 << 20;
 /// but with enough tokens to be worth reading the weights for, and no more than fit the caches.
 const CHUNK_TOKENS: (usize, usize) = (32, 256);
@@ -69,10 +71,24 @@ impl<'a, T: AnyFloat> Session<'a, T> {
         // A NaN in any layer reaches all the logits, and then the first one wins.
         ensure!(
             token > 0 || !logits.select(0, 0)?.to_vec(stream)?[0].to_f32().is_nan(),
-            "the model computed NaN: its weights are damaged, or its values overflow {}",
-            T::DTYPE
+            Self::overflow()
         );
         Ok(token as u32)
+    }
+
+    /// Appends `tokens`, and draws the next one.
+    pub fn sample(&mut self, tokens: &[u32], sampler: &mut Sampler) -> Result<u32> {
+        let logits = ops::cast(self.stream, &self.logits(tokens)?)?;
+        sampler
+            .draw(&logits.to_vec(self.stream)?)
+            .with_context(Self::overflow)
+    }
+
+    fn overflow() -> String {
+        format!(
+            "the model computed NaN: its weights are damaged, or its values overflow {}",
+            T::DTYPE
+        )
     }
 
     /// Runs the layers, and gives their result, of shape `[tokens, hidden]`.
@@ -93,9 +109,6 @@ impl<'a, T: AnyFloat> Session<'a, T> {
         let at = Positions {
             start,
             angles: stream.copy_to_npu(&angles, &[count, config.head_dim])?,
-            mask: (count > 1)
-                .then(|| causal_mask(stream, count))
-                .transpose()?,
         };
         let indices: Vec<i64> = tokens.iter().map(|&token| token.into()).collect();
         let mut x = ops::embedding(stream, embedding, &stream.copy_to_npu(&indices, &[count])?)?;
@@ -106,8 +119,10 @@ impl<'a, T: AnyFloat> Session<'a, T> {
         Ok(x)
     }
 
-    /// Makes room for `needed` tokens. The cache grows by an eighth, so copying it costs little in all.
-    fn reserve(&mut self, needed: usize) -> Result<()> {
+    /// Makes room for a text of `needed` tokens, or else for the model's whole context. The cache also
+    /// grows by itself, by an eighth, so that copying it costs little in all.
+    pub fn reserve(&mut self, needed: usize) -> Result<()> {
+        let needed = needed.min(self.model.config.context);
         for cache in &mut self.cache {
             let [heads, capacity, head_dim] = cache.dims()?;
             if needed > capacity {
@@ -132,13 +147,4 @@ impl<'a, T: AnyFloat> Session<'a, T> {
         }
         Ok(())
     }
-}
-
-fn causal_mask<T: AnyFloat>(stream: &Stream, tokens: usize) -> ascend::Result<Tensor<T>> {
-    let (seen, hidden) = (T::from_f32(0.0), T::from_f32(f32::NEG_INFINITY));
-    let row = |query| (0..tokens).map(move |key| if key <= query { seen } else { hidden });
-    stream.copy_to_npu(
-        &(0..tokens).flat_map(row).collect::<Vec<_>>(),
-        &[tokens, tokens],
-    )
 }

@@ -3,6 +3,7 @@
 mod files;
 mod program;
 mod reference;
+mod sampling;
 
 use std::fs;
 use std::path::{Path, PathBuf};

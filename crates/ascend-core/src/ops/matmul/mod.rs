@@ -1,6 +1,7 @@
 //! The matrix product: its shapes, its batches, and its division among threads.
 
 mod block;
+mod linear;
 
 use super::matrix::Matrix;
 use super::operand::require;
@@ -12,6 +13,7 @@ use super::walk::{Walk, map, parts_for, try_split};
 use super::{Operand, Plan, Planned, Refusal};
 use crate::{Fault, simd};
 use block::Method;
+pub use linear::{addmm, quantised_matmul};
 
 const MAX_RANK: usize = 6;
 
@@ -126,4 +128,25 @@ fn multiply(out: &View, a: &View, b: &View) -> Result<(), Fault> {
         }
         Ok(())
     })
+}
+
+/// `c = a b` on this thread alone, for operators that divide their work themselves.
+///
+/// # Safety
+/// The three must have valid elements and shapes that fit, none of them empty, and `c` must share no
+/// element with the others.
+pub(super) unsafe fn multiply_here(c: Matrix, a: Matrix, b: Matrix) -> Result<(), Fault> {
+    let method = Method::choose(&a, &b);
+    let (most, depth) = (method.block_shape(c.shape, 1), a.shape[1]);
+    for row in (0..c.shape[0]).step_by(most[0]) {
+        for col in (0..c.shape[1]).step_by(most[1]) {
+            let (a, b) = (
+                a.block([row, 0], [most[0], depth]),
+                b.block([0, col], [depth, most[1]]),
+            );
+            // SAFETY: the caller's promise, for one block.
+            unsafe { method.multiply(c.block([row, col], most), a, b)? };
+        }
+    }
+    Ok(())
 }

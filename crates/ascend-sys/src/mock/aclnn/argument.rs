@@ -3,10 +3,10 @@
 use std::ffi::{CStr, c_char};
 
 use ascend_core::DType;
-use ascend_core::ops::{Operand, Scalar, Tensor};
+use ascend_core::ops::{Image, Operand, Scalar, Tensor};
 
 use super::Failure;
-use super::meta::{Described, known_type};
+use super::meta::{Described, Formatted, known_type};
 use crate::aclnn::*;
 use crate::*;
 
@@ -49,6 +49,32 @@ impl<'a> Argument<Operand<'a>> for *const aclTensor {
 
 impl<'a> Argument<Operand<'a>> for *mut aclTensor {
     unsafe fn read(self, name: &'static str) -> Result<Operand<'a>, Failure> {
+        // SAFETY: the caller's promise.
+        unsafe { Argument::read(self.cast_const(), name) }
+    }
+}
+
+impl<'a> Argument<Image<'a>> for *const aclTensor {
+    unsafe fn read(self, name: &'static str) -> Result<Image<'a>, Failure> {
+        // SAFETY: the caller's promise. Reading the operand has shown that the handle is not null.
+        let (operand, format) = unsafe {
+            (
+                Argument::read(self, name)?,
+                (*self.cast::<Formatted>()).format,
+            )
+        };
+        match format {
+            ACL_FORMAT_NCL | ACL_FORMAT_NCHW | ACL_FORMAT_NCDHW => Ok(Image(operand)),
+            _ => Err(invalid(
+                name,
+                &format!("has format {format}, but must be NCL, NCHW or NCDHW"),
+            )),
+        }
+    }
+}
+
+impl<'a> Argument<Image<'a>> for *mut aclTensor {
+    unsafe fn read(self, name: &'static str) -> Result<Image<'a>, Failure> {
         // SAFETY: the caller's promise.
         unsafe { Argument::read(self.cast_const(), name) }
     }

@@ -14,6 +14,13 @@ use crate::*;
 /// it. The error continues a sentence that starts with the parameter's name.
 pub(super) type Described<T> = Result<T, String>;
 
+/// What the handle of a tensor points at. It also serves as a pointer to its first field.
+#[repr(C)]
+pub(super) struct Formatted {
+    tensor: Described<Tensor>,
+    pub(super) format: aclFormat,
+}
+
 pub(super) fn known_type(code: aclDataType) -> Described<DType> {
     dtype_of(code).ok_or_else(|| format!("has element type {code}, which the mock does not have"))
 }
@@ -81,7 +88,7 @@ pub(crate) unsafe extern "C" fn aclCreateTensor(
             "has format {format}, but the mock has only the strided formats"
         )),
     };
-    into_handle(tensor)
+    into_handle(Formatted { tensor, format })
 }
 
 pub(crate) unsafe extern "C" fn aclCreateScalar(
@@ -125,7 +132,7 @@ pub(crate) unsafe extern "C" fn aclDestroyTensorList(list: *const aclTensorList)
 
 pub(crate) unsafe extern "C" fn aclDestroyTensor(tensor: *const aclTensor) -> aclnnStatus {
     // SAFETY: CANN's contract for the handle.
-    unsafe { destroy::<Described<Tensor>>(tensor.cast()) }
+    unsafe { destroy::<Formatted>(tensor.cast()) }
 }
 
 pub(crate) unsafe extern "C" fn aclDestroyScalar(scalar: *const aclScalar) -> aclnnStatus {

@@ -3,7 +3,7 @@
 mod argument;
 mod meta;
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 use std::ptr::NonNull;
 
 use ascend_core::Stream;
