@@ -24,7 +24,7 @@ pub use atomic::Atomic;
 pub use blocks::NativeKernel;
 pub use copy::{Bursts, Padding};
 pub use order::{Event, Unit};
-pub use vector::{ElementSet, Form, Instruction, Issue, Repeats};
+pub use vector::{A310B, A310P, A910, ElementSet, Form, Instruction, Issue, Repeats, can_cast};
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

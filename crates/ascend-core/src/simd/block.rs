@@ -129,19 +129,14 @@ pub(super) trait Float: Pod {
 /// Evaluates `$body` with `$T` as the [`Float`] that `$dtype` names, or else `$otherwise`.
 macro_rules! with_float {
     ($dtype:expr, $T:ident => $body:expr, else $otherwise:expr) => {
+        with_float!(@ $dtype, $T => $body, else $otherwise; F32 f32, F16 half::f16, Bf16 half::bf16)
+    };
+    (@ $dtype:expr, $T:ident => $body:expr, else $otherwise:expr; $($name:ident $float:ty),*) => {
         match $dtype {
-            $crate::DType::F32 => {
-                type $T = f32;
+            $($crate::DType::$name => {
+                type $T = $float;
                 $body
-            }
-            $crate::DType::F16 => {
-                type $T = half::f16;
-                $body
-            }
-            $crate::DType::Bf16 => {
-                type $T = half::bf16;
-                $body
-            }
+            })*
             _ => $otherwise,
         }
     };
@@ -150,17 +145,7 @@ macro_rules! with_float {
 /// As `with_float`, for the two floats that the vector unit computes in. Any other returns `None`.
 macro_rules! with_unit_float {
     ($dtype:expr, $T:ident => $body:expr) => {
-        match $dtype {
-            $crate::DType::F32 => {
-                type $T = f32;
-                $body
-            }
-            $crate::DType::F16 => {
-                type $T = half::f16;
-                $body
-            }
-            _ => return None,
-        }
+        with_float!(@ $dtype, $T => $body, else return None; F32 f32, F16 half::f16)
     };
 }
 

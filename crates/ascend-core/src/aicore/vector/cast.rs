@@ -42,8 +42,8 @@ macro_rules! casts {
 
 macro_rules! declare {
     ($($from:ident $_from:ty => $to:ident $_to:ty, $kind:ident $nearest:ident, [$($lacks:ident)*], [$($undirected:ident)*];)*) => {
-        /// Whether `chip` converts so.
-        fn has(chip: &Chip, to: DType, from: DType, mode: RoundMode) -> bool {
+        /// Whether `Cast` on `chip` makes this conversion in this mode.
+        pub fn can_cast(chip: &Chip, to: DType, from: DType, mode: RoundMode) -> bool {
             let (kind, nearest, lacks, undirected): (_, _, &[u32], &[u32]) = match (from, to) {
                 $((DType::$from, DType::$to) => (stringify!($kind), stringify!($nearest), &[$($lacks),*], &[$($undirected),*]),)*
                 // To an integer, and by the scale of `SetDeqScale`.
@@ -74,10 +74,10 @@ impl Step<'_> {
         let packed = self.issue.mode & Issue::NIBBLES != 0;
         let mode = match RoundMode::ALL.get(usize::from(self.issue.mode & !Issue::NIBBLES)) {
             Some(&mode) => mode,
-            None if has(self.chip, to, from, RoundMode::None) => RoundMode::None,
+            None if can_cast(self.chip, to, from, RoundMode::None) => RoundMode::None,
             None => RoundMode::Rint,
         };
-        if !has(self.chip, to, from, mode) {
+        if !can_cast(self.chip, to, from, mode) {
             return Err(format!(
                 "the {} has no Cast from {from} to {to} in the mode {mode:?}; go by way of f32 or f16",
                 self.chip.model()

@@ -143,9 +143,12 @@ impl Step<'_> {
         {
             let offset =
                 |place, index| walk.map_or(index * size, |walk| walk.offset(place, index, size));
-            let runs = walk.map_or(Vec::from_iter(std::iter::once(0..count)), |walk| {
-                walk.all_runs().collect()
-            });
+            let runs = walk.map_or(
+                Vec::from_iter(std::iter::once(
+                    0..count.min(tensors[0].bytes as usize / size),
+                )),
+                |walk| walk.all_runs().collect(),
+            );
             for index in runs.into_iter().flatten() {
                 let byte = bit(index) / 8;
                 // SAFETY: the mask was checked to have the bit.

@@ -112,10 +112,12 @@ macro_rules! element_sets {
     };
 }
 
-/// The architectures that lack something of the Atlas A2's.
-pub(super) const A910: u32 = 1001;
-pub(super) const A310P: u32 = 2002;
-pub(super) const A310B: u32 = 3002;
+/// The architecture of the Ascend 910A.
+pub const A910: u32 = 1001;
+/// The architecture of the Ascend 310P.
+pub const A310P: u32 = 2002;
+/// The architecture of the Ascend 310B.
+pub const A310B: u32 = 3002;
 /// The Atlas A2 and A3.
 pub(super) const A2: u32 = 2201;
 

@@ -10,7 +10,8 @@ mod rearrange;
 mod reduce;
 mod sort;
 
-pub use instruction::{ElementSet, Form, Instruction};
+pub use cast::can_cast;
+pub use instruction::{A310B, A310P, A910, ElementSet, Form, Instruction};
 
 use super::local::UnifiedBuffer;
 use super::{Access, Checked, Core, Local};

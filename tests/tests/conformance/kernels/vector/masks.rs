@@ -67,6 +67,7 @@ fn a_comparison_sets_a_bit_for_each_lane_and_a_selection_follows_them() {
 fn a_comparison_needs_room_for_whole_repeats_and_a_selection_a_bit_for_each_lane() {
     let (image, kernel) = (Random::new(2).image(), masks::<f32, usize>);
     refused!(kernel, image, 17, 100, "128 elements", "multiple of 64");
+    refused!(kernel, image, 16, 1 << 50, "out of bounds");
     refused!(kernel, image, 18, 1, "destination", "7 u8");
     refused!(kernel, image, 19, 57, "mask", "7 u8");
 }

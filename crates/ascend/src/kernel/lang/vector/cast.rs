@@ -1,6 +1,6 @@
 //! Conversions.
 
-use ascend_core::aicore::{Instruction, Issue};
+use ascend_core::aicore::{A310B, A310P, A910, Instruction, Issue, can_cast};
 use ascend_core::simd::RoundMode;
 use half::{bf16, f16};
 
@@ -24,8 +24,16 @@ pub(in super::super) fn cast(dst: &str, src: &str, mode: &str) -> String {
     )
 }
 
-fn template<T, U, E: Extent>(source: &str, mode: &str) -> String {
-    print::elementwise::<T, U, E>(Instruction::Cast, &[], &[source], &[&spelling(mode)])
+/// Stops the chips that lack a conversion in a mode.
+fn guard<T: KernelElement, U: KernelElement>(mode: &str) -> String {
+    let is_it = |known: &RoundMode| format!("CAST_{known:?}").eq_ignore_ascii_case(mode);
+    let mode = RoundMode::ALL.into_iter().find(is_it);
+    print::unless(|chip| !can_cast(chip, T::DTYPE, U::DTYPE, mode.unwrap_or(RoundMode::None)))
+}
+
+fn template<T: KernelElement, U: KernelElement, E: Extent>(source: &str, mode: &str) -> String {
+    guard::<T, U>(mode)
+        + &print::elementwise::<T, U, E>(Instruction::Cast, &[], &[source], &[&spelling(mode)])
 }
 
 /// The mode that rounds an `f32` to the nearest `T`, which is `f16` or `bf16`.
@@ -84,7 +92,7 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 
     /// As [`cast`](Self::cast), into the same bytes. `U` is no wider than `T`.
-    #[intrinsic(format!("{{Result}} {{result}} = Reinterpret<{{T}}>({{self}}); {}", cast("{result}", "{self}", T::MODE)))]
+    #[intrinsic(guard::<U, T>(T::MODE) + &format!("{{Result}} {{result}} = Reinterpret<{{T}}>({{self}}); {}", cast("{result}", "{self}", T::MODE)))]
     #[inline]
     #[track_caller]
     pub fn cast_in_place<U: KernelElement>(&mut self, count: usize) -> ViewMut<'_, U>
@@ -152,7 +160,7 @@ directions! {
 #[kernel]
 impl LocalTensor<i8> {
     /// The reverse of [`cast_from_i4`](LocalTensor::cast_from_i4). It rounds to nearest even, and saturates.
-    #[intrinsic("AscendC::Cast(Nibbles({self}, {count}), {a}, NEAREST, Within({count}, {a}));")]
+    #[intrinsic(print::unless(|chip| matches!(chip.arch, A910 | A310B)) + "AscendC::Cast(Nibbles({self}, {count}), {a}, NEAREST, Within({count}, {a}));")]
     #[inline]
     #[track_caller]
     pub fn cast_to_i4(&mut self, a: &LocalTensor<f16>, count: usize) {
@@ -179,8 +187,7 @@ impl LocalTensor<f16> {
     /// `self[i]` is the signed integer of 4 bits at `i` in `a`. Each byte has two, with the first in
     /// its low bits, so `count` is even.
     #[doc(alias = "int4b_t")]
-    #[intrinsic(
-        "AscendC::Cast({self}, Nibbles({a}, {count}), AscendC::RoundMode::CAST_NONE, Within({count}, {self}));"
+    #[intrinsic(print::unless(|chip| matches!(chip.arch, A910 | A310P | A310B)) + "AscendC::Cast({self}, Nibbles({a}, {count}), AscendC::RoundMode::CAST_NONE, Within({count}, {self}));"
     )]
     #[inline]
     #[track_caller]

@@ -1,6 +1,6 @@
 //! Comparison into a mask of bits, and selection by one.
 
-use ascend_core::aicore::Instruction;
+use ascend_core::aicore::{A910, Instruction};
 use ascend_core::simd::Comparison;
 
 use super::super::element::{VectorEq, VectorFloat};
@@ -32,7 +32,7 @@ macro_rules! comparisons {
             /// The hardware compares whole repeats of 256 bytes, so each operand must have room for
             /// them. The bits after `count` are arbitrary.
             #[doc(alias = "Compare")]
-            #[intrinsic(compare::<T, E>(Instruction::Compare, Comparison::$how))]
+            #[intrinsic(print::guarded::<T>(Instruction::Compare, compare::<T, E>(Instruction::Compare, Comparison::$how)))]
             #[inline]
             #[track_caller]
             pub fn $method<T: $set, E: Extent>(&mut self, a: &LocalTensor<T>, b: &LocalTensor<T>, count: E) {
@@ -41,7 +41,7 @@ macro_rules! comparisons {
 
             #[doc = concat!("As [`", stringify!($method), "`](Self::", stringify!($method), "), for `a[i] ", $operator, " b`.")]
             #[doc(alias("CompareScalar", "Compares"))]
-            #[intrinsic(compare::<T, E>(Instruction::CompareScalar, Comparison::$how))]
+            #[intrinsic(print::guarded::<T>(Instruction::CompareScalar, compare::<T, E>(Instruction::CompareScalar, Comparison::$how)))]
             #[inline]
             #[track_caller]
             pub fn $scalar<T: $set, E: Extent>(&mut self, a: &LocalTensor<T>, b: T, count: E) {
@@ -68,7 +68,7 @@ enum Choice {
     Tensors,
 }
 
-fn select<T, E: Extent>(a: &str, choice: Choice) -> String {
+fn select<T: VectorFloat, E: Extent>(a: &str, choice: Choice) -> String {
     let lanes = print::lanes::<T, T>();
     let count = if E::STRIDED {
         "Walk_.Count()"
@@ -92,12 +92,13 @@ fn select<T, E: Extent>(a: &str, choice: Choice) -> String {
             count.into(),
         ),
     };
-    print::elementwise::<T, T, E>(
-        Instruction::Select,
-        &[&format!("MaskOf({{mask}}, {bits})")],
-        sources,
-        after,
-    )
+    print::unless(|chip| chip.arch == A910 && !matches!(choice, Choice::SameBits))
+        + &print::elementwise::<T, T, E>(
+            Instruction::Select,
+            &[&format!("MaskOf({{mask}}, {bits})")],
+            sources,
+            after,
+        )
 }
 
 #[kernel]

@@ -1,8 +1,29 @@
 //! The templates of the instructions' Ascend C. `vector.h` has what they call.
 
-use ascend_core::aicore::{Form, Instruction};
+use std::collections::BTreeSet;
 
-use super::{Extent, accumulates};
+use ascend_core::Chip;
+use ascend_core::aicore::{A310B, Form, Instruction};
+
+use super::{Extent, KernelElement, accumulates};
+
+/// A statement that stops the chips that `lack` what follows, on which Ascend C may do nothing.
+pub(super) fn unless(lack: impl Fn(&Chip) -> bool) -> String {
+    let lacking = Chip::ALL.iter().filter(|chip| lack(chip));
+    let architectures = BTreeSet::from_iter(lacking.map(|chip| chip.arch.to_string()));
+    match Vec::from_iter(architectures).join(", ") {
+        none if none.is_empty() => none,
+        list => format!("NotOn({list}); "),
+    }
+}
+
+/// The statements of `template`, for the chips that have an instruction for `T`.
+pub(super) fn guarded<T: KernelElement>(
+    instruction: Instruction,
+    template: impl AsRef<str>,
+) -> String {
+    unless(|chip| !instruction.is_on(chip, T::DTYPE)) + template.as_ref()
+}
 
 /// The elements in a repeat of the wider type.
 pub(super) fn lanes<T, U>() -> usize {
@@ -27,7 +48,7 @@ pub(super) fn over(sources: &[&str]) -> String {
 
 /// An instruction that gives an element for each lane. In Ascend C, `before` and `after` are its other
 /// arguments around the sources.
-pub(super) fn elementwise<T, U, E: Extent>(
+pub(super) fn elementwise<T: KernelElement, U: KernelElement, E: Extent>(
     instruction: Instruction,
     before: &[&str],
     sources: &[&str],
@@ -39,13 +60,20 @@ pub(super) fn elementwise<T, U, E: Extent>(
     if accumulates {
         sources.reverse();
     }
+    let after = match instruction {
+        Instruction::ShiftLeft | Instruction::ShiftRight => &["ShiftAmount({b})"],
+        _ => after,
+    };
+    let is_mixed = instruction == Instruction::MulAddDst && T::DTYPE != U::DTYPE;
+    let guard =
+        unless(|chip| !instruction.is_on(chip, U::DTYPE) || (is_mixed && chip.arch == A310B));
     let arguments = [&["{self}"], before, &sources, after].concat().join(", ");
     let call = format!("AscendC::{instruction:?}({arguments}");
     if !E::STRIDED {
         let checked = [&["{self}"], &sources[usize::from(in_place)..]]
             .concat()
             .join(", ");
-        return format!("{call}, Within({{count}}, {checked}));");
+        return format!("{guard}{call}, Within({{count}}, {checked}));");
     }
     let mut checks = format!(".Over(0, 0, {{self}}){}", over(&sources));
     if in_place
@@ -62,7 +90,7 @@ pub(super) fn elementwise<T, U, E: Extent>(
         _ => "Walk_.Binary()",
     };
     format!(
-        "{}{call}, Walk_.mask, Walk_.times, {strides});",
+        "{guard}{}{call}, Walk_.mask, Walk_.times, {strides});",
         walk::<T, U>(instruction, &checks)
     )
 }

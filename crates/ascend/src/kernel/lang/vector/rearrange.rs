@@ -28,7 +28,7 @@ impl<T: VectorElement> LocalTensor<T> {
     ///
     /// On a card, the scalar unit checks each offset first.
     #[doc(alias = "Gather")]
-    #[intrinsic(gather::<T, E>())]
+    #[intrinsic(print::guarded::<T>(Instruction::Gather, gather::<T, E>()))]
     #[inline]
     #[track_caller]
     pub fn gather<I: VectorIndex, E: Extent>(
@@ -45,7 +45,7 @@ impl<T: VectorElement> LocalTensor<T> {
     /// Packs together those of the first `count` elements of `a` whose bit in `mask` is set, and gives
     /// their number. `self` must have room for all `count`.
     #[doc(alias = "GatherMask")]
-    #[intrinsic("{Result} {result} = Compress({self}, {a}, {mask}, {count});")]
+    #[intrinsic(print::guarded::<T>(Instruction::GatherMask, "{Result} {result} = Compress({self}, {a}, {mask}, {count});"))]
     #[inline]
     #[track_caller]
     pub fn compress(&mut self, a: &Self, mask: &LocalTensor<u8>, count: usize) -> usize {
@@ -72,9 +72,7 @@ impl<T: VectorElement> LocalTensor<T> {
         )
     }
 
-    #[intrinsic(
-        "{Result} {result} = TakePattern(Slice({self}, 0, {kept}), {a}, {pattern}, {count});"
-    )]
+    #[intrinsic(print::guarded::<T>(Instruction::GatherMask, "{Result} {result} = TakePattern(Slice({self}, 0, {kept}), {a}, {pattern}, {count});"))]
     #[inline]
     #[track_caller]
     fn take_pattern(&mut self, a: &Self, pattern: u8, kept: usize, count: usize) -> usize {
@@ -96,7 +94,7 @@ impl<T: VectorElement> LocalTensor<T> {
     }
 
     /// As [`broadcast`](Self::broadcast), with 8 elements in each repeat and strides for the destination.
-    #[intrinsic(broadcast::<T>())]
+    #[intrinsic(print::guarded::<T>(Instruction::Brcb, broadcast::<T>()))]
     #[inline]
     #[track_caller]
     pub fn broadcast_strided(&mut self, a: &Self, count: Repeats) {

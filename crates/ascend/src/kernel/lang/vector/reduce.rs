@@ -1,6 +1,6 @@
 //! The methods of the listed reductions.
 
-use ascend_core::aicore::{Form, Instruction};
+use ascend_core::aicore::{A310P, A910, Form, Instruction};
 
 use super::super::element::VectorFloat;
 use super::{Extent, LocalTensor, Repeats, print};
@@ -38,9 +38,10 @@ fn parts<T>(instruction: Instruction, indexed: bool) -> String {
         }
         _ => "",
     };
+    let guard = print::unless(|chip| !order.is_empty() && matches!(chip.arch, A910 | A310P));
     let checks = format!("{}.Results({{self}}, {results})", print::over(&["{a}"]));
     format!(
-        "{}AscendC::{instruction:?}({{self}}, {{a}}, {repeats}, Walk_.repeat[0], Walk_.block[1], Walk_.repeat[1]{order});",
+        "{guard}{}AscendC::{instruction:?}({{self}}, {{a}}, {repeats}, Walk_.repeat[0], Walk_.block[1], Walk_.repeat[1]{order});",
         print::walk::<T, T>(instruction, &checks)
     )
 }
@@ -55,7 +56,7 @@ macro_rules! method {
         impl<T: VectorFloat> LocalTensor<T> {
             #[doc = concat!($($doc),*)]
             #[doc = concat!("\n\nWith no elements, it does nothing. `work` is room to work in: `count / 16 + 64` elements are enough. This is Ascend C's `", stringify!($name), "`.")]
-            #[intrinsic(whole::<T, E>(Instruction::$name, $indexed))]
+            #[intrinsic(print::guarded::<T>(Instruction::$name, whole::<T, E>(Instruction::$name, $indexed)))]
             #[inline]
             #[track_caller]
             pub fn $method<E: Extent>(&mut self, a: &Self, work: &mut Self, count: E) {
@@ -68,7 +69,7 @@ macro_rules! method {
         impl<T: VectorFloat> LocalTensor<T> {
             #[doc = concat!($($doc),*)]
             #[doc = concat!("\n\nThis is Ascend C's `", stringify!($name), "`.")]
-            #[intrinsic(parts::<T>(Instruction::$name, $indexed))]
+            #[intrinsic(print::guarded::<T>(Instruction::$name, parts::<T>(Instruction::$name, $indexed)))]
             #[inline]
             #[track_caller]
             pub fn $method(&mut self, a: &Self, count: Repeats) {

@@ -3,7 +3,7 @@
 use ascend_core::aicore::Instruction;
 
 use super::super::element::{VectorFloat, VectorIndex};
-use super::LocalTensor;
+use super::{LocalTensor, print};
 use crate::kernel;
 
 #[kernel]
@@ -11,7 +11,7 @@ impl<T: VectorFloat> LocalTensor<T> {
     /// Sorts each group of 32 scores, with their indices, into records of 8 bytes. Equal scores keep
     /// their order. There are at most 255 groups.
     #[doc(alias = "Sort32")]
-    #[intrinsic("SortGroups({self}, {scores}, {indices}, {groups});")]
+    #[intrinsic(print::guarded::<T>(Instruction::Sort32, "SortGroups({self}, {scores}, {indices}, {groups});"))]
     #[inline]
     #[track_caller]
     pub fn sort32<I: VectorIndex>(
@@ -48,7 +48,7 @@ impl<T: VectorFloat> LocalTensor<T> {
         self.merge_lists(a, b, c, d, lens, 4);
     }
 
-    #[intrinsic("MergeLists({self}, {a}, {b}, {c}, {d}, {lens}, {_lists});")]
+    #[intrinsic(print::guarded::<T>(Instruction::MrgSort, "MergeLists({self}, {a}, {b}, {c}, {d}, {lens}, {_lists});"))]
     #[inline]
     #[track_caller]
     fn merge_lists(

@@ -1,6 +1,21 @@
 // NEAREST rounds to nearest even, in a conversion for which the older chips have only that.
 constexpr AscendC::RoundMode NEAREST = CHIP_ARCH < 2201 ? AscendC::RoundMode::CAST_NONE : AscendC::RoundMode::CAST_RINT;
 
+// NotOn stops the kernel on the architectures that lack the next instruction.
+template <typename... Architectures>
+__aicore__ inline void NotOn(Architectures... lacking)
+{
+    Require(((lacking != CHIP_ARCH) && ...));
+}
+
+// ShiftAmount is at most the width of an element.
+template <typename T>
+__aicore__ inline T ShiftAmount(T amount)
+{
+    Require(static_cast<uint64_t>(amount) <= 8 * sizeof(T));
+    return amount;
+}
+
 // Reinterpret gives a tensor's bytes as another type.
 template <typename To, typename T>
 __aicore__ inline AscendC::LocalTensor<To> Reinterpret(const AscendC::LocalTensor<T>& tensor)
