@@ -16,6 +16,8 @@ pages! {
     elementwise: "book/src/elementwise.md",
     ai_cpu: "book/src/ai-cpu.md",
     instructions: "book/src/instructions.md",
+    queues: "book/src/queues.md",
+    kernel_faults: "book/src/kernel-faults.md",
     tensors: "book/src/tensors.md",
     operators: "book/src/operators.md",
     cards: "book/src/cards.md",

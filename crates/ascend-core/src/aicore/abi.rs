@@ -57,17 +57,21 @@ impl fmt::Display for Text {
 #[repr(C)]
 pub struct Site {
     file: *const u8,
-    file_len: u32,
-    pub(super) line: u32,
+    /// The name's length, and above it the line. As one word, it is copied without a stall.
+    place: u64,
 }
 
 impl Site {
     /// For a fault whose line is not known.
     pub const UNKNOWN: Self = Self {
         file: "".as_ptr(),
-        file_len: 0,
-        line: 0,
+        place: 0,
     };
+
+    #[inline]
+    pub(super) fn line(self) -> u32 {
+        (self.place >> 32) as u32
+    }
 }
 
 impl From<&'static Location<'static>> for Site {
@@ -76,8 +80,7 @@ impl From<&'static Location<'static>> for Site {
         let file = location.file();
         Self {
             file: file.as_ptr(),
-            file_len: file.len() as u32,
-            line: location.line(),
+            place: file.len() as u64 | u64::from(location.line()) << 32,
         }
     }
 }
@@ -86,9 +89,9 @@ impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let file = Text {
             bytes: self.file,
-            len: self.file_len as usize,
+            len: self.place as u32 as usize,
         };
-        write!(f, "{file}:{}", self.line)
+        write!(f, "{file}:{}", self.line())
     }
 }
 
@@ -210,11 +213,11 @@ table! {
     /// Copies the elements from `start` up to `end` in, and pads them to a whole data block.
     fn copy_in(dtype: DType, dst: Local, src: &Global, start: u64, end: u64) =
         // SAFETY: the table's contract.
-        |core, _| src.span(dtype, start, end).and_then(|span| unsafe { core.load(dtype, dst, src, &span, &Padding::default()) });
+        |core, _| src.holds(dtype, start, end).and_then(|()| unsafe { core.load(dtype, dst, src, &Bursts::single(dtype, start, end), &Padding::default()) });
     /// Copies out to the elements from `start` up to `end`.
     fn copy_out(dtype: DType, dst: &Global, src: Local, start: u64, end: u64) =
         // SAFETY: the table's contract.
-        |core, _| dst.span(dtype, start, end).and_then(|span| unsafe { core.store(dtype, dst, src, &span) }.and_then(|()| core.widen_store(dtype, dst, start, end)));
+        |core, _| dst.holds(dtype, start, end).and_then(|()| unsafe { core.store(dtype, dst, src, &Bursts::single(dtype, start, end)) }).and_then(|()| core.widen_store(dtype, dst, start, end));
     /// Copies bursts in.
     fn load(dtype: DType, dst: Local, src: &Global, bursts: &Bursts, padding: &Padding) =
         // SAFETY: the table's contract.

@@ -50,7 +50,7 @@ pub struct Padding {
 impl Bursts {
     /// One burst of any length.
     #[inline]
-    pub fn single(dtype: DType, start: u64, end: u64) -> Self {
+    pub(super) fn single(dtype: DType, start: u64, end: u64) -> Self {
         let len = end.wrapping_sub(start).saturating_mul(dtype.size() as u64);
         Self {
             start,
@@ -60,16 +60,19 @@ impl Bursts {
         }
     }
 
-    /// Checks the copy's side in `tensor`, and gives its footprint there.
+    /// The copy's side in global memory.
     #[inline(always)]
-    fn within(&self, dtype: DType, tensor: &Global) -> Checked<Footprint> {
+    fn footprint(&self, dtype: DType) -> Footprint {
+        let first = Footprint::bytes(self.len).at(self.start.saturating_mul(dtype.size() as u64));
+        first.repeated(self.count, self.len.saturating_add(self.global_gap))
+    }
+
+    /// Checks the hardware's limits, and that the copy lies in `tensor`.
+    #[inline(always)]
+    fn check(&self, dtype: DType, tensor: &Global) -> Checked {
         let size = dtype.size() as u64;
-        let bursts = Footprint::bytes(self.len)
-            .repeated(self.count, self.len.saturating_add(self.global_gap));
-        let len = bursts.end() >> size.trailing_zeros();
-        if self.start > tensor.len || len > tensor.len - self.start {
-            return Err(tensor.out_of_bounds(dtype, self.start, self.start.saturating_add(len)));
-        }
+        let end = (self.footprint(dtype).end() >> size.trailing_zeros()).max(self.start);
+        tensor.holds(dtype, self.start, end)?;
         let unit = if self.is_plain { BLOCK } else { size };
         if self.count > MAX_BURSTS
             || self.global_gap > u32::MAX.into()
@@ -77,7 +80,7 @@ impl Bursts {
         {
             return Err(self.refusal(dtype));
         }
-        Ok(bursts.at(self.start * size))
+        Ok(())
     }
 
     #[cold]
@@ -124,13 +127,13 @@ impl Global {
         }
     }
 
-    /// The copy of the elements from `start` up to `end`.
+    /// Checks that it has the elements from `start` up to `end`.
     #[inline]
-    pub(super) fn span(&self, dtype: DType, start: u64, end: u64) -> Checked<Bursts> {
+    pub(super) fn holds(&self, dtype: DType, start: u64, end: u64) -> Checked {
         if start > end || end > self.len {
             return Err(self.out_of_bounds(dtype, start, end));
         }
-        Ok(Bursts::single(dtype, start, end))
+        Ok(())
     }
 
     #[cold]
@@ -207,7 +210,8 @@ impl Core {
         bursts: &Bursts,
         padding: &Padding,
     ) -> Checked {
-        let (global, size) = (bursts.within(dtype, src)?, dtype.size() as u64);
+        bursts.check(dtype, src)?;
+        let (global, size) = (bursts.footprint(dtype), dtype.size() as u64);
         let [left, right] = [padding.left, padding.right].map(|count| count.saturating_mul(size));
         if left.max(right) > BLOCK || (size == 8 && padding.value != [0; 8]) {
             return Err(format!(
@@ -283,7 +287,8 @@ impl Core {
         src: Local,
         bursts: &Bursts,
     ) -> Checked {
-        let global = bursts.within(dtype, dst)?;
+        bursts.check(dtype, dst)?;
+        let global = bursts.footprint(dtype);
         let (count, len) = if global.len == 0 {
             (0, 0)
         } else {
@@ -335,7 +340,7 @@ impl Core {
     /// The address of an element that the scalar unit uses.
     #[inline]
     fn scalar(&mut self, kind: Use, dtype: DType, tensor: &Global, index: u64) -> Checked<*mut u8> {
-        tensor.span(dtype, index, index.wrapping_add(1))?;
+        tensor.holds(dtype, index, index.wrapping_add(1))?;
         let at = index * dtype.size() as u64;
         self.memory.steps += super::local::INSTRUCTION_STEPS;
         if self.settings.data_flow && tensor.usage != Usage::ReadOnly {

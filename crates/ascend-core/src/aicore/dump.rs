@@ -27,7 +27,7 @@ impl Core {
     ) -> Checked {
         let (position, from) = match global {
             Some(global) => global
-                .span(dtype, 0, count)
+                .holds(dtype, 0, count)
                 .map(|_| ("GM", global.address))?,
             None => {
                 let operand = Operand::new("tensor", dtype, local.slice(dtype, 0, count)?)

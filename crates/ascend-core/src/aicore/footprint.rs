@@ -17,7 +17,7 @@ pub(super) struct Footprint {
 
 impl Footprint {
     /// The first `len` bytes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn bytes(len: u64) -> Self {
         Self {
             start: 0,
@@ -27,20 +27,20 @@ impl Footprint {
     }
 
     /// The first `count` elements.
-    #[inline]
+    #[inline(always)]
     pub(super) fn elements(dtype: DType, count: u64) -> Self {
         Self::bytes(count.saturating_mul(dtype.size() as u64))
     }
 
     /// The same, `by` bytes further on.
-    #[inline]
+    #[inline(always)]
     pub(super) fn at(mut self, by: u64) -> Self {
         self.start = self.start.saturating_add(by);
         self
     }
 
     /// The same `count` times, each `stride` bytes after the one before. At most twice over.
-    #[inline]
+    #[inline(always)]
     pub(super) fn repeated(mut self, count: u64, stride: u64) -> Self {
         match self.repeats {
             _ if count == 1 => {}
@@ -54,35 +54,34 @@ impl Footprint {
     }
 
     /// The offset after its last byte, or 0 if it has none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end(&self) -> u64 {
-        let reach = |end: u64, &(count, stride): &(u64, u64)| {
-            end.saturating_add((count - 1).saturating_mul(stride))
-        };
-        match self.len {
-            0 => 0,
-            len => self
-                .repeats
-                .iter()
-                .fold(self.start.saturating_add(len), reach),
+        let [(count, stride), (groups, group_stride)] = self.repeats;
+        let end = self.start.saturating_add(self.len);
+        match (self.len, count) {
+            (0, _) => 0,
+            (_, 1) => end,
+            _ => end
+                .saturating_add((count - 1).saturating_mul(stride))
+                .saturating_add((groups - 1).saturating_mul(group_stride)),
         }
     }
 
     /// The number of its runs.
-    #[inline]
+    #[inline(always)]
     pub(super) fn count(&self) -> u64 {
         self.repeats[0].0 * self.repeats[1].0
     }
 
     /// One of its runs, counted in the order in which the instruction takes them.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run(&self, index: u64) -> Range<u64> {
         let [(count, stride), (_, group_stride)] = self.repeats;
         let start = self.start + index % count * stride + index / count * group_stride;
         start..start + self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn runs(self) -> impl Iterator<Item = Range<u64>> {
         let [(count, stride), (groups, group_stride)] = self.repeats;
         let groups = (0..groups).map(move |group| self.start + group * group_stride);

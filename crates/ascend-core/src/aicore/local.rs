@@ -110,7 +110,7 @@ impl UnifiedBuffer {
         self.steps += INSTRUCTION_STEPS + footprint.len * footprint.count() / STEP_BYTES;
         if self.checked && end > 0 {
             let offset = tensor.offset.into();
-            self.follow(unit, access, &operand, &footprint.at(offset), offset + end)?;
+            self.follow(unit, access, operand, footprint.at(offset), offset + end)?;
         }
         let start = self.usable.start + tensor.offset as usize;
         Ok(self.storage.as_mut_ptr().wrapping_add(start))
@@ -122,8 +122,8 @@ impl UnifiedBuffer {
         &mut self,
         unit: Unit,
         access: Access,
-        operand: &Operand<'_>,
-        footprint: &Footprint,
+        operand: Operand<'_>,
+        footprint: Footprint,
         end: u64,
     ) -> Checked {
         use Unit::*;
@@ -195,7 +195,7 @@ impl UnifiedBuffer {
         Ok(())
     }
 
-    fn refuse_freed(&self, operand: &Operand<'_>, footprint: &Footprint) -> Checked {
+    fn refuse_freed(&self, operand: Operand<'_>, footprint: Footprint) -> Checked {
         let freed = self
             .freed
             .iter()
@@ -232,18 +232,13 @@ impl UnifiedBuffer {
     ) -> Checked {
         let footprint = footprint.at(operand.tensor.offset.into());
         match self.checked && self.unwritten.any(footprint.start..footprint.end()) {
-            true => self.refuse_unwritten(unit, &operand, &footprint),
+            true => self.refuse_unwritten(unit, operand, footprint),
             false => Ok(()),
         }
     }
 
     #[cold]
-    fn refuse_unwritten(
-        &self,
-        unit: Unit,
-        operand: &Operand<'_>,
-        footprint: &Footprint,
-    ) -> Checked {
+    fn refuse_unwritten(&self, unit: Unit, operand: Operand<'_>, footprint: Footprint) -> Checked {
         let mut parts = footprint.runs().flat_map(|run| self.unwritten.within(run));
         parts.next().map_or(Ok(()), |(part, origin)| {
             Err(operand.unwritten(unit, part, origin))
@@ -254,7 +249,7 @@ impl UnifiedBuffer {
     pub(super) fn mark_written(&mut self, tensor: Local, footprint: Footprint) {
         let footprint = footprint.at(tensor.offset.into());
         if self.checked && footprint.len > 0 {
-            self.unwritten.write(&footprint, footprint.end());
+            self.unwritten.write(footprint, footprint.end());
         }
     }
 

@@ -108,7 +108,7 @@ impl Core {
 
     #[cold]
     fn report(&mut self, site: Site, problem: String) {
-        self.fault.get_or_insert_with(|| match site.line {
+        self.fault.get_or_insert_with(|| match site.line() {
             0 => format!(": {problem}"),
             _ => format!(", at {site}: {problem}"),
         });

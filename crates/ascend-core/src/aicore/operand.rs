@@ -61,7 +61,7 @@ impl<'a> Operand<'a> {
 
     /// Checks its alignment and its length, and gives the footprint's end.
     #[inline(always)]
-    pub(super) fn holds(&self, footprint: Footprint) -> Checked<u64> {
+    pub(super) fn holds(self, footprint: Footprint) -> Checked<u64> {
         if self.tensor.offset as usize & (self.alignment - 1) != 0 {
             return Err(self.misaligned());
         }

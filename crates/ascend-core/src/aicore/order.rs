@@ -50,7 +50,7 @@ pub struct Event {
 }
 
 impl Event {
-    #[inline]
+    #[inline(always)]
     fn index(self) -> usize {
         self.from as usize * UNITS + self.to as usize
     }
@@ -103,14 +103,14 @@ impl Order {
     }
 
     /// The time of a new access.
-    #[inline]
+    #[inline(always)]
     pub(super) fn tick(&mut self) -> u64 {
         self.now += 1;
         self.now
     }
 
     /// The time up to which `of` has ended before `by` goes on.
-    #[inline]
+    #[inline(always)]
     pub(super) fn known(&self, by: Unit, of: Unit) -> u64 {
         self.known[by as usize][of as usize]
     }
@@ -126,7 +126,7 @@ impl Order {
         self.learn(event.to, self.clock(event.from, time));
     }
 
-    #[inline]
+    #[inline(always)]
     fn clock(&self, of: Unit, time: u64) -> Clock {
         let known = self.known[of as usize];
         std::array::from_fn(|unit| {
@@ -139,7 +139,7 @@ impl Order {
     }
 
     /// The scalar unit issues every instruction, so all pipes wait when it does.
-    #[inline]
+    #[inline(always)]
     fn learn(&mut self, unit: Unit, clock: Clock) {
         let join = |known: &mut Clock| *known = std::array::from_fn(|at| known[at].max(clock[at]));
         match unit {
@@ -167,7 +167,7 @@ impl Order {
     }
 
     /// The lowest id that is not reserved.
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek(&self, event: Event) -> Checked<u32> {
         match self.reserved[event.index()].trailing_ones() {
             id if id < self.ids => Ok(id),
@@ -175,20 +175,20 @@ impl Order {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn reserve(&mut self, event: Event) -> Checked<u32> {
         let id = self.peek(event)?;
         self.reserved[event.index()] |= 1 << id;
         Ok(id)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn release(&mut self, event: Event, id: u32) -> Checked {
         self.reserved[event.index()] &= !self.bit(event, id)?;
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn bit(&self, event: Event, id: u32) -> Checked<u8> {
         match id < self.ids {
             true => Ok(1 << id),
@@ -196,7 +196,7 @@ impl Order {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn set(&mut self, site: Site, event: Event, id: u32) -> Checked {
         let (bit, at) = (self.bit(event, id)?, event.index());
         if self.raised[at] & bit != 0 {
@@ -207,7 +207,7 @@ impl Order {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn wait(&mut self, event: Event, id: u32) -> Checked {
         let (bit, at) = (self.bit(event, id)?, event.index());
         if self.raised[at] & bit == 0 {
@@ -219,13 +219,13 @@ impl Order {
     }
 
     /// Clears a flag that nothing more will follow.
-    #[inline]
+    #[inline(always)]
     pub(super) fn discard(&mut self, event: Event, id: u32) {
         self.raised[event.index()] &= !(1 << id);
     }
 
     /// Ends a block, and leaves no flag set or reserved.
-    #[inline]
+    #[inline(always)]
     pub(super) fn close(&mut self) -> Result<(), (Site, String)> {
         self.reserved = Default::default();
         let raised = std::mem::take(&mut self.raised);

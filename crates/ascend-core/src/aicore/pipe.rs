@@ -198,7 +198,7 @@ impl Pipe {
              use smaller tiles or fewer buffers"
         );
         let alike = |a: &Buffer, b: &Buffer| {
-            (a.made_at.line, a.local.bytes) == (b.made_at.line, b.local.bytes)
+            (a.made_at.line(), a.local.bytes) == (b.made_at.line(), b.local.bytes)
         };
         let rows = self.buffers.chunk_by(alike);
         let rows = rows.map(|row| (row.len(), row[0].local.bytes.into(), row[0].made_at));
@@ -278,7 +278,7 @@ impl Pipe {
         let buffer = held(buffers, tensor)?;
         buffer.state = State::Free;
         // A drop in Rust has no line, and leaves no view of the tensor.
-        if memory.site.line > 0 {
+        if memory.site.line() > 0 {
             memory.release(buffer.set(State::Free, memory.site));
         }
         queue.send(&mut memory.order, buffer, BACK)?;

@@ -200,8 +200,9 @@ impl Walker<'_> {
             }
         };
         if matches!(expr, Expr::Loop(_) | Expr::While(_) | Expr::ForLoop(_)) {
-            let (private, native) = (self.root.here(), piece.native);
-            piece.native = quote!({ let mut __turns = <#private::Turns as ::core::default::Default>::default(); #native });
+            let (private, native) = (self.root.at(span), piece.native);
+            let start = quote_spanned!(span=> #private::Turns::start());
+            piece.native = quote!({ let mut __turns = #start; #native });
         }
         Ok(piece)
     }

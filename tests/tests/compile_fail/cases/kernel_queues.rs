@@ -1,4 +1,4 @@
-use ascend::kernel::Queue;
+use ascend::kernel::{InPlace, Queue, VecInOut};
 use ascend::prelude::*;
 
 #[kernel(helper)]
@@ -34,6 +34,21 @@ fn add_what_the_vector_unit_cannot(to: &mut LocalTensor<bf16>, x: &LocalTensor<b
 #[kernel]
 fn two_pipes(core: VectorCore) {
     let _pipes = (core.pipe(), core.pipe());
+}
+
+#[kernel(helper)]
+fn store_before_the_arithmetic_has_ended(both: &Queue<VecInOut, f32>, out: &mut Global<f32>) {
+    both.alloc().compute().store(out, 0..8);
+}
+
+#[kernel(helper)]
+fn ask_a_queue_of_depth_zero(xs: &Queue<VecIn, f32, InPlace>) -> bool {
+    xs.has_free_buffer()
+}
+
+#[kernel(helper)]
+fn add_atomically_what_no_chip_can(ys: &Queue<VecOut, u64>, out: &mut Global<u64>) {
+    ys.deque().store_add(out, 0..8);
 }
 
 fn main() {}

@@ -58,7 +58,7 @@ impl Cache {
     }
 
     #[cold]
-    pub fn copy(&mut self, site: Site, footprint: &Footprint, writes: bool) -> Checked {
+    pub fn copy(&mut self, site: Site, footprint: Footprint, writes: bool) -> Checked {
         for run in footprint.runs() {
             for (&start, line) in self.0.range_mut(run.start / LINE * LINE..run.end) {
                 let bits = bits(start, &run);

@@ -22,9 +22,23 @@ pub struct Stamp {
 }
 
 struct Entry {
-    footprint: Footprint,
+    start: u64,
     end: u64,
+    /// Its runs, if it has more than one.
+    strided: Option<Footprint>,
     stamp: Stamp,
+}
+
+impl Entry {
+    fn footprint(&self) -> Footprint {
+        self.strided
+            .unwrap_or(Footprint::bytes(self.end - self.start).at(self.start))
+    }
+
+    #[inline(always)]
+    fn is_near(&self, start: u64, end: u64) -> bool {
+        self.start < end && start < self.end
+    }
 }
 
 /// In a pipelined kernel all but the last few entries have ended, so a search is a short walk back.
@@ -52,7 +66,7 @@ impl Log {
     #[inline(always)]
     pub fn push(
         &mut self,
-        footprint: &Footprint,
+        footprint: Footprint,
         end: u64,
         stamp: Stamp,
         settled: impl FnOnce() -> u64,
@@ -63,31 +77,44 @@ impl Log {
         self.runs += footprint.count();
         self.last = stamp.time;
         self.entries.push(Entry {
-            footprint: *footprint,
+            start: footprint.start,
             end,
+            strided: (footprint.count() > 1).then_some(footprint),
             stamp,
         });
     }
 
     /// The last access after the time `known` that shares a byte with `footprint`, which ends at `end`.
     #[inline(always)]
-    pub fn find(&mut self, footprint: &Footprint, end: u64, known: u64) -> Option<Stamp> {
+    pub fn find(&mut self, footprint: Footprint, end: u64, known: u64) -> Option<Stamp> {
         if self.last <= known {
+            return None;
+        }
+        // The usual case: a few accesses are pending, and all are far away.
+        let mut pending = self
+            .entries
+            .iter()
+            .rev()
+            .take_while(|entry| entry.stamp.time > known);
+        let is_near = |entry: &Entry| entry.is_near(footprint.start, end);
+        if !pending.by_ref().take(SHORT).any(is_near)
+            && pending.next().is_none()
+            && self.indexed <= known
+        {
             return None;
         }
         self.search(footprint, end, known)
     }
 
-    fn search(&mut self, footprint: &Footprint, end: u64, known: u64) -> Option<Stamp> {
+    #[inline(never)]
+    fn search(&mut self, footprint: Footprint, end: u64, known: u64) -> Option<Stamp> {
         let mut walked = 0;
         let pending = self.entries.iter().rev();
         let found = pending
             .take_while(|entry| entry.stamp.time > known)
             .find(|entry| {
                 walked += 1;
-                entry.footprint.start < end
-                    && footprint.start < entry.end
-                    && entry.footprint.overlaps(footprint)
+                entry.is_near(footprint.start, end) && entry.footprint().overlaps(&footprint)
             });
         let found = found.map(|entry| entry.stamp);
         if walked > SHORT {
@@ -103,7 +130,7 @@ impl Log {
     }
 
     #[cold]
-    fn look_up(&self, footprint: &Footprint) -> Option<Stamp> {
+    fn look_up(&self, footprint: Footprint) -> Option<Stamp> {
         let within = |run: Range<u64>| {
             let before = self.index.range(..run.end).rev();
             before.map_while(move |(_, &(end, stamp))| (end > run.start).then_some(stamp))
@@ -116,11 +143,8 @@ impl Log {
 
     #[cold]
     fn build_index(&mut self) {
-        for Entry {
-            footprint, stamp, ..
-        } in self.entries.drain(..)
-        {
-            for run in footprint.runs() {
+        for entry in self.entries.drain(..) {
+            for run in entry.footprint().runs() {
                 // Older runs keep only their parts outside this one.
                 while let Some((&start, old)) = self.index.range_mut(..run.end).next_back()
                     && old.0 > run.start
@@ -134,7 +158,7 @@ impl Log {
                         self.index.insert(run.end, whole);
                     }
                 }
-                self.index.insert(run.start, (run.end, stamp));
+                self.index.insert(run.start, (run.end, entry.stamp));
             }
         }
         (self.indexed, self.kept, self.runs, self.walked) = (self.last, 0, 0, 0);
@@ -151,15 +175,15 @@ impl Log {
         }
         if self.entries.len() >= LONG {
             self.entries
-                .sort_unstable_by_key(|entry| (entry.footprint, Reverse(entry.stamp.time)));
-            self.entries.dedup_by_key(|entry| entry.footprint);
+                .sort_unstable_by_key(|entry| (entry.footprint(), Reverse(entry.stamp.time)));
+            self.entries.dedup_by_key(|entry| entry.footprint());
             self.entries.sort_unstable_by_key(|entry| entry.stamp.time);
         }
         self.kept = self.entries.len();
         self.runs = self
             .entries
             .iter()
-            .map(|entry| entry.footprint.count())
+            .map(|entry| entry.footprint().count())
             .sum();
     }
 

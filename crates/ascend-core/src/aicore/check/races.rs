@@ -111,8 +111,8 @@ impl Touch {
 
     #[inline]
     pub fn is_like(&self, other: &Self) -> bool {
-        (self.site.line, self.kind, self.tensor.address)
-            == (other.site.line, other.kind, other.tensor.address)
+        (self.site.line(), self.kind, self.tensor.address)
+            == (other.site.line(), other.kind, other.tensor.address)
     }
 
     /// Grows to cover `next` too, if the two together are evenly spaced runs.

@@ -39,12 +39,12 @@ fn a_log_finds_the_last_access_that_has_not_ended() {
                         .map(|at| last[at])
                         .max()
                         .filter(|&time| time > known);
-                    let found = log.find(&sought, sought.end(), known);
+                    let found = log.find(sought, sought.end(), known);
                     assert_eq!(found.map(|stamp| stamp.time), expected);
                 }
             }
             let (access, site) = (footprint(&mut random, span), Site::UNKNOWN);
-            log.push(&access, access.end(), Stamp { time, site }, || settled);
+            log.push(access, access.end(), Stamp { time, site }, || settled);
             bytes(access).for_each(|at| last[at] = time);
             if random.u32(..settle_one_in) == 0 {
                 settled = random.u64(settled..time);
@@ -66,7 +66,7 @@ fn unwritten_bytes_follow_writes_and_lanes() {
                 bytes(target).for_each(|at| is_written[at] = false);
             }
             1 => {
-                unwritten.write(&target, target.end());
+                unwritten.write(target, target.end());
                 bytes(target).for_each(|at| is_written[at] = true);
             }
             _ => {
@@ -74,8 +74,8 @@ fn unwritten_bytes_follow_writes_and_lanes() {
                 let result = Footprint::bytes(2)
                     .repeated(lanes.len() as u64, 3)
                     .at(random.u64(..300));
-                unwritten.pass_on(&target, Site::UNKNOWN);
-                unwritten.write(&result, result.end());
+                unwritten.pass_on(target, Site::UNKNOWN);
+                unwritten.write(result, result.end());
                 bytes(result)
                     .enumerate()
                     .for_each(|(index, at)| is_written[at] = lanes[index / 2]);

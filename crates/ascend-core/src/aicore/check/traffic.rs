@@ -31,7 +31,7 @@ pub struct Traffic {
 
 impl Traffic {
     /// Declares a copy's use of `footprint`, which is not empty, and lies in `tensor`.
-    #[inline]
+    #[inline(always)]
     pub fn copy(
         &mut self,
         order: &mut Order,
@@ -44,11 +44,11 @@ impl Traffic {
         let footprint = footprint.at(tensor.address.addr() as u64);
         let (end, writes) = (footprint.end(), kind != Use::Read);
         let unit = if writes { Unit::Mte3 } else { Unit::Mte2 };
-        if let Some((event, earlier)) = self.unordered(order, unit, kind, &footprint, end) {
+        if let Some((event, earlier)) = self.unordered(order, unit, kind, footprint, end) {
             return Err(race(event, earlier.site, tensor));
         }
         if !self.cache.is_empty() {
-            self.cache.copy(site, &footprint, writes)?;
+            self.cache.copy(site, footprint, writes)?;
         }
         let log = match kind {
             Use::Read => &mut self.loads,
@@ -64,7 +64,7 @@ impl Traffic {
         } else {
             &[Unit::Mte3]
         };
-        log.push(&footprint, end, stamp, || {
+        log.push(footprint, end, stamp, || {
             order.known_to_all(searchers, unit)
         });
         self.record(site, kind, tensor, dtype, footprint);
@@ -78,7 +78,7 @@ impl Traffic {
         order: &Order,
         to: Unit,
         kind: Use,
-        footprint: &Footprint,
+        footprint: Footprint,
         end: u64,
     ) -> Option<(Event, Stamp)> {
         let find = |log: &mut Log, from, conflicts: bool| {
@@ -110,7 +110,7 @@ impl Traffic {
         let bytes = element.start..element.end();
         // The vendor's compiler makes a scalar access wait for copies of its own bytes.
         while let Some((event, earlier)) =
-            self.unordered(order, Unit::Scalar, kind, &element, bytes.end)
+            self.unordered(order, Unit::Scalar, kind, element, bytes.end)
         {
             order.wait_until(event, earlier.time);
         }
@@ -120,7 +120,7 @@ impl Traffic {
         if kind == Use::Write {
             let line = Footprint::bytes(LINE).at(bytes.start / LINE * LINE);
             if let Some((event, store)) =
-                self.unordered(order, Unit::Scalar, Use::Read, &line, line.end())
+                self.unordered(order, Unit::Scalar, Use::Read, line, line.end())
             {
                 return Err(format!(
                     "this scalar store writes back a whole {LINE}-byte line of {}, part of which the \

@@ -69,7 +69,7 @@ impl Unwritten {
 
     /// Notes that the next write is computed, lane by lane, from `source`.
     #[cold]
-    pub fn pass_on(&mut self, source: &Footprint, site: Site) {
+    pub fn pass_on(&mut self, source: Footprint, site: Site) {
         let mut inherited = std::mem::take(&mut self.inherited);
         for (index, run) in (0..).zip(source.runs()) {
             let place = |at| index * source.len + at - run.start;
@@ -83,7 +83,7 @@ impl Unwritten {
     }
 
     #[inline(always)]
-    pub fn write(&mut self, footprint: &Footprint, end: u64) {
+    pub fn write(&mut self, footprint: Footprint, end: u64) {
         if footprint.count() == 1 {
             self.cut(footprint.start..end);
         } else if self.any(footprint.start..end) {
@@ -95,7 +95,7 @@ impl Unwritten {
     }
 
     #[cold]
-    fn inherit(&mut self, result: &Footprint) {
+    fn inherit(&mut self, result: Footprint) {
         let (len, size) = (result.len, result.count() * result.len);
         while let Some(Lanes {
             bytes,
@@ -122,8 +122,16 @@ impl Unwritten {
         if range.is_empty() {
             return;
         }
+        let known = self.gaps.get(self.after(range.start));
+        if known.is_some_and(|gap| {
+            gap.start <= range.start && range.end <= gap.end && gap.origin.is_none()
+        }) && origin.is_none()
+        {
+            return;
+        }
         let (at, Range { start, end }) = (self.cut(range.clone()), range);
-        let alike = |gap: &Gap| gap.origin.map(|site| site.line) == origin.map(|site| site.line);
+        let alike =
+            |gap: &Gap| gap.origin.map(|site| site.line()) == origin.map(|site| site.line());
         let joins_last = at > 0 && self.gaps[at - 1].end == start && alike(&self.gaps[at - 1]);
         let joins_next = self
             .gaps

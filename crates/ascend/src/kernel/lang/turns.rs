@@ -6,6 +6,8 @@ use super::native::Handle;
 
 /// A loop tells the core of its turns this many at a time.
 const BATCH: u32 = 256;
+/// Short loops leave this many turns to the loop around them, which is the likelier to be endless.
+const MAX_UNTOLD: u64 = 1 << 24;
 
 thread_local! {
     /// The block that this thread is running. A helper function has no other way to it.
@@ -25,10 +27,19 @@ pub(super) fn counting<R>(handle: Handle, block: impl FnOnce() -> R) -> R {
 }
 
 /// The turns of one loop since it last told the core.
-#[derive(Default)]
 pub struct Turns(u32);
 
 impl Turns {
+    /// Starts a loop. Short loops, however deeply nested, tell the core in the end.
+    #[inline]
+    #[track_caller]
+    pub fn start() -> Self {
+        if UNTOLD.get() >= MAX_UNTOLD {
+            tell(0);
+        }
+        Self(0)
+    }
+
     /// Starts a turn.
     #[inline(always)]
     #[track_caller]
@@ -36,7 +47,7 @@ impl Turns {
         self.0 = self.0.wrapping_add(1);
         if self.0 == BATCH {
             self.0 = 0;
-            tell();
+            tell(BATCH);
         }
     }
 }
@@ -50,9 +61,10 @@ impl Drop for Turns {
 
 #[cold]
 #[track_caller]
-fn tell() {
+fn tell(turns: u32) {
+    let turns = UNTOLD.take() + u64::from(turns);
     // The host may call a helper function too.
     if let Some(handle) = RUNNING.get() {
-        handle.turns(UNTOLD.take() + u64::from(BATCH));
+        handle.turns(turns);
     }
 }
