@@ -284,7 +284,10 @@ fn repeats_that_break_a_rule_are_refused_with_the_line() {
 fn a_chip_refuses_an_instruction_that_it_lacks() {
     let image = Random::new(4).image();
     let source = floats::<f32, usize>().source().to_owned();
-    assert!(source.contains("NotOn(1001); AscendC::Maxs("), "{source}");
+    assert!(
+        source.contains("NotOn(1001);\n        AscendC::Maxs("),
+        "{source}"
+    );
     let on = |chip| {
         MockBuilder::new()
             .chip(chip)
