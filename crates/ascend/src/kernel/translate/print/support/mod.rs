@@ -5,7 +5,17 @@
 
 use ascend_core::Chip;
 
-const FOR_ALL: &str = concat!(include_str!("support.h"), "\n", include_str!("vector.h"));
+const FOR_ALL: &str = concat!(
+    include_str!("basics.h"),
+    "\n",
+    include_str!("buffers.h"),
+    "\n",
+    include_str!("copies.h"),
+    "\n",
+    include_str!("scalars.h"),
+    "\n",
+    include_str!("vector.h")
+);
 /// These come first on the AI CPU, and replace those of the same name.
 const FOR_AI_CPU: &str = include_str!("ai_cpu.h");
 
