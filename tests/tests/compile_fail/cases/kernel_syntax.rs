@@ -7,7 +7,7 @@ fn closure(core: VectorCore) {
 
 #[kernel]
 fn printing(core: VectorCore) {
-    println!("{}", core.block_index());
+    dbg!(core.block_index());
 }
 
 #[kernel(helper)]
@@ -17,7 +17,7 @@ fn recursive(n: u32) {
 
 #[kernel(elementwise)]
 fn branching(x: f32) -> f32 {
-    if x > 0.0 { x } else { 0.0 }
+    while x > 0.0 {}
 }
 
 #[kernel(helper)]
