@@ -20,6 +20,7 @@ pages! {
     kernel_faults: "book/src/kernel-faults.md",
     tensors: "book/src/tensors.md",
     operators: "book/src/operators.md",
+    layers: "book/src/layers.md",
     cards: "book/src/cards.md",
     compiling: "book/src/compiling.md",
 }
