@@ -80,14 +80,14 @@ fn what_aclrtc_cannot_compile_goes_to_bisheng_although_it_is_present() {
     on_machine(prepare, || {
         Bundle::new().add(double, &["Ascend910B4", "Ascend950PR_9589"])?;
         assert!(runs().is_empty());
-        Bundle::new().add(double, &["Ascend310B1"])?;
-        assert_eq!(runs(), ["dav-m300"]);
+        Bundle::new().add(double, &["Ascend310P3"])?;
+        assert_eq!(runs(), ["dav-m200"]);
 
         let stream = Device::new(0)?.stream()?;
         let mut x = stream.upload(&[7])?;
         launch!(negate<<<1, &stream>>>(&mut x))?;
         assert_eq!(stream.download(&x)?, [-7]);
-        assert_eq!(runs(), ["aicpu", "dav-m300"]);
+        assert_eq!(runs(), ["aicpu", "dav-m200"]);
         Ok(())
     });
 }

@@ -44,7 +44,13 @@ fn spread(scales: &[f32], more: &[f32]) -> Vec<f32> {
 /// By Simpson's rule.
 fn erf(x: f64) -> f64 {
     let step = x.clamp(-6.0, 6.0) / 400.0;
-    let weight = |at: u32| if at % 400 == 0 { 1 } else { 2 + at % 2 * 2 };
+    let weight = |at: u32| {
+        if at.is_multiple_of(400) {
+            1
+        } else {
+            2 + at % 2 * 2
+        }
+    };
     let terms = (0..=400).map(|at| f64::from(weight(at)) * (-(f64::from(at) * step).powi(2)).exp());
     terms.sum::<f64>() * step / 3.0 * std::f64::consts::FRAC_2_SQRT_PI
 }
