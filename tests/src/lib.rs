@@ -12,10 +12,6 @@ use ascend::{Device, MockBuilder};
 
 pub use kernels::{both_ways, faults_both_ways};
 
-#[cfg(doctest)]
-#[doc = include_str!("../../book/src/tensors.md")]
-mod tensors_page {}
-
 /// The device under test: a private mock, or device 0 if `ASCEND_BACKEND` names a back end.
 pub fn device() -> Device {
     machine_device().unwrap_or_else(|| Device::mock().unwrap())

@@ -17,12 +17,37 @@ pub trait Element:
 }
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed: Sized {
+        const IS_FLOAT: bool;
+
+        /// The nearest `f64`.
+        fn approximate(self) -> f64;
+
+        /// The value that a cast makes of an `f64`.
+        fn converted(value: f64) -> Self;
+
+        /// How far apart two finite values are. Unequal integers are never 0 apart.
+        fn distance(self, other: Self) -> f64;
+    }
 }
 
 macro_rules! elements {
-    ($($type:ty => $dtype:ident),*) => {$(
-        impl sealed::Sealed for $type {}
+    ($($type:ty => $dtype:ident as $wide:ident, $convert:expr;)*) => {$(
+        impl sealed::Sealed for $type {
+            const IS_FLOAT: bool = matches!(DType::$dtype, DType::F16 | DType::Bf16 | DType::F32 | DType::F64);
+
+            fn approximate(self) -> f64 {
+                $wide::from(self) as f64
+            }
+
+            fn converted(value: f64) -> Self {
+                $convert(value)
+            }
+
+            fn distance(self, other: Self) -> f64 {
+                ($wide::from(self) - $wide::from(other)).abs() as f64
+            }
+        }
         impl Element for $type {
             const DTYPE: DType = DType::$dtype;
         }
@@ -30,10 +55,19 @@ macro_rules! elements {
 }
 
 elements! {
-    f16 => F16, bf16 => Bf16, f32 => F32, f64 => F64,
-    i8 => I8, i16 => I16, i32 => I32, i64 => I64,
-    u8 => U8, u16 => U16, u32 => U32, u64 => U64,
-    Bool => Bool
+    f16 => F16 as f64, f16::from_f64;
+    bf16 => Bf16 as f64, bf16::from_f64;
+    f32 => F32 as f64, |x| x as _;
+    f64 => F64 as f64, |x| x;
+    i8 => I8 as i128, |x| x as _;
+    i16 => I16 as i128, |x| x as _;
+    i32 => I32 as i128, |x| x as _;
+    i64 => I64 as i128, |x| x as _;
+    u8 => U8 as i128, |x| x as _;
+    u16 => U16 as i128, |x| x as _;
+    u32 => U32 as i128, |x| x as _;
+    u64 => U64 as i128, |x| x as _;
+    Bool => Bool as i128, |x| Bool::from(x != 0.0);
 }
 
 /// A truth value as a device stores it: one byte, true unless it is 0.
@@ -57,6 +91,12 @@ impl From<bool> for Bool {
 impl From<Bool> for bool {
     fn from(value: Bool) -> Self {
         value.0 != 0
+    }
+}
+
+impl From<Bool> for i128 {
+    fn from(value: Bool) -> Self {
+        bool::from(value).into()
     }
 }
 

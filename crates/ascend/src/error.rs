@@ -138,6 +138,15 @@ pub enum Error {
     #[error("cannot embed the bundle: {0}; make it again with `Bundle::to_bytes`")]
     Bundle(String),
 
+    /// A file of tensors cannot be read or written.
+    #[error("cannot use {}: {problem}", path.display())]
+    File {
+        /// The file.
+        path: std::path::PathBuf,
+        /// What is wrong, and what to do.
+        problem: String,
+    },
+
     /// An argument breaks a rule that the text names.
     #[error("{0}")]
     Invalid(String),

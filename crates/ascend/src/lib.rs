@@ -30,6 +30,8 @@ mod element;
 mod error;
 mod event;
 mod executor;
+#[cfg(any(feature = "npy", feature = "safetensors"))]
+pub mod files;
 mod future;
 mod gate;
 mod hazard;
@@ -42,6 +44,7 @@ pub mod raw;
 mod stream;
 mod sync;
 mod tensor;
+pub mod testing;
 
 pub use ascend_core::DType;
 pub use ascend_macros::kernel;
@@ -49,7 +52,9 @@ pub use device::{Device, Properties};
 pub use element::{Bool, Element};
 pub use error::{Error, Result};
 pub use event::Event;
-pub use executor::{Arguments, Dispatch, Executor, Plan, Results, Signature};
+pub use executor::{
+    Arguments, Dispatch, Executor, HostTensor, Plan, PlanCache, Results, Signature,
+};
 pub use future::Completion;
 pub use gate::{Condition, DeviceValue, Notify};
 pub use half::{bf16, f16};
@@ -61,7 +66,7 @@ pub use memory::{
 pub use mock::MockBuilder;
 pub use profile::Profile;
 pub use stream::Stream;
-pub use tensor::{AsTensorMut, Tensor, TensorMut};
+pub use tensor::{AnyTensor, AsTensorMut, Format, Tensor, TensorMut};
 
 /// What nearly every program needs: `use ascend::prelude::*;`.
 pub mod prelude {
@@ -72,8 +77,8 @@ pub mod prelude {
         CpuSlice, Global, Kernel, LocalTensor, Repeats, Tile, VecIn, VecOut, VectorCore,
     };
     pub use crate::launch;
+    pub use crate::{AnyTensor, AsTensorMut, Dispatch, Executor, HostTensor, Plan, Tensor, ops};
     pub use crate::{AsDeviceSlice, AsDeviceSliceMut, DeviceBuffer, PinnedBuffer};
-    pub use crate::{AsTensorMut, Dispatch, Executor, Plan, Tensor, ops};
     pub use crate::{Device, Element, Event, Stream, bf16, f16};
 }
 
@@ -87,7 +92,12 @@ const _: () = {
         DeviceBuffer<f32>,
         PinnedBuffer<f32>,
         Tensor<f32>,
-        Plan<(), ()>,
+        (
+            Plan<(), ()>,
+            PlanCache<(), (), ()>,
+            AnyTensor,
+            HostTensor<f32>,
+        ),
         Error,
     )>();
 };

@@ -92,7 +92,7 @@ fn views_copy_their_own_range_only() -> Result<()> {
     stream.memcpy(&mut front.slice_mut(1..=2)?, &back.slice(2..)?)?;
     stream.zero(&mut buffer.slice_mut(4..5)?)?;
     assert_eq!(stream.download(&buffer)?, [1, 7, 8, 4, 0, 6, 7, 8]);
-    assert_eq!(stream.download(&buffer.slice(8..)?)?, []);
+    assert!(stream.download(&buffer.slice(8..)?)?.is_empty());
     Ok(())
 }
 

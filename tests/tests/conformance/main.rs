@@ -3,11 +3,14 @@
 mod control;
 mod copies;
 mod executor;
+mod files;
+mod forms;
 mod futures;
 mod gates;
 mod kernels;
 mod memory;
 mod operators;
+mod plans;
 mod planted;
 mod poison;
 mod random;

@@ -61,7 +61,7 @@ fn matmul_broadcasts_batches_and_takes_vectors() -> Result<()> {
     assert_eq!(batched.to_vec(s)?, [1.0, 3.0, 5.0, 3.0, 13.0, 23.0]);
     assert_eq!(product(&[2], &[2, 3])?.shape(), [3]);
     assert_eq!(product(&[3, 2], &[2])?.to_vec(s)?, [1.0, 3.0, 5.0]);
-    assert_eq!(product(&[3], &[3])?.dims()?, []);
+    assert!(product(&[3], &[3])?.shape().is_empty());
     Ok(())
 }
 
@@ -71,7 +71,11 @@ fn a_product_over_nothing_is_zero_and_not_what_the_memory_held() -> Result<()> {
     let (a, b) = (floats::<f32>(s, &[2, 0])?, floats(s, &[0, 2])?);
     drop(ops::full(s, 7.0f32, &[2, 2])?);
     assert_eq!(ops::matmul(s, &a, &b)?.to_vec(s)?, [0.0; 4]);
-    assert_eq!(ops::softmax(s, &ops::add(s, &a, &a)?, 1)?.to_vec(s)?, []);
+    assert!(
+        ops::softmax(s, &ops::add(s, &a, &a)?, 1)?
+            .to_vec(s)?
+            .is_empty()
+    );
     Ok(())
 }
 
@@ -100,7 +104,7 @@ fn embedding_checks_its_indices_itself() -> Result<()> {
         );
     }
     assert_eq!(look_up(&[2, 0].repeat(1500))?, [4, 5, 0, 1].repeat(1500));
-    assert_eq!(look_up(&[])?, []);
+    assert!(look_up(&[])?.is_empty());
     Ok(())
 }
 

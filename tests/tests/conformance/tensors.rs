@@ -37,7 +37,7 @@ fn views_show_the_right_elements() -> Result<()> {
         [7, 7, 9, 9, 11, 11]
     );
     assert_eq!(column.select(0, 2)?.reshape(&[])?.to_vec(&s)?, [11]);
-    assert_eq!(x.narrow(0, 2..)?.narrow(1, 3..)?.to_vec(&s)?, []);
+    assert!(x.narrow(0, 2..)?.narrow(1, 3..)?.to_vec(&s)?.is_empty());
     Ok(())
 }
 

@@ -21,6 +21,7 @@ const MOVES: &[&str] = &["aclnnInplaceCopy"];
 /// These run on the cube unit, where those chips have no `f32` either.
 const CUBED: &[&str] = &[
     "aclnnMatmul",
+    "aclnnMatmulWeightNz",
     "aclnnAddmm",
     "aclnnConvolution",
     "aclnnAvgPool2d",
@@ -39,6 +40,10 @@ const LACKS: &[(&[u32], &str, Lack)] = &[
     (&[A2_A3],                     "aclnnMaxPool",                  Types(&[Bf16])),
     (&[A950, A310P, A310B, A910A], "aclnnPromptFlashAttentionV3",   Operator),
     (&[A950, A310P, A310B, A910A], "aclnnRotaryPositionEmbedding",  Operator),
+    (OLDER,                        "aclnnNpuFormatCast",            Operator),
+    (&[A310B, A910A],              "aclnnMatmulWeightNz",           Operator),
+    (&[A950],                      "aclnnNpuFormatCast",            Types(&[F32, U8, I32, U32])),
+    (&[A950],                      "aclnnMatmulWeightNz",           Types(&[F32])),
     (&[A310B, A910A],              "aclnnWeightQuantBatchMatmulV2", Operator),
 ];
 

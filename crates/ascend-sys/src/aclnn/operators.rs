@@ -159,6 +159,10 @@ macro_rules! with_operators {
             fn aclnnCast(input: *const aclTensor, dtype: aclDataType, out: *mut aclTensor) = cast;
             /// Copies between any two views, with broadcasting and conversion.
             fn aclnnInplaceCopy(target: *mut aclTensor, src: *const aclTensor) = copy;
+            /// Converts a contiguous tensor from ND to NZ or back, as the formats of the two say.
+            fn aclnnNpuFormatCast(src: *const aclTensor, dst: *mut aclTensor) = format_cast;
+            /// The product of two matrices, of which `mat2` is in NZ.
+            fn aclnnMatmulWeightNz(input: *const aclTensor, mat2: *const aclTensor, out: *mut aclTensor, cube_math_type: i8) = matmul_weight_nz;
             /// Sets each element to 0.
             fn aclnnInplaceZero(target: *mut aclTensor) = zero;
             /// Sets each element to `value`.

@@ -6,6 +6,7 @@
 mod rig;
 
 mod elementwise;
+mod formats;
 mod matmul;
 mod mistakes;
 mod rows;

@@ -1,6 +1,6 @@
 //! What a composite operator runs on, and the three copies.
 
-use super::{Call, Executor, Route};
+use super::{Call, Executor, HostTensor, Route};
 use crate::hazard::Mode;
 use crate::tensor::{Layout, check, require};
 use crate::{AsTensorMut, Device, DeviceBuffer, Element, Result, Stream, Tensor};
@@ -26,7 +26,7 @@ pub trait Dispatch: Sized {
     /// Copies host data into a new tensor, in order with the other work. The last index runs fastest.
     ///
     /// A plan keeps the data as it is now, and uploads it on each run. Data that changes between runs
-    /// belongs in the plan's arguments.
+    /// belongs in the plan's arguments, as a [`HostTensor`].
     ///
     /// # Errors
     ///
@@ -34,20 +34,13 @@ pub trait Dispatch: Sized {
     #[doc(alias = "CopyToNpu")]
     #[track_caller]
     fn copy_to_npu<T: Element>(&self, data: &[T], shape: &[usize]) -> Result<Tensor<T>> {
-        const NAME: &str = "copy_to_npu";
-        check(NAME, Layout::dense_over(data.len(), shape))?;
-        let route = self.route();
-        if let Route::Now(stream) = route {
-            return Tensor::from_buffer(stream.upload(data)?, shape);
+        check("copy_to_npu", Layout::dense_over(data.len(), shape))?;
+        match self.route() {
+            Route::Now(stream) => Tensor::from_buffer(stream.upload(data)?, shape),
+            Route::Later(_) => {
+                HostTensor::from_slice(self.device(), data, shape)?.copy_to_npu(self)
+            }
         }
-        let mut kept = self.device().pinned::<u8>(size_of_val(data))?;
-        self.device()
-            .memcpy(&mut kept, bytemuck::cast_slice::<T, u8>(data))?;
-        let tensor = Tensor::unwritten(self, NAME, shape)?;
-        let upload =
-            move |call: Call<'_>| call.stream.memcpy(&mut call.operands[0].bytes_mut(), &kept);
-        route.issue(NAME, &[tensor.operand(Mode::Overwrite)], upload)?;
-        Ok(tensor)
     }
 
     /// Copies host data into a new tensor now, and blocks until it is there.

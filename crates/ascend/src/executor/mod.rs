@@ -3,15 +3,20 @@
 //! Each piece of work is a closure and a list of [`Operand`]s, issued along a `Route`. A stream finds
 //! the operands' memory and calls the closure. An executor keeps both, and its plan does that later.
 
+mod cache;
 mod dispatch;
+mod host;
 mod launch;
+mod listing;
 mod plan;
 mod record;
 mod signature;
 mod work;
 mod workspace;
 
+pub use cache::PlanCache;
 pub use dispatch::Dispatch;
+pub use host::HostTensor;
 pub use plan::Plan;
 pub use record::Executor;
 pub(crate) use record::SlotId;

@@ -1,6 +1,5 @@
 //! Phase two: a recording that runs.
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::Arc;
@@ -57,13 +56,13 @@ pub(super) struct Program {
 /// A composite operator, as [`Executor::plan`](crate::Executor::plan) recorded it.
 ///
 /// `S` is its [`Signature`], and `R` is what it returns. It runs any number of times, on any streams of
-/// its device, from several threads at once. `Debug` lists its tasks.
+/// its device, from several threads at once. It prints its tasks and its workspace.
 pub struct Plan<S, R> {
-    device: Device,
-    program: Program,
+    pub(super) device: Device,
+    pub(super) program: Program,
     /// The bytes of each returned buffer.
     returned: Vec<usize>,
-    workspace_size: usize,
+    pub(super) workspace_size: usize,
     types: PhantomData<fn(S) -> R>,
 }
 
@@ -86,8 +85,8 @@ impl<S: Signature, R: Results> Plan<S, R> {
         }
     }
 
-    /// The bytes that a run takes from the pool for its temporaries. Those that are not needed at the
-    /// same time share memory.
+    /// The bytes that a run needs for its temporaries. Those that are not needed at the same time
+    /// share memory. An `aclnn` operator that needs scratch memory takes it from the pool.
     pub fn workspace_size(&self) -> usize {
         self.workspace_size
     }
@@ -101,6 +100,46 @@ impl<S: Signature, R: Results> Plan<S, R> {
     /// After that, as for the same work on a stream.
     #[track_caller]
     pub fn run(&self, stream: &Stream, arguments: S::Arguments<'_>) -> Result<R> {
+        let mut views = SmallVec::<[&View; 8]>::new();
+        S::views(arguments, &mut views)?;
+        self.run_on(stream, &views, None)
+    }
+
+    /// As [`run`](Self::run), with the temporaries in `workspace` and not in memory from the pool.
+    /// It then holds any bytes. Runs that share it wait for each other, on any streams.
+    ///
+    /// # Errors
+    ///
+    /// As for `run`, and if it is smaller than [`workspace_size`](Self::workspace_size).
+    #[track_caller]
+    pub fn run_with_workspace(
+        &self,
+        stream: &Stream,
+        arguments: S::Arguments<'_>,
+        workspace: &mut DeviceBuffer<u8>,
+    ) -> Result<R> {
+        require!(
+            RUN,
+            workspace.len() >= self.workspace_size,
+            "the workspace has {} bytes, but the plan needs {}",
+            workspace.len(),
+            self.workspace_size
+        );
+        self.device
+            .check_is("workspace", &workspace.device().0.name)?;
+        let mut views = SmallVec::<[&View; 8]>::new();
+        S::views(arguments, &mut views)?;
+        self.run_on(stream, &views, Some(workspace))
+    }
+
+    /// `views` come from [`Signature::views`].
+    #[track_caller]
+    pub(super) fn run_on(
+        &self,
+        stream: &Stream,
+        views: &[&View],
+        workspace: Option<&mut DeviceBuffer<u8>>,
+    ) -> Result<R> {
         stream.device().check_is("plan", &self.device.0.name)?;
         let Program {
             slots,
@@ -108,14 +147,15 @@ impl<S: Signature, R: Results> Plan<S, R> {
             results,
             ..
         } = &self.program;
-        let mut views = SmallVec::<[&View; 8]>::new();
-        S::views(arguments, &mut views)?;
-        self.check_arguments(&views)?;
+        self.check_arguments(views)?;
 
         let allocate = |&bytes| Route::Now(stream).allocate(bytes);
         let returned: SmallVec<[_; 4]> =
             self.returned.iter().map(allocate).collect::<Result<_>>()?;
-        let workspace = DeviceBuffer::<u8>::unwritten(stream, self.workspace_size)?;
+        let workspace = match workspace {
+            Some(supplied) => &*supplied,
+            None => &DeviceBuffer::<u8>::unwritten(stream, self.workspace_size)?,
+        };
         // No step reads what the memory held before, so a fault of its last owner does not matter.
         stream.submit([workspace.span().overwrite()], |_| Ok(()))?;
 
@@ -177,39 +217,6 @@ impl<S: Signature, R: Results> Plan<S, R> {
             );
             self.device
                 .check_owns([check(RUN, view.storage.span())?.read()].into_iter())?;
-        }
-        Ok(())
-    }
-}
-
-impl<S, R> fmt::Debug for Plan<S, R> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "plan for {}, with a workspace of {} bytes",
-            self.device, self.workspace_size
-        )?;
-        for Step { name, uses, .. } in &self.program.steps {
-            write!(f, "\n  {name}")?;
-            for (
-                index,
-                Use {
-                    slot,
-                    layout,
-                    dtype,
-                    ..
-                },
-            ) in uses.iter().enumerate()
-            {
-                let comma = if index == 0 { "" } else { "," };
-                write!(f, "{comma} {dtype}{:?} ", layout.shape)?;
-                match self.program.slots[*slot] {
-                    Slot::Argument => write!(f, "argument {slot}"),
-                    Slot::Constant(_) => write!(f, "constant"),
-                    Slot::Temporary { offset, .. } => write!(f, "workspace+{offset}"),
-                    Slot::Returned(_) => write!(f, "result"),
-                }?;
-            }
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::plan::{Program, Slot, Step, Use, Work};
 use super::{Arguments, Operand, Plan, Results, Signature};
 use crate::hazard::Mode;
-use crate::tensor::{Layout, Storage, View, require};
+use crate::tensor::{Layout, Storage, View, check, require};
 use crate::{Device, Result};
 
 /// Names the memory that a stand-in will have.
@@ -56,8 +56,8 @@ pub struct Executor {
 impl Executor {
     /// Calls `composite` once, with stand-ins for `arguments`, and returns what it did as a plan.
     ///
-    /// `arguments` is `&tensor`, `&mut tensor` or a tuple of those; only their shapes and strides are
-    /// used. Other tensors that `composite` reads, such as weights, are kept by the plan, and cannot be
+    /// `arguments` is `&tensor`, `&mut tensor`, `&host_tensor` or a tuple of those; only their layouts
+    /// are used. Other tensors that `composite` reads, such as weights, are kept by the plan, and cannot be
     /// written while it lives.
     ///
     /// # Errors
@@ -70,14 +70,26 @@ impl Executor {
         arguments: A,
         composite: impl FnOnce(&Self, <A::Signature as Signature>::Arguments<'_>) -> Result<R>,
     ) -> Result<Plan<A::Signature, R>> {
+        let mut layouts = Vec::new();
+        arguments.visit(&mut |view| layouts.push(view.layout.at_start()));
+        Self::plan_for(device, &layouts, composite)
+    }
+
+    /// As [`plan`](Self::plan), for arguments with these layouts, which have no offsets.
+    #[track_caller]
+    pub(super) fn plan_for<S: Signature, R: Results>(
+        device: &Device,
+        layouts: &[Layout],
+        composite: impl FnOnce(&Self, S::Arguments<'_>) -> Result<R>,
+    ) -> Result<Plan<S, R>> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let executor = Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             device: device.clone(),
             program: RefCell::default(),
         };
-        let mut stand_ins = arguments.stand_ins(&mut |like| executor.argument(&like.layout));
-        let results = composite(&executor, A::Signature::lend(&mut stand_ins))?;
+        let mut stand_ins = S::stand_ins(&mut layouts.iter().map(|&like| executor.argument(like)));
+        let results = composite(&executor, S::lend(&mut stand_ins))?;
 
         let mut views = Vec::new();
         results.into_views(&mut views);
@@ -86,7 +98,7 @@ impl Executor {
             executor.program.borrow_mut().results.push((slot, layout));
         }
         let mut after = Vec::new();
-        A::Signature::views(A::Signature::lend(&mut stand_ins), &mut after)?;
+        S::views(S::lend(&mut stand_ins), &mut after)?;
         for (index, view) in after.into_iter().enumerate() {
             let slot = executor.slot_of("plan", &view.storage, Mode::Read)?;
             let before = executor.program.borrow().arguments[index];
@@ -101,11 +113,7 @@ impl Executor {
     }
 
     /// The arguments take the first slots.
-    fn argument(&self, layout: &Layout) -> View {
-        let layout = Layout {
-            offset: 0,
-            ..*layout
-        };
+    fn argument(&self, layout: Layout) -> View {
         self.program.borrow_mut().arguments.push(layout);
         let storage = Arc::new(self.stand_in(Slot::Argument));
         View { storage, layout }
@@ -140,8 +148,9 @@ impl Executor {
                 );
                 Ok(slot.index)
             }
-            Storage::Buffer(buffer) => {
-                self.device.check_is("tensor", &buffer.device().0.name)?;
+            real => {
+                self.device
+                    .check_is("tensor", &check(name, real.device())?.0.name)?;
                 require!(
                     name,
                     mode == Mode::Read,

@@ -2,16 +2,19 @@
 
 use crate::kernel::{In, InOut};
 use crate::tensor::View;
-use crate::{Element, Result, Tensor};
+use crate::{Element, HostTensor, Result, Tensor};
 
 /// What a [`Plan`](crate::Plan) takes: [`In<T>`] for a `&Tensor<T>`, [`InOut<T>`] for a
-/// `&mut Tensor<T>`, or a tuple of signatures.
+/// `&mut Tensor<T>`, [`HostTensor<T>`] for a reference to one, or a tuple of signatures.
 pub trait Signature: sealed::Sealed + 'static {
     /// The references that a run is given.
     type Arguments<'a>;
 
     #[doc(hidden)]
     type StandIns;
+
+    #[doc(hidden)]
+    fn stand_ins(list: &mut impl Iterator<Item = View>) -> Self::StandIns;
 
     #[doc(hidden)]
     fn lend(stand_ins: &mut Self::StandIns) -> Self::Arguments<'_>;
@@ -22,16 +25,14 @@ pub trait Signature: sealed::Sealed + 'static {
     fn views<'a>(arguments: Self::Arguments<'a>, list: &mut impl Extend<&'a View>) -> Result<()>;
 }
 
-/// The arguments of a [`Plan`](crate::Plan): `&tensor`, `&mut tensor`, or a tuple of arguments.
+/// The arguments of a [`Plan`](crate::Plan): `&tensor`, `&mut tensor`, `&host_tensor`, or a tuple of
+/// arguments.
 pub trait Arguments {
     /// Their types, without the borrow.
     type Signature: Signature;
 
     #[doc(hidden)]
-    fn stand_ins(
-        &self,
-        make: &mut impl FnMut(&View) -> View,
-    ) -> <Self::Signature as Signature>::StandIns;
+    fn visit(&self, each: &mut impl FnMut(&View));
 }
 
 /// What a [`Plan`](crate::Plan) can return: a tensor, or a tuple of results, `()` included.
@@ -50,10 +51,19 @@ mod sealed {
 impl<T> sealed::Sealed for In<T> {}
 impl<T> sealed::Sealed for InOut<T> {}
 impl<T> sealed::Sealed for Tensor<T> {}
+impl<T> sealed::Sealed for HostTensor<T> {}
+
+fn next(list: &mut impl Iterator<Item = View>) -> View {
+    list.next().expect("a view for each tensor")
+}
 
 impl<T: Element> Signature for In<T> {
     type Arguments<'a> = &'a Tensor<T>;
     type StandIns = Tensor<T>;
+
+    fn stand_ins(list: &mut impl Iterator<Item = View>) -> Tensor<T> {
+        Tensor::new(next(list))
+    }
 
     fn lend(stand_in: &mut Tensor<T>) -> &Tensor<T> {
         stand_in
@@ -69,6 +79,10 @@ impl<T: Element> Signature for InOut<T> {
     type Arguments<'a> = &'a mut Tensor<T>;
     type StandIns = Tensor<T>;
 
+    fn stand_ins(list: &mut impl Iterator<Item = View>) -> Tensor<T> {
+        In::stand_ins(list)
+    }
+
     fn lend(stand_in: &mut Tensor<T>) -> &mut Tensor<T> {
         stand_in
     }
@@ -79,21 +93,37 @@ impl<T: Element> Signature for InOut<T> {
     }
 }
 
-impl<T: Element> Arguments for &Tensor<T> {
-    type Signature = In<T>;
+impl<T: Element> Signature for HostTensor<T> {
+    type Arguments<'a> = &'a Self;
+    type StandIns = Self;
 
-    fn stand_ins(&self, make: &mut impl FnMut(&View) -> View) -> Tensor<T> {
-        Tensor::new(make(&self.view))
+    fn stand_ins(list: &mut impl Iterator<Item = View>) -> Self {
+        Self::new(next(list))
+    }
+
+    fn lend(stand_in: &mut Self) -> &Self {
+        stand_in
+    }
+
+    fn views<'a>(tensor: Self::Arguments<'a>, list: &mut impl Extend<&'a View>) -> Result<()> {
+        list.extend([&tensor.view]);
+        Ok(())
     }
 }
 
-impl<T: Element> Arguments for &mut Tensor<T> {
-    type Signature = InOut<T>;
+macro_rules! arguments {
+    ($($type:ty => $signature:ty),*) => {$(
+        impl<T: Element> Arguments for $type {
+            type Signature = $signature;
 
-    fn stand_ins(&self, make: &mut impl FnMut(&View) -> View) -> Tensor<T> {
-        Tensor::new(make(&self.view))
-    }
+            fn visit(&self, each: &mut impl FnMut(&View)) {
+                each(&self.view);
+            }
+        }
+    )*};
 }
+
+arguments!(&Tensor<T> => In<T>, &mut Tensor<T> => InOut<T>, &HostTensor<T> => HostTensor<T>);
 
 impl<T: Element> Results for Tensor<T> {
     fn into_views(self, list: &mut Vec<View>) {
@@ -101,7 +131,7 @@ impl<T: Element> Results for Tensor<T> {
     }
 
     fn from_views(list: &mut impl Iterator<Item = View>) -> Self {
-        Self::new(list.next().expect("a plan keeps a view for each result"))
+        Self::new(next(list))
     }
 }
 
@@ -113,6 +143,10 @@ macro_rules! tuples {
         impl<$($type: Signature),*> Signature for ($($type,)*) {
             type Arguments<'a> = ($($type::Arguments<'a>,)*);
             type StandIns = ($($type::StandIns,)*);
+
+            fn stand_ins(list: &mut impl Iterator<Item = View>) -> Self::StandIns {
+                ($($type::stand_ins(list),)*)
+            }
 
             fn lend(stand_ins: &mut Self::StandIns) -> Self::Arguments<'_> {
                 ($($type::lend(&mut stand_ins.$index),)*)
@@ -128,8 +162,8 @@ macro_rules! tuples {
         impl<$($type: Arguments),*> Arguments for ($($type,)*) {
             type Signature = ($($type::Signature,)*);
 
-            fn stand_ins(&self, make: &mut impl FnMut(&View) -> View) -> <Self::Signature as Signature>::StandIns {
-                ($(self.$index.stand_ins(make),)*)
+            fn visit(&self, each: &mut impl FnMut(&View)) {
+                $(self.$index.visit(each);)*
             }
         }
 

@@ -9,8 +9,9 @@ use super::Executor;
 use crate::driver::RawStream;
 use crate::hazard::{Access, Mode};
 use crate::memory::Span;
+use crate::ops::TAKE_NZ;
 use crate::tensor::{Layout, Storage, check};
-use crate::{DType, DeviceBuffer, DeviceSlice, DeviceSliceMut, Result, Stream};
+use crate::{DType, DeviceBuffer, DeviceSlice, DeviceSliceMut, Format, Result, Stream};
 
 /// A tensor, and what some work does to its elements.
 #[derive(Clone, Copy)]
@@ -40,9 +41,15 @@ impl<'a> Bound<'a> {
         dtype: DType,
         mode: Mode,
     ) -> Result<Self> {
-        let reach = layout.reach();
+        let (reach, has_gaps) = match layout.format {
+            Format::Nd => {
+                let reach = layout.reach();
+                (reach.clone(), reach.len() > layout.len())
+            }
+            Format::Nz => (0..layout.storage_shape(dtype).iter().product(), false),
+        };
         let mode = match mode {
-            Mode::Overwrite if reach.len() > layout.len() => Mode::Update,
+            Mode::Overwrite if has_gaps => Mode::Update,
             mode => mode,
         };
         let span = storage.part(reach, dtype.size())?;
@@ -118,6 +125,11 @@ impl Route<'_> {
         operands: &[Operand<'_>],
         work: impl Fn(Call<'_>) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
+        for Operand { layout, .. } in operands {
+            if layout.format != Format::Nd && !TAKE_NZ.contains(&name) {
+                check(name, layout.expect_nd())?;
+            }
+        }
         let stream = match self {
             Self::Now(stream) => stream,
             Self::Later(executor) => return executor.record(name, operands, Box::new(work)),

@@ -119,7 +119,11 @@ impl<T: Element> PinnedBuffer<T> {
         Ok(unsafe { std::slice::from_raw_parts_mut(self.span().address().cast(), self.len) })
     }
 
-    pub(super) fn span(&self) -> Span<'_> {
+    pub(crate) fn device(&self) -> &Device {
+        &self.lease.device
+    }
+
+    pub(crate) fn span(&self) -> Span<'_> {
         Span::whole(&self.lease, self.len * size_of::<T>())
     }
 }

@@ -130,6 +130,17 @@ fn describe(
     let [offset, stored] =
         [skipped, skipped + span.bytes].map(|bytes| (bytes / dtype.size()) as i64);
     let rank = layout.shape.len() as u64;
+    let fractals;
+    let (format, stored) = match layout.format {
+        crate::Format::Nd => (format(layout.shape.len()), std::slice::from_ref(&stored)),
+        crate::Format::Nz => {
+            fractals = layout.storage_shape(*dtype).signed();
+            (
+                ascend_sys::ACL_FORMAT_FRACTAL_NZ,
+                &fractals[..layout.shape.len() + 2],
+            )
+        }
+    };
     // SAFETY: the lists have these lengths, and are copied. The memory is not touched.
     unsafe {
         api.aclCreateTensor(
@@ -138,9 +149,9 @@ fn describe(
             data_type(*dtype),
             strides.as_ptr(),
             offset,
-            format(layout.shape.len()),
-            &stored,
-            1,
+            format,
+            stored.as_ptr(),
+            stored.len() as u64,
             span.address().wrapping_byte_sub(skipped),
         )
     }

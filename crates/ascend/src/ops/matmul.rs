@@ -10,11 +10,15 @@ use crate::{Dispatch, Result, Tensor};
 const MAX_RANK: usize = 6;
 
 /// The matrix product over the last two dimensions; those before them broadcast. A vector is one row
-/// of `a`, or one column of `b`. Each may have up to six dimensions.
+/// of `a`, or one column of `b`. Each may have up to six dimensions. `b` may also be one matrix
+/// [in NZ](super::to_format).
 #[doc(alias = "aclnnMatmul")]
 #[track_caller]
 pub fn matmul<T: AnyFloat>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Result<Tensor<T>> {
     let shape = check("matmul", product_shape(a.shape(), b.shape()))?;
+    if b.format() == crate::Format::Nz {
+        return super::matmul_nz(on, a, b, &shape);
+    }
     let out = Tensor::unwritten(on, "matmul", &shape)?;
     aclnn!(on, aclnnMatmul(a, b, out, KEEP_DTYPE), reads: [a, b], fills: [out])?;
     Ok(out)

@@ -26,6 +26,7 @@ mod convolution;
 mod copy;
 #[doc(hidden)]
 pub mod declared;
+mod format;
 mod generate;
 mod index;
 mod join;
@@ -45,6 +46,7 @@ pub use convolution::*;
 pub use copy::*;
 #[doc(inline)]
 pub use declared::Scalar;
+pub use format::*;
 pub use generate::*;
 pub use index::*;
 pub use join::*;

@@ -9,7 +9,7 @@ use super::Checked;
 const MAX_RANK: usize = 8;
 
 /// A shape or its strides, with no heap allocation. The unused places hold 0.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Dims {
     rank: usize,
     values: [usize; MAX_RANK],

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{Range, RangeBounds};
 
-use super::{Checked, Dims};
+use super::{Checked, Dims, Format};
 use crate::memory::bounds;
 
 /// With at most this many elements, no count of bytes overflows.
@@ -11,12 +11,14 @@ const MAX_LEN: usize = isize::MAX as usize / 16;
 
 /// Each layout is a dense one, or a view of one. So its elements lie within the dense one's, and two
 /// indices name one element only along a dimension whose stride is 0.
-#[derive(Clone, Copy)]
+/// One in another format than ND is dense, and has no views.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Layout {
     pub(crate) shape: Dims,
     /// In elements, as is the offset.
     pub(crate) strides: Dims,
     pub(crate) offset: usize,
+    pub(crate) format: Format,
 }
 
 impl Layout {
@@ -35,6 +37,7 @@ impl Layout {
             shape,
             strides,
             offset: 0,
+            format: Format::Nd,
         })
     }
 
@@ -47,6 +50,11 @@ impl Layout {
                 "the shape {shape:?} has {needed} elements, but the data has {len}"
             )),
         }
+    }
+
+    /// The same, with no offset.
+    pub(crate) fn at_start(self) -> Self {
+        Self { offset: 0, ..self }
     }
 
     #[inline]
@@ -72,10 +80,12 @@ impl Layout {
 
     pub(crate) fn is_contiguous(&self) -> bool {
         let next = |step, (len, stride)| (stride == step).then_some(step * len);
-        self.len() == 0 || self.axes().rev().try_fold(1, next).is_some()
+        let is_dense = self.len() == 0 || self.axes().rev().try_fold(1, next).is_some();
+        is_dense && self.format == Format::Nd
     }
 
     pub(crate) fn expect_contiguous(&self) -> Checked<()> {
+        self.expect_nd()?;
         match self.is_contiguous() {
             true => Ok(()),
             false => Err(format!(
@@ -91,7 +101,8 @@ impl Layout {
 
     /// Whether the two differ in their offsets at most.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        self.shape == other.shape && (self.len() == 0 || self.axes().eq(other.axes()))
+        (self.shape, self.format) == (other.shape, other.format)
+            && (self.len() == 0 || self.axes().eq(other.axes()))
     }
 
     /// The length of dimension `dim`.
@@ -106,6 +117,7 @@ impl Layout {
     }
 
     pub(crate) fn narrow(mut self, dim: usize, range: impl RangeBounds<usize>) -> Checked<Self> {
+        self.expect_nd()?;
         let len = self.dim(dim)?;
         let Range { start, end } = bounds(range, len);
         if start > end || end > len {
@@ -126,10 +138,12 @@ impl Layout {
             offset: self.narrow(dim, index..=index)?.offset,
             shape: self.shape.without(dim),
             strides: self.strides.without(dim),
+            ..self
         })
     }
 
     pub(crate) fn transpose(mut self, a: usize, b: usize) -> Checked<Self> {
+        self.expect_nd()?;
         self.dim(a.max(b))?;
         self.shape.swap(a, b);
         self.strides.swap(a, b);
@@ -137,6 +151,7 @@ impl Layout {
     }
 
     pub(crate) fn permute(self, order: &[usize]) -> Checked<Self> {
+        self.expect_nd()?;
         let rank = self.shape.len();
         if order.len() != rank || !(0..rank).all(|dim| order.contains(&dim)) {
             return Err(format!(
@@ -152,6 +167,7 @@ impl Layout {
     }
 
     pub(crate) fn broadcast(self, shape: &[usize]) -> Checked<Self> {
+        self.expect_nd()?;
         let mut wide = Self::dense(shape)?;
         if Dims::broadcast(&self.shape, shape)? != wide.shape {
             return Err(format!(
@@ -171,6 +187,7 @@ impl Layout {
     }
 
     pub(crate) fn reshape(self, shape: &[usize]) -> Checked<Self> {
+        self.expect_nd()?;
         let mut new = Self::dense(shape)?;
         if new.len() != self.len() {
             return Err(format!(
@@ -208,7 +225,10 @@ impl Layout {
 
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "shape {:?} and strides {:?}", self.shape, self.strides)
+        match self.format {
+            Format::Nd => write!(f, "shape {:?} and strides {:?}", self.shape, self.strides),
+            format => write!(f, "shape {:?} and format {format}", self.shape),
+        }
     }
 }
 

@@ -3,17 +3,24 @@
 //! Views share their storage through an `Arc`. Whoever writes must hold the only reference to it, and
 //! a layout that names no element twice. So nothing that is written can be read through another view.
 
+mod any;
 mod argument;
+#[cfg(feature = "ndarray")]
+mod array;
 mod dims;
 mod exclusive;
+mod format;
 mod layout;
+mod print;
 mod shared;
 mod storage;
 
 use std::panic::Location;
 
+pub use any::AnyTensor;
 pub(crate) use dims::Dims;
 pub use exclusive::{AsTensorMut, TensorMut};
+pub use format::Format;
 pub(crate) use layout::Layout;
 pub use shared::Tensor;
 pub(crate) use storage::{STAND_IN, Storage, View};

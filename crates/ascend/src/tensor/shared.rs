@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
-use super::{Checked, Layout, Storage, TensorMut, View, check, refusal};
+use super::{Checked, Format, Layout, Storage, TensorMut, View, check, refusal};
 use crate::executor::{Call, Operand};
 use crate::hazard::Mode;
 use crate::{DeviceBuffer, Dispatch, Element, Result, Stream, ops};
@@ -82,7 +82,8 @@ impl<T: Element> Tensor<T> {
     /// [`Stream::download`] does.
     #[track_caller]
     pub fn to_vec(&self, stream: &Stream) -> Result<Vec<T>> {
-        stream.download(&ops::contiguous(stream, self)?)
+        let strided = ops::to_format(stream, self, Format::Nd)?;
+        stream.download(&ops::contiguous(stream, &strided)?)
     }
 
     /// The length of each dimension.
@@ -112,6 +113,17 @@ impl<T: Element> Tensor<T> {
     /// How many elements of its memory come before its first.
     pub fn offset(&self) -> usize {
         self.view.layout.offset
+    }
+
+    /// How its elements are arranged. That is ND, unless [`ops::to_format`] made it.
+    pub fn format(&self) -> Format {
+        self.view.layout.format
+    }
+
+    /// The shape of its memory: its own for ND. For NZ, the last two dimensions become four: the
+    /// strips of columns, the fractals in a strip, and the rows and columns of a fractal.
+    pub fn storage_shape(&self) -> Vec<usize> {
+        self.view.layout.storage_shape(T::DTYPE).to_vec()
     }
 
     /// The number of elements.
@@ -211,9 +223,12 @@ impl<T: Element> Tensor<T> {
 impl<T: Element> fmt::Debug for Tensor<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{:?} ", T::DTYPE, self.view.layout.shape)?;
-        match &*self.view.storage {
-            Storage::Buffer(buffer) => write!(f, "on {}", buffer.device()),
-            Storage::StandIn(_) => write!(f, "in an executor"),
+        if self.format() != Format::Nd {
+            write!(f, "as {} ", self.format())?;
+        }
+        match self.view.storage.device() {
+            Ok(device) => write!(f, "on {device}"),
+            Err(_) => write!(f, "in an executor"),
         }
     }
 }

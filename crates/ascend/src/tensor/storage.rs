@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Checked, Layout};
-use crate::DeviceBuffer;
 use crate::executor::SlotId;
 use crate::memory::Span;
+use crate::{Device, DeviceBuffer, PinnedBuffer};
 
 /// Why a stand-in cannot be used outside its executor.
 pub(crate) const STAND_IN: &str = "the tensor is an executor's stand-in, and has no elements; \
@@ -13,6 +13,8 @@ pub(crate) const STAND_IN: &str = "the tensor is an executor's stand-in, and has
 
 pub(crate) enum Storage {
     Buffer(DeviceBuffer<u8>),
+    /// That of a [`HostTensor`](crate::HostTensor).
+    Host(PinnedBuffer<u8>),
     /// Memory that an executor's plan finds each time it runs.
     StandIn(SlotId),
 }
@@ -23,6 +25,15 @@ impl Storage {
     pub(crate) fn span(&self) -> Checked<Span<'_>> {
         match self {
             Self::Buffer(buffer) => Ok(buffer.span()),
+            Self::Host(buffer) => Ok(buffer.span()),
+            Self::StandIn(_) => Err(STAND_IN.into()),
+        }
+    }
+
+    pub(crate) fn device(&self) -> Checked<&Device> {
+        match self {
+            Self::Buffer(buffer) => Ok(buffer.device()),
+            Self::Host(buffer) => Ok(buffer.device()),
             Self::StandIn(_) => Err(STAND_IN.into()),
         }
     }
@@ -39,6 +50,7 @@ impl View {
     /// Fails unless it may be written for as long as it is borrowed.
     pub(crate) fn expect_writable(&mut self) -> Checked<()> {
         let layout = &self.layout;
+        layout.expect_nd()?;
         if layout.repeats() {
             return Err(format!(
                 "the tensor of {layout} is broadcast, so a write would reach an element twice; \

@@ -71,7 +71,7 @@ fn product_shape(a: Operand, b: Operand) -> Result<Dims, Refusal> {
 }
 
 /// All three have two dimensions or more, and `out` is not empty.
-fn multiply(out: &View, a: &View, b: &View) -> Result<(), Fault> {
+pub(super) fn multiply(out: &View, a: &View, b: &View) -> Result<(), Fault> {
     if a.len() == 0 {
         let zero = &[0; 4][..out.dtype.size()];
         // SAFETY: `map` passes valid runs of `out`'s type.

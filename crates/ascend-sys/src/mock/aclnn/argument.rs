@@ -3,10 +3,10 @@
 use std::ffi::{CStr, c_char};
 
 use ascend_core::DType;
-use ascend_core::ops::{Image, Operand, Scalar, Tensor};
+use ascend_core::ops::{Formatted, Image, Operand, Scalar, Tensor};
 
 use super::Failure;
-use super::meta::{Described, Formatted, known_type};
+use super::meta::{Described, Stored, known_type};
 use crate::aclnn::*;
 use crate::*;
 
@@ -57,12 +57,8 @@ impl<'a> Argument<Operand<'a>> for *mut aclTensor {
 impl<'a> Argument<Image<'a>> for *const aclTensor {
     unsafe fn read(self, name: &'static str) -> Result<Image<'a>, Failure> {
         // SAFETY: the caller's promise. Reading the operand has shown that the handle is not null.
-        let (operand, format) = unsafe {
-            (
-                Argument::read(self, name)?,
-                (*self.cast::<Formatted>()).format,
-            )
-        };
+        let (operand, format) =
+            unsafe { (Argument::read(self, name)?, (*self.cast::<Stored>()).format) };
         match format {
             ACL_FORMAT_NCL | ACL_FORMAT_NCHW | ACL_FORMAT_NCDHW => Ok(Image(operand)),
             _ => Err(invalid(
@@ -147,6 +143,26 @@ impl<'a> Argument<Vec<Operand<'a>>> for *const aclTensorList {
                 .map(|&tensor| Argument::read(tensor, name))
                 .collect()
         }
+    }
+}
+
+impl<'a> Argument<Formatted<'a>> for *const aclTensor {
+    unsafe fn read(self, name: &'static str) -> Result<Formatted<'a>, Failure> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let stored = self.cast::<Stored>().as_ref();
+            match stored.and_then(|stored| stored.fractals.as_deref()) {
+                Some(fractals) => Ok(Formatted::Nz(name, fractals)),
+                None => Argument::read(self, name).map(Formatted::Nd),
+            }
+        }
+    }
+}
+
+impl<'a> Argument<Formatted<'a>> for *mut aclTensor {
+    unsafe fn read(self, name: &'static str) -> Result<Formatted<'a>, Failure> {
+        // SAFETY: the caller's promise.
+        unsafe { Argument::read(self.cast_const(), name) }
     }
 }
 

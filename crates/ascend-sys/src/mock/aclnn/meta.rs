@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use ascend_core::DType;
-use ascend_core::ops::{Plan, Scalar, Tensor};
+use ascend_core::ops::{Fractals, Plan, Scalar, Tensor};
 
 use crate::aclnn::*;
 use crate::mock::refuse;
@@ -14,11 +14,12 @@ use crate::*;
 /// it. The error continues a sentence that starts with the parameter's name.
 pub(super) type Described<T> = Result<T, String>;
 
-/// What the handle of a tensor points at. It also serves as a pointer to its first field.
+/// What a tensor's handle points at. Most operators read it as its first field.
 #[repr(C)]
-pub(super) struct Formatted {
-    tensor: Described<Tensor>,
+pub(super) struct Stored {
+    strided: Described<Tensor>,
     pub(super) format: aclFormat,
+    pub(super) fractals: Option<Box<Fractals>>,
 }
 
 pub(super) fn known_type(code: aclDataType) -> Described<DType> {
@@ -77,18 +78,26 @@ pub(crate) unsafe extern "C" fn aclCreateTensor(
     let [Some(shape), strides, Some(storage_shape)] = lists else {
         return null_mut();
     };
-    let tensor: Described<Tensor> = match format {
+    let view = known_type(data_type).and_then(|dtype| {
+        Tensor::new(storage.cast(), storage_shape, dtype, offset, shape, strides)
+    });
+    let mut fractals = None;
+    let strided = match format {
         ACL_FORMAT_ND | ACL_FORMAT_NC | ACL_FORMAT_NCL | ACL_FORMAT_NCHW | ACL_FORMAT_NHWC
-        | ACL_FORMAT_HWCN | ACL_FORMAT_NCDHW | ACL_FORMAT_NDHWC => {
-            known_type(data_type).and_then(|dtype| {
-                Tensor::new(storage.cast(), storage_shape, dtype, offset, shape, strides)
-            })
-        }
+        | ACL_FORMAT_HWCN | ACL_FORMAT_NCDHW | ACL_FORMAT_NDHWC => view,
+        ACL_FORMAT_FRACTAL_NZ => view.and_then(|view| {
+            fractals = Some(Box::new(Fractals::new(&view, storage_shape)?));
+            Err("has format NZ, which this operator does not take there".into())
+        }),
         _ => Err(format!(
-            "has format {format}, but the mock has only the strided formats"
+            "has format {format}, but the mock has only NZ and the strided formats"
         )),
     };
-    into_handle(Formatted { tensor, format })
+    into_handle(Stored {
+        strided,
+        format,
+        fractals,
+    })
 }
 
 pub(crate) unsafe extern "C" fn aclCreateScalar(
@@ -132,7 +141,7 @@ pub(crate) unsafe extern "C" fn aclDestroyTensorList(list: *const aclTensorList)
 
 pub(crate) unsafe extern "C" fn aclDestroyTensor(tensor: *const aclTensor) -> aclnnStatus {
     // SAFETY: CANN's contract for the handle.
-    unsafe { destroy::<Formatted>(tensor.cast()) }
+    unsafe { destroy::<Stored>(tensor.cast()) }
 }
 
 pub(crate) unsafe extern "C" fn aclDestroyScalar(scalar: *const aclScalar) -> aclnnStatus {

@@ -37,7 +37,7 @@ pub(super) fn constant(dtype: DType, bits: u64) -> Text {
         F16 | Bf16 => format!("BitCast<{ty}>(uint16_t({bits:#x}))"),
         U32 => format!("{bits}U"),
         U64 => format!("{bits}UL"),
-        I32 if signed == i32::MIN.into() => "-2147483647 - 1".into(),
+        I32 if signed == i64::from(i32::MIN) => "-2147483647 - 1".into(),
         I64 if signed == i64::MIN => "-9223372036854775807L - 1".into(),
         I32 => signed.to_string(),
         I64 => format!("{signed}L"),
