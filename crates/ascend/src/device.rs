@@ -215,7 +215,7 @@ impl Device {
     }
 
     /// Copies `source` to `target`, and blocks until it is done. It waits for the queued work that
-    /// conflicts with the copy, on any stream. [`Stream::memcpy`] is the queued form.
+    /// conflicts with the copy, on any stream. [`Stream::memcpy`](crate::Stream::memcpy) is the queued form.
     ///
     /// # Errors
     ///

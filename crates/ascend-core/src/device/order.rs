@@ -79,16 +79,18 @@ impl Device {
 
     /// Runs one task. Returns whether there was one that could run.
     fn step_towards(&self, point: &Point<Entry>) -> bool {
+        if self.config.order != Order::OnDemand {
+            return self.step_any();
+        }
         let mut queue = Arc::clone(&point.queue);
-        while self.config.order == Order::OnDemand {
+        loop {
             match queue.step() {
                 Ok(ran) => return ran,
                 Err(Blocker::Point(earlier)) => queue = earlier.queue,
                 // Any stream might open it.
-                Err(Blocker::Gate(..)) => break,
+                Err(Blocker::Gate(..)) => return self.step_any(),
             }
         }
-        self.step_any()
     }
 
     fn step_any(&self) -> bool {

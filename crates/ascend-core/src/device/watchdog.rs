@@ -25,6 +25,9 @@ pub(crate) struct Waiting {
     pub(crate) has_timed_out: bool,
 }
 
+/// Streams, each with a position.
+type Places = Vec<(u32, u64)>;
+
 struct Stalled {
     queue: Arc<Queue<Entry>>,
     position: u64,
@@ -39,7 +42,7 @@ pub(crate) struct Watchdog {
     /// The unfinished waits for notifies and values. Events alone cannot form a cycle.
     pub(crate) gates: AtomicUsize,
     /// When it last looked, and the streams and positions that were stuck then.
-    last: Mutex<Option<(Instant, Vec<(u32, u64)>)>>,
+    last: Mutex<Option<(Instant, Places)>>,
 }
 
 impl Watchdog {

@@ -14,9 +14,11 @@ use crate::sync::lock;
 use crate::{Error, Result};
 
 type Job = Box<dyn FnOnce() + Send>;
+/// The key of a callback's owner, and the callback.
+type Owned = (usize, Job);
 
-/// The last number given out, and each callback that has not run, with the key of its owner.
-static PENDING: Mutex<(usize, BTreeMap<usize, (usize, Job)>)> = Mutex::new((0, BTreeMap::new()));
+/// The last number given out, and each callback that has not run.
+static PENDING: Mutex<(usize, BTreeMap<usize, Owned>)> = Mutex::new((0, BTreeMap::new()));
 
 thread_local! {
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };

@@ -11,8 +11,8 @@ use crate::sync::{Mutex, lock};
 use crate::{Error, Result};
 
 /// For CANN and for the mock: the profiler's folder, and the devices that use it.
-static USERS: Mutex<[(PathBuf, Vec<i32>); 2]> =
-    Mutex::new([const { (PathBuf::new(), Vec::new()) }; 2]);
+static USERS: Mutex<[(Option<PathBuf>, Vec<i32>); 2]> =
+    Mutex::new([const { (None, Vec::new()) }; 2]);
 
 /// Profiling that is on for one device.
 pub(crate) struct RawProfile {
@@ -40,8 +40,11 @@ impl RawProfile {
             })?;
             // SAFETY: the name has this length.
             unsafe { call!(context, aclprofInit(text.as_ptr(), text.count_bytes())) }?;
-            folder.clone_into(in_use);
-        } else if in_use != folder && !is_mock {
+            *in_use = Some(folder.into());
+        } else if let Some(in_use) = in_use
+            .as_ref()
+            .filter(|in_use| *in_use != folder && !is_mock)
+        {
             return Err(Error::Invalid(format!(
                 "CANN profiles all devices to one folder, which is now {in_use:?}"
             )));

@@ -282,8 +282,9 @@ impl Pool {
             // SAFETY: its work has finished, and it has no owner to queue more.
             unsafe { block.memory.free() }.map(|()| size)
         };
-        let results = cache.into_values().flatten().map(free);
-        results.fold(Ok(0), |sum, size| Ok(sum? + size?))
+        // One failure must not keep the other blocks from being freed.
+        let results: Vec<_> = cache.into_values().flatten().map(free).collect();
+        results.into_iter().sum()
     }
 }
 
