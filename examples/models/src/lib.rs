@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod bert;
 mod chat;
 mod checkpoint;
 pub mod llama;
@@ -15,7 +16,7 @@ mod weights;
 pub use chat::chat_prompt;
 pub use checkpoint::Checkpoint;
 pub use photo::Preprocessor;
-pub use program::exit_code;
+pub use program::{exit_code, print};
 pub use resnet::ResNet;
 pub use sampling::Sampler;
 pub use text::{TextStream, Tokenizer};

@@ -1,14 +1,33 @@
-//! What the programs share.
+//! How the programs write their output, and end.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-/// Reports a program's error on stderr. A reader of stdout that has left is none.
-pub fn exit_code(result: anyhow::Result<()>) -> ExitCode {
+use anyhow::{Context, Result};
+
+/// As `eprintln!`, which would panic if stderr is closed.
+#[macro_export]
+macro_rules! note {
+    ($($message:tt)*) => {{
+        use std::io::Write;
+        drop(writeln!(std::io::stderr(), $($message)*))
+    }};
+}
+
+/// Writes `text` to stdout at once.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = io::stdout();
+    out.write_all(text.as_bytes())
+        .and_then(|()| out.flush())
+        .context("cannot write to stdout")
+}
+
+/// Reports an error, unless it is only that the reader of stdout has gone.
+pub fn exit_code(result: Result<()>) -> ExitCode {
     let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
     match result {
         Err(error) if !error.downcast_ref().is_some_and(is_closed_pipe) => {
-            let _ = writeln!(io::stderr(), "error: {error:#}");
+            note!("error: {error:#}");
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,

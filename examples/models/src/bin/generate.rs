@@ -2,26 +2,20 @@
 
 #![forbid(unsafe_code)]
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use ascend::mock::Chip;
 use ascend::prelude::*;
 use ascend::{DType, MockBuilder};
 use ascend_models::llama::{Config, EMBEDDING, Llama, Session};
 use ascend_models::{
     Checkpoint, DEFAULT_MODEL, Sampler, TextStream, Tokenizer, Weights, chat_prompt, exit_code,
+    note, print,
 };
 use clap::{Parser, ValueEnum};
-
-/// As `eprintln!`, which would panic if stderr is closed.
-macro_rules! note {
-    ($($message:tt)*) => {
-        drop(writeln!(io::stderr(), $($message)*))
-    };
-}
 
 /// Continues a text with a Llama-type model.
 ///
@@ -194,13 +188,6 @@ fn generate<T: AnyFloat>(
         report("decode", rest.len(), rest.iter().sum());
     }
     Ok(())
-}
-
-fn print(text: &str) -> Result<()> {
-    let mut out = io::stdout();
-    out.write_all(text.as_bytes())
-        .and_then(|()| out.flush())
-        .context("cannot write to stdout")
 }
 
 fn report(phase: &str, tokens: usize, seconds: f64) {

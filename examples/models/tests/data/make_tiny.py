@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import AutoConfig, AutoModel, AutoModelForCausalLM
 
 ROOT = Path(__file__).parent / "tiny"
 # Long enough to be split into chunks, and for its continuation to outgrow the first KV cache.
@@ -74,12 +74,28 @@ def byte_tokenizer() -> Tokenizer:
     return tokenizer
 
 
-@torch.no_grad()
+def write_bert(tokenizer: Tokenizer) -> None:
+    torch.manual_seed(0)
+    settings = SHAPE | {"max_position_embeddings": 64}
+    model = AutoModel.from_config(AutoConfig.for_model("bert", **settings)).eval()
+    for label, parameter in model.named_parameters():
+        parameter.normal_(1.0 if "Norm.weight" in label else 0.0, 0.4)
+    model.save_pretrained(ROOT / "bert")
+    cases = []
+    for text in ["Zürich, 東京 and a 🦀 walk into a bar.", "a", "Far shorter."]:
+        states = model(torch.tensor([tokenizer.encode(text).ids])).last_hidden_state
+        mean = torch.nn.functional.normalize(states.mean(1))[0].tolist()
+        cases.append({"text": text, "embedding": [round(value, 6) for value in mean]})
+    (ROOT / "bert.json").write_text(json.dumps({"cases": cases}) + "\n")
+
+
 def main() -> None:
+    torch.set_grad_enabled(False)
     shutil.rmtree(ROOT, ignore_errors=True)
     ROOT.mkdir()
     tokenizer = byte_tokenizer()
     tokenizer.save(str(ROOT / "tokenizer.json"), pretty=False)
+    write_bert(tokenizer)
     prompt = torch.tensor([tokenizer.encode(PROMPT).ids])
     cases = []
     for name, model_type, dtype, shard, settings in VARIANTS:

@@ -1,5 +1,6 @@
 //! The language model against PyTorch, and the `generate` program as a user meets it.
 
+mod embed;
 mod files;
 mod program;
 mod reference;
