@@ -48,7 +48,9 @@ fn max(a: f32, b: f32) -> f32 {
 }
 
 /// Of the destination, the sources and the scalar.
-const FLOATS: [fn(f32, f32, f32, f32) -> f32; 29] = [
+type Reference = fn(f32, f32, f32, f32) -> f32;
+
+const FLOATS: [Reference; 29] = [
     |_, a, b, _| a + b,
     |_, a, b, _| a - b,
     |_, a, b, _| a * b,
