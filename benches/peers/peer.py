@@ -60,17 +60,17 @@ def transformers_llama(name: str, prompt: list[int], steps: int) -> Run:
     logging.disable_progress_bar()
     model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
 
-    @torch.inference_mode()
     def run() -> tuple[float, float]:
-        start = time.perf_counter()
-        output = model(torch.tensor([prompt]), logits_to_keep=1)
-        if steps:
+        with torch.inference_mode():
             start = time.perf_counter()
-        for _ in range(steps):
-            output = model(
-                output.logits.argmax(-1), cache=output.cache
-            )
-        return start, float(output.logits.argmax())
+            output = model(torch.tensor([prompt]), logits_to_keep=1)
+            if steps:
+                start = time.perf_counter()
+            for _ in range(steps):
+                output = model(
+                    output.logits.argmax(-1), past_key_values=output.past_key_values
+                )
+            return start, float(output.logits.argmax())
 
     return run
 
