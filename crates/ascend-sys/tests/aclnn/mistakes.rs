@@ -62,7 +62,7 @@ fn phase_one_names_the_argument_and_the_rule() {
     invalid(call!(rig, aclnnSoftmax(wide, 2, wide)), "from -2 to 1");
     invalid(
         call!(rig, aclnnArgMax(empty, 1, false, places)),
-        "no greatest element",
+        "no greatest or least element",
     );
     invalid(
         call!(rig, aclnnEmbedding(row, places, wide)),
