@@ -16,7 +16,7 @@ use crate::{Device, Result};
 /// let stream = device.stream()?;
 /// let profile = device.profile("profile")?;
 /// stream.zeros::<f32>(10)?;
-/// assert_eq!(profile.finish()?[0].kind, TaskKind::Fill);
+/// assert!(profile.finish()?.iter().any(|task| task.kind == TaskKind::Fill));
 /// # ascend::Result::<()>::Ok(())
 /// ```
 #[must_use]

@@ -37,11 +37,14 @@ macro_rules! names {
     };
 }
 const OPERATORS: &[&str] = with_operators!(names);
+/// PyTorch has no NZ format. The conformance suite compares these with their ND forms.
+const NZ_ONLY: &[&str] = &["aclnnMatmulWeightNz", "aclnnNpuFormatCast"];
 
 #[test]
 fn every_operator_agrees_with_pytorch() {
     let stream = device().stream().unwrap();
     let (mut failures, mut untested) = (Vec::new(), BTreeSet::from_iter(OPERATORS));
+    untested.retain(|name| !NZ_ONLY.contains(name));
     for &(family, table) in FAMILIES {
         let (listing, data) = case::read(family);
         for entry in &listing {

@@ -21,7 +21,8 @@ use crate::{Device, Result, Stream};
 /// first.wait_notify(&go)?;
 /// assert!(!first.is_idle()?);
 /// second.signal(&go)?;
-/// first.synchronize()
+/// first.synchronize()?;
+/// # ascend::Result::<()>::Ok(())
 /// ```
 #[doc(alias = "aclrtNotify", alias = "aclrtCreateNotify")]
 pub struct Notify {
