@@ -7,6 +7,7 @@ mod vector_unit;
 use std::cell::Cell;
 
 use fearless_simd::Level;
+#[cfg(target_arch = "x86_64")]
 use fearless_simd::prelude::*;
 use half::{bf16, f16};
 
