@@ -67,9 +67,7 @@ def transformers_llama(name: str, prompt: list[int], steps: int) -> Run:
             if steps:
                 start = time.perf_counter()
             for _ in range(steps):
-                output = model(
-                    output.logits.argmax(-1), past_key_values=output.past_key_values
-                )
+                output = model(output.logits.argmax(-1), cache=output.cache)
             return start, float(output.logits.argmax())
 
     return run
