@@ -15,13 +15,17 @@ const AI_CPU_HEADER: &str = include_str!("aicpu_api.h");
 /// With a kernel's name after it, the symbol of its entry.
 pub(crate) const ENTRY_PREFIX: &str = "ascend_mock_entry_";
 /// Rust never fuses a multiply and an add, so neither may C++.
-const FLAGS: [&str; 6] = [
+const FLAGS: &[&str] = &[
     "-std=c++17",
     "-O1",
     "-ffp-contract=off",
     "-shared",
     "-fPIC",
     "-fvisibility=hidden",
+    // With Arm's default, TLS descriptors, a kernel can lose its thread-locals once glibc has
+    // unloaded another.
+    #[cfg(all(target_arch = "aarch64", target_env = "gnu"))]
+    "-mtls-dialect=trad",
 ];
 
 /// Compiles Ascend C into a binary for the mock, or gives all that the compiler said.
