@@ -1,6 +1,7 @@
 //! Copies between global memory and the unified buffer, and the scalar unit's use of global memory.
 
 use super::check::Use;
+use super::deferred::Load;
 use super::footprint::Footprint;
 use super::local::Operand;
 use super::{Access, Checked, Core, DATA_BLOCK, Global, Local, Unit, Usage, atomic, opaque};
@@ -241,6 +242,11 @@ impl Core {
         } else {
             rows(row)
         };
+        let start = dst.offset as usize;
+        let whole = (count == 1 && len == row).then_some(start..start + len as usize);
+        if let Some(whole) = whole.clone() {
+            self.memory.deferred.discard(whole);
+        }
         let to = self
             .memory
             .declare(Unit::Mte2, Access::Write, operand, written)?;
@@ -250,11 +256,17 @@ impl Core {
         self.declare_copy(Use::Read, src, dtype, global)?;
 
         let [size, left, len, row] = [size, left, len, row].map(|bytes| bytes as usize);
-        let copy = if count == 1 && src.streams(dtype, len) {
-            opaque::stream_in
-        } else {
-            opaque::copy
-        };
+        let streams = count == 1 && src.streams(dtype, len);
+        let deferred = &mut self.memory.deferred;
+        if let Some(to) = whole
+            && src.usage == Usage::ReadOnly
+            && deferred.takes(len)
+        {
+            let from = src.address.wrapping_add(global.start as usize);
+            // SAFETY: `declare` has checked and settled these bytes, and nothing writes the source.
+            unsafe { deferred.push(Load { to, from, streams }) };
+            return Ok(());
+        }
         for burst in 0..count {
             // SAFETY: both sides were checked, with the padding.
             unsafe {
@@ -262,7 +274,10 @@ impl Core {
                 let from = src
                     .address
                     .add((global.start + burst * (bursts.len + bursts.global_gap)) as usize);
-                copy(to.add(left), from, len);
+                match streams {
+                    true => deferred.streaming.load(to.add(left), from, len),
+                    false => opaque::copy(to.add(left), from, len),
+                }
                 // With no padding asked for, the hardware fills up with the first element.
                 let filler = if used > bursts.len {
                     padding.value.as_ptr()
@@ -316,11 +331,7 @@ impl Core {
         self.declare_copy(op.map_or(Use::Write, Use::Atomic), dst, dtype, global)?;
 
         let len = len as usize;
-        let copy = if count == 1 && dst.streams(dtype, len) {
-            opaque::stream_out
-        } else {
-            opaque::copy
-        };
+        let streams = count == 1 && dst.streams(dtype, len);
         for burst in 0..count {
             // SAFETY: both sides were checked, and the block scheduler publishes streamed stores.
             unsafe {
@@ -329,7 +340,8 @@ impl Core {
                     .address
                     .add((global.start + burst * (bursts.len + bursts.global_gap)) as usize);
                 match op {
-                    None => copy(to, from, len),
+                    None if streams => self.memory.deferred.streaming.store(to, from, len),
+                    None => opaque::copy(to, from, len),
                     Some(op) => atomic::combine(op, dtype, to, from, len),
                 }
             }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::check::{Log, Stamp, Unwritten};
+use super::deferred::Deferred;
 use super::footprint::Footprint;
 pub(super) use super::operand::Operand;
 use super::order::Order;
@@ -41,6 +42,7 @@ pub(super) struct UnifiedBuffer {
     /// The work that the block has done.
     pub(super) steps: u64,
     pub(super) order: Order,
+    pub(super) deferred: Deferred,
     /// Whether the data-flow checks are on.
     checked: bool,
     unwritten: Unwritten,
@@ -62,6 +64,7 @@ impl UnifiedBuffer {
             site: Site::UNKNOWN,
             steps: 0,
             order: Order::new(chip.pipe_events),
+            deferred: Deferred::default(),
             checked,
             unwritten: Unwritten::default(),
             freed: Vec::new(),
@@ -77,6 +80,7 @@ impl UnifiedBuffer {
     /// Ends a block that has taken any steps, and forgets what it did.
     pub(super) fn close(&mut self) {
         self.steps = 0;
+        self.deferred.clear();
         self.unwritten.reset();
         self.freed.clear();
         for log in [
@@ -102,6 +106,52 @@ impl UnifiedBuffer {
         operand: Operand<'_>,
         footprint: Footprint,
     ) -> Checked<*mut u8> {
+        self.check(unit, access, operand, footprint)?;
+        Ok(self.settled(operand.tensor))
+    }
+
+    /// As [`Self::operand`], for elements that are only read. The address is good for those alone,
+    /// and need not show what the instruction itself writes.
+    #[inline]
+    pub(super) fn source(
+        &mut self,
+        access: Access,
+        role: &str,
+        dtype: DType,
+        tensor: Local,
+        count: u64,
+    ) -> Checked<*const u8> {
+        let (operand, footprint) = (
+            Operand::new(role, dtype, tensor),
+            Footprint::elements(dtype, count),
+        );
+        self.check(Unit::Vector, access, operand, footprint)?;
+        let start = tensor.offset as usize;
+        let found = self.deferred.find(start..start + footprint.len as usize);
+        Ok(found.unwrap_or_else(|| self.settled(tensor)))
+    }
+
+    /// The address of a tensor that lies in the buffer, with all that was loaded into it.
+    #[inline(always)]
+    fn settled(&mut self, tensor: Local) -> *mut u8 {
+        let buffer = self.storage.as_mut_ptr().wrapping_add(self.usable.start);
+        let start = tensor.offset as usize;
+        // SAFETY: that is the buffer's start.
+        unsafe {
+            self.deferred
+                .settle(buffer, start..start + tensor.bytes as usize)
+        };
+        buffer.wrapping_add(start)
+    }
+
+    #[inline(always)]
+    fn check(
+        &mut self,
+        unit: Unit,
+        access: Access,
+        operand: Operand<'_>,
+        footprint: Footprint,
+    ) -> Checked {
         let Operand { role, tensor, .. } = operand;
         let end = operand.holds(footprint)?;
         if tensor.offset as usize + tensor.bytes as usize > self.usable.len() {
@@ -112,8 +162,7 @@ impl UnifiedBuffer {
             let offset = tensor.offset.into();
             self.follow(unit, access, operand, footprint.at(offset), offset + end)?;
         }
-        let start = self.usable.start + tensor.offset as usize;
-        Ok(self.storage.as_mut_ptr().wrapping_add(start))
+        Ok(())
     }
 
     /// The data-flow checks, for a footprint that counts from the buffer's start.

@@ -9,6 +9,7 @@ mod atomic;
 mod blocks;
 mod check;
 mod copy;
+mod deferred;
 mod dump;
 mod footprint;
 mod local;

@@ -1,4 +1,4 @@
-//! The only way in which a kernel reaches global memory.
+//! The only way in which a kernel reaches global memory that the launch may write.
 //!
 //! Blocks run on several threads, and a wrong kernel has two of them touch the same bytes. In
 //! ordinary Rust that is undefined behaviour. These copies act as relaxed atomic accesses of single
@@ -16,67 +16,102 @@ pub(super) unsafe fn copy(dst: *mut u8, src: *const u8, bytes: usize) {
     }
 }
 
-/// Declares a copy whose loop over whole cache lines of the destination is AVX assembly. Other
-/// hosts get the plain one.
-macro_rules! by_lines {
-    ($(#[$doc:meta])* $name:ident, each line: $first:literal, $store:literal) => {
-        $(#[$doc])*
-        ///
-        /// # Safety
-        /// As for [`copy`].
-        #[cfg(target_arch = "x86_64")]
-        pub(super) unsafe fn $name(dst: *mut u8, src: *const u8, bytes: usize) {
-            const LINE: usize = 64;
-            let head = dst.addr().wrapping_neg() % LINE;
-            let lines = bytes.saturating_sub(head) / LINE;
-            // SAFETY: the caller's promise. The loop writes whole, aligned lines within the run. A
-            // prefetch accesses nothing.
-            unsafe {
-                if lines == 0 || !is_x86_feature_detected!("avx") {
-                    return copy(dst, src, bytes);
-                }
-                let tail = head + lines * LINE;
-                copy(dst, src, head);
-                copy(dst.add(tail), src.add(tail), bytes - tail);
-                std::arch::asm!(
-                    "2:",
-                    $first,
-                    ".irp at, 0, 32",
-                    r"vmovups ymm0, [rsi + \at]",
-                    concat!($store, r" [rdi + \at], ymm0"),
-                    ".endr",
-                    "add rsi, 64",
-                    "add rdi, 64",
-                    "dec rcx",
-                    "jnz 2b",
-                    "vzeroupper",
-                    inout("rsi") src.add(head) => _,
-                    inout("rdi") dst.add(head) => _,
-                    inout("rcx") lines => _,
-                    in("rdx") bytes,
-                    clobber_abi("sysv64"),
-                    options(nostack),
-                );
-            }
-        }
-
-        #[cfg(not(target_arch = "x86_64"))]
-        pub(super) use copy as $name;
-    };
+/// Fetches a kernel's next tiles while it works on this one, as a card's double buffering does.
+///
+/// A host core has few requests to memory under way at once, so they are spread over time: a load
+/// fetches the first half of the run that follows it, and the next store fetches the second half.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Streaming {
+    /// Where the next store fetches from, for the last two loads. Only prefetches use these addresses.
+    ahead: [usize; 2],
 }
 
-by_lines! {
-    /// As [`copy`], from a tensor that is not in the caches. It starts to fetch the next run of the
-    /// same length, so memory stays busy while the kernel computes.
-    stream_in, each line: "prefetcht1 [rsi + rdx]", "vmovaps"
-}
+impl Streaming {
+    /// Has the next store fetch from this address on.
+    #[inline]
+    pub(super) fn expect(&mut self, address: usize) {
+        self.ahead = [self.ahead[1], address];
+    }
 
-by_lines! {
+    /// As [`copy`], from a tensor that is not in the caches.
+    ///
+    /// # Safety
+    /// As for [`copy`].
+    pub(super) unsafe fn load(&mut self, dst: *mut u8, src: *const u8, bytes: usize) {
+        let next = src.addr() + bytes;
+        self.expect(next + bytes / 2);
+        // SAFETY: the caller's promise.
+        unsafe { through_caches(dst, src, bytes, [next; 2]) }
+    }
+
     /// As [`copy`], to a tensor that would only push other data out of the caches. The stores go
     /// round them, which also saves reading each line before it is written. This thread sees them
     /// at once; it must call [`publish`] before it tells another that they are done.
-    stream_out, each line: "", "vmovntps"
+    ///
+    /// # Safety
+    /// As for [`copy`].
+    pub(super) unsafe fn store(&mut self, dst: *mut u8, src: *const u8, bytes: usize) {
+        // A prefetch of an address that is not mapped is harmless, but slow.
+        let ahead = std::mem::take(&mut self.ahead).map(|at| if at == 0 { src.addr() } else { at });
+        // SAFETY: the caller's promise.
+        unsafe { round_caches(dst, src, bytes, ahead) }
+    }
 }
+
+/// Declares a copy whose loop over whole cache lines of the destination is AVX assembly. It
+/// prefetches half as many bytes as it copies from each of `ahead`. Other hosts get the plain copy.
+macro_rules! by_lines {
+    ($name:ident, $store:literal) => {
+        /// # Safety
+        /// As for [`copy`].
+        #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+        unsafe fn $name(dst: *mut u8, src: *const u8, bytes: usize, ahead: [usize; 2]) {
+            #[cfg(target_arch = "x86_64")]
+            {
+                const LINE: usize = 64;
+                let head = dst.addr().wrapping_neg() % LINE;
+                let lines = bytes.saturating_sub(head) / LINE;
+                if lines > 0 && is_x86_feature_detected!("avx") {
+                    let tail = head + lines * LINE;
+                    // SAFETY: the caller's promise. The loop writes whole, aligned lines within the
+                    // run. A prefetch accesses nothing.
+                    return unsafe {
+                        copy(dst, src, head);
+                        copy(dst.add(tail), src.add(tail), bytes - tail);
+                        std::arch::asm!(
+                            "2:",
+                            ".irp ahead, r8, r9",
+                            r"prefetcht1 [\ahead]",
+                            r"add \ahead, 32",
+                            ".endr",
+                            ".irp at, 0, 32",
+                            r"vmovups ymm0, [rsi + \at]",
+                            concat!($store, r" [rdi + \at], ymm0"),
+                            ".endr",
+                            "add rsi, 64",
+                            "add rdi, 64",
+                            "dec rcx",
+                            "jnz 2b",
+                            "vzeroupper",
+                            inout("rsi") src.add(head) => _,
+                            inout("rdi") dst.add(head) => _,
+                            inout("rcx") lines => _,
+                            inout("r8") ahead[0] => _,
+                            inout("r9") ahead[1] => _,
+                            clobber_abi("sysv64"),
+                            options(nostack),
+                        );
+                    };
+                }
+            }
+            // SAFETY: the caller's promise.
+            unsafe { copy(dst, src, bytes) }
+        }
+    };
+}
+
+by_lines!(through_caches, "vmovaps");
+by_lines!(round_caches, "vmovntps");
 
 /// Orders this thread's streamed stores before its later ones.
 #[inline]

@@ -22,7 +22,8 @@ use walk::{Variable, Walk};
 const QUEUE_BUFFERS: usize = 8;
 /// The 4-byte elements that the kernel's buffers may hold in all, on any chip.
 const CAPACITY: usize = 44 * 1024;
-const MAX_TILE: usize = 2048;
+/// Each tile has a fixed cost, on a card and on the mock. At 16 KiB of `f32` that is a small part.
+const MAX_TILE: usize = 4096;
 
 /// A buffer that is read or written, with its element type.
 #[derive(Clone)]

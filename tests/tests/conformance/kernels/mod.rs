@@ -10,6 +10,7 @@ mod frees;
 mod functions;
 mod language;
 mod launch;
+mod loads;
 mod names;
 mod printing;
 mod properties;

@@ -86,8 +86,8 @@ impl Step<'_> {
         for (place, src) in (1..).zip(&mut src) {
             let (role, tensor) = (if N == 1 { "source" } else { ROLES[place] }, tensors[place]);
             *src = self
-                .dense(self.reading(), role, source, tensor, count)?
-                .cast_const();
+                .memory
+                .source(self.reading(), role, source, tensor, count as u64)?;
         }
         if self.reads_destination() {
             self.dense(Access::Lanes, ROLES[0], dtype, tensors[0], count)?;

@@ -227,7 +227,9 @@ impl Step<'_> {
                     }
                 }
             } else {
-                let src = self.dense(Access::Read, "source", dtype, tensors[1], count)?;
+                let src =
+                    self.memory
+                        .source(Access::Read, "source", dtype, tensors[1], count as u64)?;
                 if op != ReduceOp::Sum && !indexed {
                     (simd::reduce(op, dtype).expect(LISTED).run(src, count), 0)
                 } else {
