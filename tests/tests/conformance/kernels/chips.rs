@@ -28,8 +28,8 @@ fn elementwise_kernels_take_any_length_on_every_chip() -> Result<()> {
             (9, 1),
             (17, 1),
             (1030, 7),
-            (2049, 48),
-            (4099, 3),
+            (4097, 48),
+            (8195, 3),
         ] {
             check_step(|test| test(&stream).unwrap(), len, blocks);
 

@@ -35,7 +35,7 @@ pub fn swiglu<T: AnyFloat>(gate: T, up: T) -> T {
 
 fn check_swiglu<T: AnyFloat>(tolerance: f64) {
     let [gate, up] =
-        [1, 9].map(|seed| Vec::from_iter(noise(5003, seed).into_iter().map(T::from_f32)));
+        [1, 9].map(|seed| Vec::from_iter(noise(9001, seed).into_iter().map(T::from_f32)));
     let result = both_ways(|stream| {
         let mut out = stream.zeros(gate.len())?;
         launch!(swiglu<<<2, stream>>>(&stream.upload(&gate)?, &stream.upload(&up)?, &mut out))?;
@@ -105,7 +105,7 @@ fn fill(#[scalar] value: i32) -> i32 {
 #[test]
 fn a_kernel_may_have_no_inputs_or_eight() {
     let result = both_ways(|stream| {
-        let [mut x, mut y, mut z] = [(); 3].map(|()| stream.zeros(3000).unwrap());
+        let [mut x, mut y, mut z] = [(); 3].map(|()| stream.zeros(5000).unwrap());
         launch!(fill<<<1, stream>>>(i32::MAX - 1, &mut x))?;
         launch!(fill<<<1, stream>>>(2, &mut z))?;
         launch!(second<<<1, stream>>>(&x, &z, &mut y))?;
@@ -115,7 +115,7 @@ fn a_kernel_may_have_no_inputs_or_eight() {
     let (x, y) = (i64::from(i32::MAX), 3);
     assert_eq!(
         result,
-        [((x + y) * (y + y) - (y + y) * (y - x)) as i32; 3000]
+        [((x + y) * (y + y) - (y + y) * (y - x)) as i32; 5000]
     );
 }
 
@@ -196,7 +196,7 @@ pub fn check_step(
 
 #[test]
 fn a_kernel_updates_in_place_and_has_several_outputs_of_mixed_types() {
-    check_step(|test| both_ways(test), 5003, 7);
+    check_step(|test| both_ways(test), 9001, 7);
 }
 
 /// Each body is a kernel, and also plain Rust that gives what the kernel must.
@@ -211,7 +211,7 @@ macro_rules! as_rust {
 
             let floats = [f32::NAN, f32::INFINITY, -1e20, -2.5, -1.0, 0.0, 1e-40, 0.5, 1.0, 40_000.7];
             let ints = [i32::MIN + 1, -70_000, -1, 0, 7, (1 << 24) + 1, i32::MAX];
-            let x = Vec::from_iter(floats.into_iter().cycle().take(2101));
+            let x = Vec::from_iter(floats.into_iter().cycle().take(8293));
             let k = Vec::from_iter(ints.into_iter().cycle().take(x.len()));
             for n in [7, 1 << 24] {
                 let result = both_ways(|stream| {
