@@ -117,6 +117,24 @@ fn every_kind_of_tensor_comes_back_from_every_kind_of_file() -> Result<()> {
 }
 
 #[test]
+fn saving_shards_again_replaces_no_file_that_the_old_index_names() -> Result<()> {
+    let (s, folder) = (&device().stream()?, tempdir().unwrap());
+    let path = folder.path().join(INDEX);
+    for (value, stem) in [(1, "model"), (2, "model-v2"), (3, "model")] {
+        let tensor = ops::full(s, value, &[1])?;
+        let tensors = ["a", "b"].map(|name| (name, tensor.clone().into()));
+        save_shards(s, &path, &tensors, 1)?;
+        let [a, b] = [1, 2].map(|number| format!("{stem}-0000{number}-of-00002.safetensors"));
+        assert_eq!(names(folder.path()), [&a, &b, INDEX]);
+        for tensor in ["a", "b"] {
+            let loaded = SafeTensors::open(&path)?.get(tensor)?.load_as::<i32>(s)?;
+            assert_eq!(loaded.to_vec(s)?, [value]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn npy_is_read_in_either_order_and_byte_order() -> Result<()> {
     let (s, folder) = (&device().stream()?, tempdir().unwrap());
     for (fortran, stored) in [

@@ -31,8 +31,11 @@ pub fn save_safetensors(
 /// Writes named tensors as shards, with an index. For the index `model.safetensors.index.json`, they
 /// are `model-00001-of-00003.safetensors` and so on, beside it.
 ///
-/// A shard has at most `shard_bytes` of elements, unless one tensor is larger. No file is replaced
-/// until all are written, and the index is the last.
+/// A shard has at most `shard_bytes` of elements, unless one tensor is larger.
+///
+/// Whenever the program stops, the index names the old tensors or the new ones, and never a mix. So
+/// if the old index names those files, the new shards are `model-v2-00001-of-00003.safetensors` and so
+/// on, and the old ones are removed once the index is replaced.
 ///
 /// # Errors
 ///
@@ -66,9 +69,24 @@ pub fn save_shards(
         }
     }
 
+    // An index that cannot be read has no tensors to lose.
+    let old = Index::read(path).unwrap_or_default().shards();
+    let is_old = |file: &String| old.binary_search(file).is_ok();
+    let count = shards.len();
+    let names = |version: usize| {
+        let stem = match version {
+            1 => stem.to_owned(),
+            _ => format!("{stem}-v{version}"),
+        };
+        (1..=count).map(move |number| format!("{stem}-{number:05}-of-{count:05}.safetensors"))
+    };
+    let mut version = 1;
+    while names(version).any(|file| is_old(&file)) {
+        version += 1;
+    }
+
     let (mut index, mut drafts) = (Index::default(), Vec::new());
-    for (number, shard) in (1..).zip(&shards) {
-        let file = format!("{stem}-{number:05}-of-{:05}.safetensors", shards.len());
+    for (file, shard) in names(version).zip(&shards) {
         let path = path.with_file_name(&file);
         drafts.push((naming(&path, || draft(stream, &path, shard))?, path));
         for &(name, tensor) in shard {
@@ -79,9 +97,14 @@ pub fn save_shards(
     let json = serde_json::to_vec_pretty(&index).expect("an index is JSON");
     let last = naming(path, || Draft::write(path, |out| Ok(out.write_all(&json)?)))?;
     drafts.push((last, path.into()));
-    drafts
-        .into_iter()
-        .try_for_each(|(draft, path)| naming(&path, || draft.publish(&path)))
+    for (draft, path) in drafts {
+        naming(&path, || draft.publish(&path))?;
+    }
+    for file in (1..=version + 1).flat_map(names).filter(is_old) {
+        // The save has succeeded, and a shard that stays only takes room.
+        let _ = std::fs::remove_file(path.with_file_name(file));
+    }
+    Ok(())
 }
 
 type Named<'a> = (&'a str, &'a AnyTensor);
