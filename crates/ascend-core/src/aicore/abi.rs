@@ -1,4 +1,4 @@
-//! The C interface between a kernel and its core. `kernel_operator.h` declares the same layouts.
+//! The C interface between a kernel and its core. `core_table.h` declares the same layouts.
 
 use std::fmt;
 use std::panic::Location;

@@ -9,9 +9,20 @@ use std::sync::LazyLock;
 use ascend_core::aicore::Instruction;
 use ascend_core::{Chip, DType};
 
-const HEADER: &str = include_str!("kernel_operator.h");
-const VECTOR_UNIT: &str = include_str!("vector_unit.h");
-const AI_CPU_HEADER: &str = include_str!("aicpu_api.h");
+macro_rules! headers {
+    ($($name:literal,)*) => {
+        /// The name and the text of each.
+        const HEADERS: &[(&str, &str)] = &[$(($name, include_str!($name))),*];
+    };
+}
+headers! {
+    "aicpu_api.h",
+    "core_table.h",
+    "kernel_operator.h",
+    "scalar_types.h",
+    "vector_unit.h",
+}
+
 /// With a kernel's name after it, the symbol of its entry.
 pub(crate) const ENTRY_PREFIX: &str = "ascend_mock_entry_";
 /// Rust never fuses a multiply and an add, so neither may C++.
@@ -46,7 +57,7 @@ pub fn compiler_version() -> &'static str {
             .output()
             .map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
         format!(
-            "{said:?} {FLAGS:?} {} {HEADER} {VECTOR_UNIT} {AI_CPU_HEADER} {:?} {} {}",
+            "{said:?} {FLAGS:?} {} {HEADERS:?} {:?} {} {}",
             std::env::consts::ARCH,
             Vec::from_iter(Chip::ALL.iter().map(|chip| chip.lacks)),
             lists(),
@@ -89,9 +100,9 @@ fn build(chip: &Chip, name: &str, text: &str) -> Result<Vec<u8>, Box<dyn StdErro
         .trim_end_matches(".asc")
         .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let (source, library) = (format!("{name:.64}.cpp"), file("kernel.so"));
-    fs::write(file("kernel_operator.h"), HEADER)?;
-    fs::write(file("vector_unit.h"), VECTOR_UNIT)?;
-    fs::write(file("aicpu_api.h"), AI_CPU_HEADER)?;
+    for (name, text) in HEADERS {
+        fs::write(file(name), text)?;
+    }
     let (arch, lacks) = (chip.arch, chip.lacks.join(" "));
     let of_chip = format!("#define __NPU_ARCH__ {arch}\n#pragma GCC poison {lacks}\n");
     fs::write(file("ascend_lists.h"), lists() + &of_chip)?;

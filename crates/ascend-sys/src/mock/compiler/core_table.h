@@ -1,0 +1,186 @@
+// The way from a kernel to its core: the layouts of `ascend_core::aicore`, and the entry of a block.
+#pragma once
+
+#include <stddef.h>
+#include <string.h>
+
+#include "scalar_types.h"
+
+namespace ascend_mock {
+
+struct Site {
+    const char* file;
+    uint32_t fileLen;
+    uint32_t line;
+    static Site Here(const char* file = __builtin_FILE(), uint32_t line = __builtin_LINE())
+    {
+        return {file, static_cast<uint32_t>(strlen(file)), line};
+    }
+};
+
+struct Local {
+    uint32_t offset;
+    uint32_t bytes;
+};
+
+struct Global {
+    void* address;
+    uint64_t len;
+    const char* name = "";
+    size_t nameLen = 0;
+    uint8_t usage = 0;
+};
+
+struct Event {
+    uint8_t from;
+    uint8_t to;
+};
+
+struct Bursts {
+    uint64_t start;
+    uint64_t count;
+    uint64_t len;
+    uint64_t globalGap;
+    uint32_t localGap;
+    bool isPlain;
+    bool isRounded = isPlain;
+};
+
+struct Padding {
+    uint64_t left;
+    uint64_t right;
+    uint64_t value;
+    bool hasValue;
+};
+
+struct Table {
+    bool (*initQueue)(void*, Site, uint8_t position, uint32_t depth, uint64_t buffers, uint64_t bytes, uint32_t* queue);
+    bool (*initBuffer)(void*, Site, uint64_t bytes, Local* tensor);
+    bool (*alloc)(void*, Site, uint32_t queue, Local* tensor);
+    bool (*enque)(void*, Site, uint32_t queue, Local tensor);
+    bool (*deque)(void*, Site, uint32_t queue, Local* tensor);
+    bool (*free)(void*, Site, uint32_t queue, Local tensor);
+    bool (*freeAllEvents)(void*, Site, uint32_t queue);
+    bool (*census)(void*, Site, uint32_t queue, uint32_t* counts);
+    bool (*peekFlag)(void*, Site, Event event, uint32_t* id);
+    bool (*reserveFlag)(void*, Site, Event event, uint32_t* id);
+    bool (*releaseFlag)(void*, Site, Event event, uint32_t id);
+    bool (*setFlag)(void*, Site, Event event, uint32_t id);
+    bool (*waitFlag)(void*, Site, Event event, uint32_t id);
+    bool (*barrier)(void*, Site, uint8_t unit);
+    bool (*barrierAll)(void*, Site);
+    bool (*turns)(void*, Site, uint64_t count);
+    bool (*slice)(void*, Site, uint8_t dtype, Local* tensor, uint64_t start, uint64_t end);
+    bool (*copyIn)(void*, Site, uint8_t dtype, Local dst, const Global* src, uint64_t start, uint64_t end);
+    bool (*copyOut)(void*, Site, uint8_t dtype, const Global* dst, Local src, uint64_t start, uint64_t end);
+    bool (*load)(void*, Site, uint8_t dtype, Local dst, const Global* src, const Bursts* bursts, const Padding* padding);
+    bool (*store)(void*, Site, uint8_t dtype, const Global* dst, Local src, const Bursts* bursts);
+    bool (*setAtomic)(void*, Site, uint8_t op, uint8_t dtype);
+    bool (*clearAtomic)(void*, Site);
+    bool (*flush)(void*, Site, const void* address);
+    bool (*writeGlobal)(void*, Site, uint8_t dtype, const Global* dst, uint64_t index, const void* value);
+    bool (*readGlobal)(void*, Site, uint8_t dtype, const Global* src, uint64_t index, void* value);
+    bool (*readLocal)(void*, Site, uint8_t dtype, Local src, uint64_t index, void* value);
+    bool (*writeLocal)(void*, Site, uint8_t dtype, Local dst, uint64_t index, const void* value);
+    bool (*vector)(void*, Site, struct Issue* issue);
+    bool (*dump)(void*, Site, uint8_t dtype, const Global* global, Local local, uint32_t tag, uint64_t count);
+    bool (*trap)(void*, Site, const char* message, size_t len);
+};
+
+struct Block {
+    const Table* table;
+    void* core;
+    const uint8_t* args;
+    size_t argsLen;
+    uint32_t index;
+    uint32_t count;
+};
+
+// Ascend C's calls name no core, so they find theirs here.
+static thread_local const Block* block;
+static thread_local void* pipe;
+static thread_local uint8_t turns;
+
+// What `printf` is handed for an argument.
+template <typename T>
+T Printed(T value) { return value; }
+inline double Printed(Float value) { return value.value; }
+inline double Printed(half value) { return Printed(static_cast<Float>(value)); }
+
+// Thrown once the core has recorded a fault.
+struct Stop {};
+
+template <typename Operation, typename... Arguments>
+void Call(Operation Table::*operation, Site site, Arguments... arguments)
+{
+    if (!(block->table->*operation)(block->core, site, arguments...)) {
+        throw Stop();
+    }
+}
+
+inline void Require(bool condition, Site site, const char* problem)
+{
+    if (!condition) {
+        Call(&Table::trap, site, problem, strlen(problem));
+    }
+}
+
+// Counts a turn of a loop. The core is told of 256 at a time, and ends an endless or aborted kernel.
+constexpr bool Turn(const char* file = __builtin_FILE(), uint32_t line = __builtin_LINE())
+{
+    if (!__builtin_is_constant_evaluated() && ++turns == 0) {
+        Call(&Table::turns, Site::Here(file, line), 256);
+    }
+    return true;
+}
+
+// The table carries an element in eight bytes.
+template <typename T>
+union Scalar {
+    T value;
+    uint64_t room;
+    Scalar(T first = T()) : room(0) { value = first; }
+};
+
+template <typename T>
+struct Element;
+
+#define ASCEND_ELEMENT(type, id) \
+    template <> \
+    struct Element<type> { \
+        static constexpr uint8_t dtype = id; \
+    };
+
+template <typename T>
+T Take(size_t& at)
+{
+    static_assert(sizeof(T) == 4 || sizeof(T) == 8, "how a card packs other parameters is not documented");
+    T value;
+    at = (at + sizeof(T) - 1) / sizeof(T) * sizeof(T) + sizeof(T);
+    Require(at <= block->argsLen, Site::Here(), "the launch has too few arguments");
+    memcpy(&value, block->args + at - sizeof(T), sizeof(T));
+    return value;
+}
+
+// Runs one block of a kernel.
+template <typename... Parameters>
+void Enter(void (*kernel)(Parameters...), const Block* current)
+{
+    // Braces take the arguments in order, as a call need not.
+    struct InOrder {
+        InOrder(void (*kernel)(Parameters...), Parameters... arguments) { kernel(arguments...); }
+    };
+    block = current;
+    turns = 0;
+    try {
+        [[maybe_unused]] size_t at = 0;
+        InOrder{kernel, Take<Parameters>(at)...};
+    } catch (Stop) {
+    }
+}
+
+} // namespace ascend_mock
+
+#define ASCEND_SITE ascend_mock::Site site = ascend_mock::Site::Here()
+#define ASCEND_CALL(operation, ...) ascend_mock::Call(&ascend_mock::Table::operation, site, __VA_ARGS__)
+#define ASCEND_DTYPE(T) ascend_mock::Element<T>::dtype
