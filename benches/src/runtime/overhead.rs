@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 use anyhow::{Ok, Result, ensure};
 use ascend::MockBuilder;
 use ascend_core::Origin;
+use ascend_core::aicore::KernelType;
 use ascend_sys::mock::ascendMockRegisterKernel;
 use ascend_sys::{Api, aclError};
 
@@ -33,7 +34,13 @@ pub fn launch() -> Result<Measurement> {
     // context is the safe device's, which outlives the raw stream's last use.
     let function = unsafe {
         check(api.aclrtCreateStream(&mut raw_stream))?;
-        ascendMockRegisterKernel("nothing".as_ptr(), "nothing".len(), nothing, false)
+        ascendMockRegisterKernel(
+            "nothing".as_ptr(),
+            "nothing".len(),
+            nothing,
+            KernelType::AivOnly,
+            false,
+        )
     };
     let arguments = arguments.as_mut_ptr().cast();
 

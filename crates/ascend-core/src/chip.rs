@@ -25,6 +25,16 @@ pub struct Chip {
     pub l2_cache: usize,
     /// The bytes of a vector core's unified buffer that a kernel may use.
     pub usable_ub: usize,
+    /// The bytes of a cube core's L1 buffer that a kernel may use.
+    pub l1: usize,
+    /// The bytes of L0A, and of L0B.
+    pub l0: usize,
+    /// The bytes of L0C.
+    pub l0c: usize,
+    /// The bytes of the bias table, if it has one.
+    pub bias_table: usize,
+    /// The element types that its cube unit multiplies.
+    pub cube_types: &'static [DType],
     /// The ids for flags between two pipes, and so the most queue buffers at one position.
     pub pipe_events: usize,
     /// The element types that a copy can combine atomically with those in global memory.
@@ -58,6 +68,11 @@ impl Chip {
         l2_cache: 192 << 20,
         // The top 8 KiB is scratch for some instructions, and 256 bytes are reserved.
         usable_ub: 184 * KIB - 256,
+        l1: 512 * KIB - 256,
+        l0: 64 * KIB,
+        l0c: 128 * KIB,
+        bias_table: KIB,
+        cube_types: &[F16, Bf16, F32, I8],
         pipe_events: 8,
         atomic_types: &[F32, F16, Bf16, I32, I16, I8],
         max_streams: 1984,
@@ -85,6 +100,8 @@ impl Chip {
         memory: 128 * GIB,
         l2_cache: 128 << 20,
         usable_ub: 248 * KIB,
+        l0c: 256 * KIB,
+        bias_table: 4 * KIB,
         max_notifies: 65535,
         stream_depth: 2014,
         ..*Self::ASCEND_910B1
@@ -99,6 +116,11 @@ impl Chip {
         memory: 224 * GIB / 10,
         l2_cache: 16 << 20,
         usable_ub: 256 * KIB,
+        l1: 1024 * KIB,
+        l0: 64 * KIB,
+        l0c: 256 * KIB,
+        bias_table: 0,
+        cube_types: &[F16, I8],
         pipe_events: 8,
         atomic_types: &[F32, F16, I16],
         max_streams: 1024,
@@ -115,6 +137,8 @@ impl Chip {
             "KERNEL_TYPE_AIV_ONLY",
             "printf",
             "DataCopyPad",
+            "Fixpipe",
+            "LoadDataWithTranspose",
         ],
     };
 
@@ -127,6 +151,9 @@ impl Chip {
         memory: 32 * GIB,
         l2_cache: 4 << 20,
         usable_ub: 248 * KIB,
+        l0c: 128 * KIB,
+        bias_table: KIB,
+        cube_types: &[F16, Bf16, F32, I8],
         atomic_types: &[F32, F16, I32, I16],
         max_streams: 512,
         max_events: 65536,
@@ -165,6 +192,9 @@ impl Chip {
             "DataCopyPad",
             "DataCacheCleanAndInvalid",
             "Maxs",
+            "Fixpipe",
+            "LoadDataWithTranspose",
+            "Nd2NzParams",
         ],
         ..*Self::ASCEND_310P
     };
@@ -189,6 +219,12 @@ impl Chip {
     #[inline]
     pub fn has(&self, name: &str) -> bool {
         !self.lacks.contains(&name)
+    }
+
+    /// Whether its cube and vector units lie in cores of their own.
+    #[inline]
+    pub fn is_split(&self) -> bool {
+        self.has("KERNEL_TYPE_AIV_ONLY")
     }
 
     /// Fails unless the chip `has` a feature.

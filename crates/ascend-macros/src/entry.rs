@@ -34,8 +34,10 @@ struct Parameter {
 
 pub fn expand(root: &Root, mut item: ItemFn, entry: Entry) -> Result<TokenStream> {
     let (form, core, outputs) = match entry {
-        Entry::Blocks => (quote!(Blocks), Some(quote!(__core,)), 0),
-        Entry::Elementwise { outputs } => (quote!(Elementwise), Some(quote!(__core,)), outputs),
+        Entry::Blocks => (quote!(Blocks), Some(quote!(__packed.core(),)), 0),
+        Entry::Elementwise { outputs } => {
+            (quote!(Elementwise), Some(quote!(__packed.core(),)), outputs)
+        }
         Entry::AiCpu => (quote!(AiCpu), None, 0),
     };
     let first = usize::from(core.is_some());
@@ -75,6 +77,13 @@ pub fn expand(root: &Root, mut item: ItemFn, entry: Entry) -> Result<TokenStream
         block,
     } = item;
     let (private, name, inputs) = (root.here(), &sig.ident, &sig.inputs);
+    let kernel_type = match inputs.first() {
+        Some(FnArg::Typed(input)) if core.is_some() => {
+            let ty = &input.ty;
+            quote!(<#ty as #private::Core<'_>>::KERNEL_TYPE)
+        }
+        _ => quote!(#private::KernelType::AivOnly),
+    };
     let (generics, _, bounds) = sig.generics.split_for_impl();
     let arguments = sig
         .generics
@@ -97,7 +106,7 @@ pub fn expand(root: &Root, mut item: ItemFn, entry: Entry) -> Result<TokenStream
             unsafe extern "C" fn __entry #generics(block: &#private::Block) #bounds {
                 // SAFETY: the core is the caller, and the arguments are taken as they were packed.
                 unsafe {
-                    #private::enter(block, |__core, __packed| __body #arguments(#core #(#unpack),*))
+                    #private::enter(block, |__packed| __body #arguments(#core #(#unpack),*))
                 }
             }
 
@@ -107,6 +116,7 @@ pub fn expand(root: &Root, mut item: ItemFn, entry: Entry) -> Result<TokenStream
                     name: #label,
                     parameters: &[#(#names),*],
                     form: #private::KernelForm::#form,
+                    kernel_type: #kernel_type,
                     entry: __entry #arguments,
                     describe: __describe #arguments,
                 }

@@ -9,11 +9,13 @@ use ascend::mock::Chip;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
-const CORES: [(&str, &Chip); 5] = [
+const CORES: [(&str, &Chip); 7] = [
     ("dav-c100", Chip::ASCEND_910A),
     ("dav-m200", Chip::ASCEND_310P),
     ("dav-m300", Chip::ASCEND_310B),
     ("dav-c220-vec", Chip::ASCEND_910B1),
+    ("dav-c220-cube", Chip::ASCEND_910B1),
+    ("dav-c310-cube", Chip::ASCEND_950),
     ("dav-c310-vec", Chip::ASCEND_950),
 ];
 /// The unit of an object for the AI CPU, and of any other.

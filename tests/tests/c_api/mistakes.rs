@@ -1,6 +1,7 @@
 //! What the mock reports to raw callers.
 
 use ascend_core::aicore::Block;
+use ascend_core::aicore::KernelType;
 use ascend_sys::mock::ascendMockRegisterKernel;
 
 use crate::*;
@@ -24,7 +25,8 @@ fn copy(to: *mut c_void, from: *mut c_void, stream: aclrtStream) -> aclError {
 fn launch(mut pointer: *mut c_void, stream: aclrtStream) -> aclError {
     extern "C" fn nothing(_: &Block) {}
     // SAFETY: the name has this length, and the kernel does nothing.
-    let kernel = unsafe { ascendMockRegisterKernel("k".as_ptr(), 1, nothing, false) };
+    let kernel =
+        unsafe { ascendMockRegisterKernel("k".as_ptr(), 1, nothing, KernelType::AivOnly, false) };
     let (arguments, none) = ((&raw mut pointer).cast(), null_mut());
     raw!(aclrtLaunchKernelWithHostArgs(
         kernel,

@@ -3,11 +3,31 @@
 use std::fmt;
 use std::panic::Location;
 
-use super::{Atomic, Bursts, Checked, Core, Event, Issue, Padding, Unit};
+use super::{Atomic, Bursts, Checked, Core, Event, Issue, Memory, Padding, Unit};
 use crate::DType;
 
 /// A kernel's code for one block. It must return as soon as a call of the [`Table`] gives `false`.
 pub type Entry = unsafe extern "C" fn(&Block);
+
+/// The cores that a kernel is built for, numbered as Ascend C's `KERNEL_TYPE_*` are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum KernelType {
+    /// Each block is a vector core.
+    AivOnly,
+    /// Each block is a cube core.
+    AicOnly,
+}
+
+/// What one core is. On a chip that is not split, each has the units of both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum CoreType {
+    /// An AIV.
+    Vector,
+    /// An AIC.
+    Cube,
+}
 
 /// What one block of a launch is handed. Its pointers are good until the [`Entry`] returns.
 #[repr(C)]
@@ -24,6 +44,8 @@ pub struct Block {
     pub index: u32,
     /// How many blocks the launch has.
     pub count: u32,
+    /// The core that runs it.
+    pub core_type: CoreType,
 }
 
 /// Text that lives as long as the process.
@@ -105,13 +127,29 @@ pub enum Position {
     VecOut,
     /// From global memory and back to it, in one buffer.
     VecInOut,
+    /// From global memory to L1, for a left operand.
+    A1,
+    /// The same, for a right operand.
+    B1,
+    /// The same, for a bias.
+    C1,
+    /// From L1 to L0A.
+    A2,
+    /// From L1 to L0B.
+    B2,
+    /// From L1 to the bias table.
+    C2,
+    /// From the cube unit out of L0C.
+    Co1,
+    /// From L0C through the unified buffer to global memory, on a chip with no Fixpipe.
+    Co2,
 }
 
-/// A run of the unified buffer.
+/// A run of a core's memory.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Local {
-    /// Where it starts, in bytes.
+    /// Where it starts, in bytes, with the number of its [`Memory`] in the top byte.
     pub offset: u32,
     /// Its size.
     pub bytes: u32,
@@ -171,12 +209,12 @@ macro_rules! table {
 }
 
 table! {
-    /// Gives a queue `buffers` buffers of `bytes` each, and an id.
-    fn init_queue(position: Position, depth: u32, buffers: u64, bytes: u64, queue: &mut u32) =
-        |core, _| core.pipe.init_queue(core.chip, &mut core.memory, position, depth, buffers, bytes).map(|id| *queue = id);
+    /// Gives a queue `buffers` buffers of `bytes` each, and an id. `nd2nz` is its `TQueConfig`'s.
+    fn init_queue(position: Position, nd2nz: bool, depth: u32, buffers: u64, bytes: u64, queue: &mut u32) =
+        |core, _| core.pipe.init_queue(&mut core.memory, position, nd2nz, depth, buffers, bytes).map(|id| *queue = id);
     /// Reserves one buffer that has no queue.
-    fn init_buffer(bytes: u64, tensor: &mut Local) =
-        |core, site| core.pipe.init_buffer(core.chip, site, bytes).map(|local| *tensor = local);
+    fn init_buffer(memory: Memory, bytes: u64, tensor: &mut Local) =
+        |core, site| core.pipe.init_buffer(core.chip, site, memory, bytes).map(|local| *tensor = local);
     /// Takes a free buffer of a queue.
     fn alloc(queue: u32, tensor: &mut Local) =
         |core, _| core.pipe.alloc(&mut core.memory, queue).map(|local| *tensor = local);
@@ -247,7 +285,7 @@ table! {
     fn write_local(dtype: DType, dst: Local, index: u64, value: &[u8; 8]) =
         |core, _| core.memory.write(dtype, dst, index, value);
     /// Runs a vector instruction.
-    fn vector(issue: &mut Issue<'_>) = |core, _| core.vector(issue);
+    fn vector(issue: &mut Issue<'_>) = |core, _| core.memory.order.require(Unit::Vector).and_then(|()| core.vector(issue));
     /// Prints the first `count` elements of `global`, or else of `local`, under a tag.
     fn dump(dtype: DType, global: Option<&Global>, local: Local, tag: u32, count: u64) =
         // SAFETY: the table's contract.

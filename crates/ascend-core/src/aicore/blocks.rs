@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use super::abi::TABLE;
 use super::check::{Touch, find_race};
-use super::{Block, Core, Entry, Settings, opaque};
+use super::{Block, Core, CoreType, Entry, KernelType, Settings, opaque};
 use crate::sync::{Mutex, lock};
-use crate::{Chip, Fault, FaultKind, Kernel, pool};
+use crate::{Chip, Fault, FaultKind, Kernel, Unit, pool};
 
 /// Less work than this is done sooner by one thread than by several.
 const WORTH_THREADS: Duration = Duration::from_micros(10);
@@ -27,6 +27,7 @@ thread_local! {
 pub struct NativeKernel {
     name: String,
     entry: Entry,
+    kernel_type: KernelType,
     /// Whether the last launch was worth threads, and so the next is likely to be.
     long: AtomicBool,
 }
@@ -49,15 +50,27 @@ impl NativeKernel {
     ///
     /// `entry` must keep the contract of the [`Table`](super::Table), on any thread, with the
     /// arguments of each launch.
-    pub unsafe fn new(name: String, entry: Entry) -> Self {
+    pub unsafe fn new(name: String, entry: Entry, kernel_type: KernelType) -> Self {
         let long = AtomicBool::new(true);
-        Self { name, entry, long }
+        Self {
+            name,
+            entry,
+            kernel_type,
+            long,
+        }
     }
 }
 
 impl Kernel for NativeKernel {
     fn name(&self) -> &str {
         &self.name
+    }
+
+    fn unit(&self) -> Unit {
+        match self.kernel_type {
+            KernelType::AivOnly => Unit::VectorCore,
+            _ => Unit::AiCore,
+        }
     }
 
     fn run(
@@ -165,6 +178,11 @@ impl Launch<'_> {
 
     fn block(&self, core: &mut Core, index: u32) -> Result<(), Fault> {
         core.traffic.block = (self.blocks > 1).then_some(index);
+        let core_type = match self.kernel.kernel_type {
+            KernelType::AivOnly => CoreType::Vector,
+            KernelType::AicOnly => CoreType::Cube,
+        };
+        core.open(core_type);
         let block = Block {
             table: &TABLE,
             core,
@@ -172,6 +190,7 @@ impl Launch<'_> {
             args_len: self.args.len(),
             index,
             count: self.blocks,
+            core_type,
         };
         // SAFETY: the promise of `NativeKernel::new`. Nothing else uses the core meanwhile.
         unsafe { (self.kernel.entry)(&block) };
@@ -183,6 +202,9 @@ impl Launch<'_> {
     fn fault(&self, block: u32, rest: &str) -> Fault {
         let (name, blocks) = (&self.kernel.name, self.blocks);
         let message = format!("kernel `{name}`, block {block} of {blocks}{rest}");
-        Fault::new(FaultKind::VectorCore, message)
+        match self.kernel.unit() {
+            Unit::VectorCore => Fault::new(FaultKind::VectorCore, message),
+            _ => Fault::new(FaultKind::AiCore, message),
+        }
     }
 }

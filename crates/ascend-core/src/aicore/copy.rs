@@ -4,7 +4,9 @@ use super::check::Use;
 use super::deferred::Load;
 use super::footprint::Footprint;
 use super::local::Operand;
-use super::{Access, Checked, Core, DATA_BLOCK, Global, Local, Unit, Usage, atomic, opaque};
+use super::{
+    Access, Checked, Core, DATA_BLOCK, Global, Local, Memory, Unit, Usage, atomic, opaque,
+};
 use crate::DType;
 
 /// A tensor of this many bytes will not stay in the host's caches.
@@ -146,9 +148,9 @@ impl Global {
 
 impl Core {
     #[inline(always)]
-    fn declare_copy(
+    pub(super) fn declare_copy(
         &mut self,
-        kind: Use,
+        access: (Unit, Use),
         tensor: &Global,
         dtype: DType,
         footprint: Footprint,
@@ -159,7 +161,7 @@ impl Core {
         self.traffic.copy(
             &mut self.memory.order,
             self.memory.site,
-            kind,
+            access,
             tensor,
             dtype,
             footprint,
@@ -183,7 +185,7 @@ impl Core {
         let block =
             Footprint::bytes(BLOCK.min(dst.len * size)).at((end * size).saturating_sub(BLOCK));
         self.memory.order.barrier_all();
-        self.declare_copy(Use::Write, dst, dtype, block)?;
+        self.declare_copy((Unit::Mte3, Use::Write), dst, dtype, block)?;
         self.memory.order.barrier_all();
         Ok(())
     }
@@ -243,7 +245,8 @@ impl Core {
             rows(row)
         };
         let start = dst.offset as usize;
-        let whole = (count == 1 && len == row).then_some(start..start + len as usize);
+        let is_whole = count == 1 && len == row && dst.memory() == Memory::Ub;
+        let whole = is_whole.then_some(start..start + len as usize);
         if let Some(whole) = whole.clone() {
             self.memory.deferred.discard(whole);
         }
@@ -253,7 +256,7 @@ impl Core {
         if count == 0 {
             return Ok(());
         }
-        self.declare_copy(Use::Read, src, dtype, global)?;
+        self.declare_copy((Unit::Mte2, Use::Read), src, dtype, global)?;
 
         let [size, left, len, row] = [size, left, len, row].map(|bytes| bytes as usize);
         let streams = count == 1 && src.streams(dtype, len);
@@ -328,7 +331,12 @@ impl Core {
             .atomic
             .map(|mode| atomic::check(mode, dtype, dst))
             .transpose()?;
-        self.declare_copy(op.map_or(Use::Write, Use::Atomic), dst, dtype, global)?;
+        self.declare_copy(
+            (Unit::Mte3, op.map_or(Use::Write, Use::Atomic)),
+            dst,
+            dtype,
+            global,
+        )?;
 
         let len = len as usize;
         let streams = count == 1 && dst.streams(dtype, len);

@@ -5,9 +5,10 @@ use std::ops::Range;
 use super::check::{Log, Stamp, Unwritten};
 use super::deferred::Deferred;
 use super::footprint::Footprint;
+use super::memories::CubeMemories;
 pub(super) use super::operand::Operand;
 use super::order::Order;
-use super::{Checked, Event, Local, Site, Unit};
+use super::{Checked, Event, Local, Memory, Site, Unit};
 use crate::{Chip, DType};
 
 /// The host's vector loads are fastest from whole cache lines.
@@ -32,11 +33,34 @@ pub(super) enum Access {
     Scratch,
 }
 
-/// Zeroed once. After that it keeps what earlier blocks left, as on a card.
-pub(super) struct UnifiedBuffer {
+/// The bytes of one memory. Zeroed once, it then keeps what earlier blocks left, as on a card.
+pub(super) struct Aligned {
     storage: Vec<u8>,
-    /// The aligned part of `storage` that is the buffer.
+    /// The aligned part of `storage`.
     usable: Range<usize>,
+}
+
+impl Aligned {
+    pub(super) fn new(len: usize) -> Self {
+        let storage = vec![0; len + CACHE_LINE];
+        let start = storage.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+        Self {
+            storage,
+            usable: start..start + len,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn start(&mut self) -> *mut u8 {
+        self.storage.as_mut_ptr().wrapping_add(self.usable.start)
+    }
+}
+
+/// The unified buffer, and through it the core's other memories.
+pub(super) struct UnifiedBuffer {
+    pub(super) chip: &'static Chip,
+    bytes: Aligned,
+    pub(super) cube: CubeMemories,
     /// The line of the running instruction.
     pub(super) site: Site,
     /// The work that the block has done.
@@ -44,8 +68,8 @@ pub(super) struct UnifiedBuffer {
     pub(super) order: Order,
     pub(super) deferred: Deferred,
     /// Whether the data-flow checks are on.
-    checked: bool,
-    unwritten: Unwritten,
+    pub(super) checked: bool,
+    pub(super) unwritten: Unwritten,
     /// The queues' buffers that were freed and not taken again, each with the line that freed it.
     freed: Vec<(Range<u64>, Site)>,
     loads: Log,
@@ -55,15 +79,14 @@ pub(super) struct UnifiedBuffer {
 }
 
 impl UnifiedBuffer {
-    pub(super) fn new(chip: &Chip, checked: bool) -> Self {
-        let storage = vec![0; chip.usable_ub + CACHE_LINE];
-        let start = storage.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+    pub(super) fn new(chip: &'static Chip, checked: bool) -> Self {
         let mut memory = Self {
-            storage,
-            usable: start..start + chip.usable_ub,
+            chip,
+            bytes: Aligned::new(chip.usable_ub),
+            cube: CubeMemories::default(),
             site: Site::UNKNOWN,
             steps: 0,
-            order: Order::new(chip.pipe_events),
+            order: Order::new(chip),
             deferred: Deferred::default(),
             checked,
             unwritten: Unwritten::default(),
@@ -80,6 +103,7 @@ impl UnifiedBuffer {
     /// Ends a block that has taken any steps, and forgets what it did.
     pub(super) fn close(&mut self) {
         self.steps = 0;
+        self.cube.close();
         self.deferred.clear();
         self.unwritten.reset();
         self.freed.clear();
@@ -106,6 +130,9 @@ impl UnifiedBuffer {
         operand: Operand<'_>,
         footprint: Footprint,
     ) -> Checked<*mut u8> {
+        if unit != Unit::Vector && operand.tensor.memory() != Memory::Ub {
+            return self.declare_in_cube(unit, access, operand, footprint);
+        }
         self.check(unit, access, operand, footprint)?;
         Ok(self.settled(operand.tensor))
     }
@@ -134,7 +161,7 @@ impl UnifiedBuffer {
     /// The address of a tensor that lies in the buffer, with all that was loaded into it.
     #[inline(always)]
     fn settled(&mut self, tensor: Local) -> *mut u8 {
-        let buffer = self.storage.as_mut_ptr().wrapping_add(self.usable.start);
+        let buffer = self.bytes.start();
         let start = tensor.offset as usize;
         // SAFETY: that is the buffer's start.
         unsafe {
@@ -154,15 +181,20 @@ impl UnifiedBuffer {
     ) -> Checked {
         let Operand { role, tensor, .. } = operand;
         let end = operand.holds(footprint)?;
-        if tensor.offset as usize + tensor.bytes as usize > self.usable.len() {
+        if tensor.offset as usize + tensor.bytes as usize > self.bytes.usable.len() {
             return Err(outside(role));
         }
-        self.steps += INSTRUCTION_STEPS + footprint.len * footprint.count() / STEP_BYTES;
+        self.count_steps(footprint);
         if self.checked && end > 0 {
             let offset = tensor.offset.into();
             self.follow(unit, access, operand, footprint.at(offset), offset + end)?;
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn count_steps(&mut self, footprint: Footprint) {
+        self.steps += INSTRUCTION_STEPS + footprint.len * footprint.count() / STEP_BYTES;
     }
 
     /// The data-flow checks, for a footprint that counts from the buffer's start.
@@ -213,7 +245,7 @@ impl UnifiedBuffer {
             return Err(operand.race(event, earlier.site));
         }
         let log: Option<(_, &[_])> = match unit {
-            Scalar => None,
+            Scalar | Mte1 | Cube | Fix => None,
             Vector if writes => Some((&mut self.vector_writes, &[Mte2, Mte3])),
             Vector => Some((&mut self.vector_reads, &[Mte2])),
             Mte2 => Some((&mut self.loads, &[Vector, Mte2, Mte3])),
@@ -228,7 +260,19 @@ impl UnifiedBuffer {
                 order.known_to_all(searchers, unit)
             });
         }
+        self.follow_contents(unit, access, operand, footprint, end)
+    }
 
+    /// Keeps track of the bytes that hold nothing, and refuses their use.
+    #[inline(always)]
+    pub(super) fn follow_contents(
+        &mut self,
+        unit: Unit,
+        access: Access,
+        operand: Operand<'_>,
+        footprint: Footprint,
+        end: u64,
+    ) -> Checked {
         match access {
             Access::Write => self.unwritten.write(footprint, end),
             Access::Scratch => footprint
@@ -244,7 +288,7 @@ impl UnifiedBuffer {
         Ok(())
     }
 
-    fn refuse_freed(&self, operand: Operand<'_>, footprint: Footprint) -> Checked {
+    pub(super) fn refuse_freed(&self, operand: Operand<'_>, footprint: Footprint) -> Checked {
         let freed = self
             .freed
             .iter()
@@ -259,7 +303,7 @@ impl UnifiedBuffer {
     }
 
     /// Whether nothing at all has been written to `tensor`.
-    fn is_blank(&self, tensor: Local) -> bool {
+    pub(super) fn is_blank(&self, tensor: Local) -> bool {
         let first = self.unwritten.within(tensor.range()).next();
         first.is_some_and(|(part, origin)| part == tensor.range() && origin.is_none())
     }
@@ -350,13 +394,14 @@ impl UnifiedBuffer {
         tensor.slice(dtype, index, index.saturating_add(1))?;
         let operand = Operand::new("tensor", dtype, tensor).aligned_to(dtype.size());
         let at = index as usize * dtype.size();
-        self.declare(
+        let start = self.declare(
             unit,
             access,
             operand,
             Footprint::elements(dtype, 1).at(at as u64),
         )?;
-        Ok(&mut self.storage[self.usable.start + tensor.offset as usize + at..][..dtype.size()])
+        // SAFETY: the element lies in the tensor, and the result borrows all of the memory.
+        Ok(unsafe { std::slice::from_raw_parts_mut(start.add(at), dtype.size()) })
     }
 
     pub(super) fn read(

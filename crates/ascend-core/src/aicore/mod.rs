@@ -13,6 +13,7 @@ mod deferred;
 mod dump;
 mod footprint;
 mod local;
+mod memories;
 mod opaque;
 mod operand;
 mod order;
@@ -20,10 +21,13 @@ mod pipe;
 mod settings;
 mod vector;
 
-pub use abi::{Block, Entry, Global, Local, Position, Site, Table, Text, Usage};
+pub use abi::{
+    Block, CoreType, Entry, Global, KernelType, Local, Position, Site, Table, Text, Usage,
+};
 pub use atomic::Atomic;
 pub use blocks::NativeKernel;
 pub use copy::{Bursts, Padding};
+pub use memories::Memory;
 pub use order::{Event, Unit};
 pub use vector::{A310B, A310P, A910, ElementSet, Form, Instruction, Issue, Repeats, can_cast};
 
@@ -40,7 +44,7 @@ type Checked<T = ()> = Result<T, String>;
 /// The unit in which a core addresses its unified buffer, in bytes.
 pub const DATA_BLOCK: usize = 32;
 
-/// The state of one vector core. It belongs to the block that runs on it, whatever the thread.
+/// The state of one core. It belongs to the block that runs on it, whatever the thread.
 pub struct Core {
     chip: &'static Chip,
     memory: local::UnifiedBuffer,
@@ -91,6 +95,12 @@ impl Core {
              {limit} steps. Check the loop's condition; if the work is real, spread it over more blocks \
              or raise ASCEND_STEP_LIMIT"
         ))
+    }
+
+    /// Starts a block, as a core of this type.
+    #[inline(always)]
+    fn open(&mut self, core_type: CoreType) {
+        self.memory.order.open(core_type);
     }
 
     /// Ends a block, and gives its fault. The core is then as new.

@@ -123,9 +123,10 @@ impl<'a> Operand<'a> {
             alignment,
             ..
         } = self;
-        let (offset, step) = (self.tensor.offset, alignment / dtype.size());
+        let memory = self.tensor.memory();
+        let (offset, step) = (self.tensor.offset - memory.base(), alignment / dtype.size());
         format!(
-            "the {role} starts at byte {offset} of the unified buffer, which is not a multiple of \
+            "the {role} starts at byte {offset} of {memory}, which is not a multiple of \
              {alignment}; slice a tensor of {dtype} at a multiple of {step} elements"
         )
     }

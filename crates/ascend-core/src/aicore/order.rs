@@ -5,9 +5,14 @@
 
 use std::fmt;
 
-use super::{Checked, Site};
+use super::{Checked, CoreType, Site};
+use crate::Chip;
 
-const UNITS: usize = 4;
+pub(super) const UNITS: usize = 7;
+/// A vector core has only the first few.
+const VECTOR_UNITS: usize = 4;
+/// On a cube core, the vendor's `TPipe` keeps these ids of `M_MTE1` for itself.
+const KEPT_BY_PIPE: u8 = 0b111;
 /// The most ids that any chip has for one event.
 const IDS: usize = 8;
 
@@ -25,17 +30,31 @@ pub enum Unit {
     Mte2,
     /// `PIPE_MTE3`: copies to global memory.
     Mte3,
+    /// `PIPE_MTE1`: copies from L1 to the cube unit.
+    Mte1,
+    /// `PIPE_M`: the cube unit's products.
+    Cube,
+    /// `PIPE_FIX`: copies of the cube unit's results.
+    Fix,
 }
 
 impl Unit {
     /// Its name in Ascend C, as in `PIPE_V` and `V_MTE3`.
     pub const fn name(self) -> &'static str {
-        ["S", "V", "MTE2", "MTE3"][self as usize]
+        ["S", "V", "MTE2", "MTE3", "MTE1", "M", "FIX"][self as usize]
     }
 
     /// What a fault calls one of its instructions.
     pub(super) fn instruction(self) -> &'static str {
-        ["scalar access", "vector instruction", "load", "store"][self as usize]
+        [
+            "scalar access",
+            "vector instruction",
+            "load",
+            "store",
+            "LoadData",
+            "Mmad",
+            "Fixpipe",
+        ][self as usize]
     }
 }
 
@@ -50,6 +69,21 @@ pub struct Event {
 }
 
 impl Event {
+    /// Whether Ascend C has a flag between these two, on any core.
+    pub const fn exists(self) -> bool {
+        use Unit::*;
+        matches!(
+            (self.from, self.to),
+            (Scalar, Vector | Mte2 | Mte3)
+                | (Vector, Scalar | Mte2 | Mte3 | Mte1 | Cube)
+                | (Mte2, Scalar | Vector | Mte3 | Mte1 | Cube | Fix)
+                | (Mte3, Scalar | Vector | Mte2 | Mte1)
+                | (Mte1, Vector | Mte2 | Mte3 | Cube | Fix)
+                | (Cube, Scalar | Vector | Mte2 | Mte1 | Fix)
+                | (Fix, Scalar | Mte2 | Mte3 | Mte1 | Cube)
+        )
+    }
+
     #[inline(always)]
     fn index(self) -> usize {
         self.from as usize * UNITS + self.to as usize
@@ -63,6 +97,9 @@ impl Event {
                 "put `pipe.barrier::<{to:?}>()` (PipeBarrier<PIPE_{}>) between them",
                 to.name()
             ),
+            false if !self.exists() => {
+                "put `pipe.barrier_all()` (PipeBarrier<PIPE_ALL>) between them".into()
+            }
             false => format!(
                 "put `pipe.order::<{from:?}, {to:?}>()` (SetFlag and WaitFlag of {self}) between them"
             ),
@@ -79,6 +116,10 @@ impl fmt::Display for Event {
 /// Time only goes forward, so a block has no need to clear the clocks that the last one left.
 pub(super) struct Order {
     now: u64,
+    /// A bit for each pipe that the running core has.
+    units: u8,
+    /// Those of a vector core of the chip, and of a cube core.
+    units_by_core: [u8; 2],
     /// For each pipe, what has ended before its next instruction starts.
     known: [Clock; UNITS],
     /// The chip's number of ids for one event.
@@ -91,14 +132,47 @@ pub(super) struct Order {
 }
 
 impl Order {
-    pub(super) fn new(ids: usize) -> Self {
+    pub(super) fn new(chip: &Chip) -> Self {
+        let all_but = |unit: Unit| ((1 << UNITS) - 1) & !(1 << unit as u8);
+        let units_by_core = match (chip.is_split(), chip.has("Fixpipe")) {
+            (true, _) => [(1 << VECTOR_UNITS) - 1, all_but(Unit::Vector)],
+            (false, true) => [(1 << UNITS) - 1; 2],
+            (false, false) => [all_but(Unit::Fix); 2],
+        };
         Self {
             now: 0,
+            units: units_by_core[0],
+            units_by_core,
             known: Default::default(),
-            ids: ids.min(IDS) as u32,
-            reserved: Default::default(),
-            raised: Default::default(),
+            ids: chip.pipe_events.min(IDS) as u32,
+            reserved: [0; _],
+            raised: [0; _],
             saved: [[(Clock::default(), Site::UNKNOWN); IDS]; UNITS * UNITS],
+        }
+    }
+
+    /// Starts a block on a core of this type.
+    #[inline(always)]
+    pub(super) fn open(&mut self, core: CoreType) {
+        self.units = self.units_by_core[core as usize];
+        if !self.has(Unit::Vector) {
+            let (from, to) = (Unit::Cube, Unit::Mte1);
+            self.reserved[Event { from, to }.index()] = KEPT_BY_PIPE;
+        }
+    }
+
+    /// Whether the running core has this pipe.
+    #[inline(always)]
+    pub(super) fn has(&self, unit: Unit) -> bool {
+        self.units >> unit as u8 & 1 != 0
+    }
+
+    /// Fails unless it has.
+    #[inline(always)]
+    pub(super) fn require(&self, unit: Unit) -> Checked {
+        match self.has(unit) {
+            true => Ok(()),
+            false => Err(absent(unit, self.has(Unit::Cube))),
         }
     }
 
@@ -118,6 +192,7 @@ impl Order {
     /// The time up to which `of` has ended before any of `by` goes on.
     pub(super) fn known_to_all(&self, by: &[Unit], of: Unit) -> u64 {
         by.iter()
+            .filter(|&&by| self.has(by))
             .fold(self.now, |time, &by| time.min(self.known(by, of)))
     }
 
@@ -141,10 +216,11 @@ impl Order {
     /// The scalar unit issues every instruction, so all pipes wait when it does.
     #[inline(always)]
     fn learn(&mut self, unit: Unit, clock: Clock) {
-        let join = |known: &mut Clock| *known = std::array::from_fn(|at| known[at].max(clock[at]));
+        let (units, known) = (self.units, &mut self.known);
+        let join = |known: &mut Clock| each_unit(units, |at| known[at] = known[at].max(clock[at]));
         match unit {
-            Unit::Scalar => self.known.iter_mut().for_each(join),
-            _ => join(&mut self.known[unit as usize]),
+            Unit::Scalar => each_unit(units, |at| join(&mut known[at])),
+            _ => join(&mut known[unit as usize]),
         }
     }
 
@@ -152,6 +228,7 @@ impl Order {
         if unit == Unit::Scalar {
             return Err("the scalar unit orders itself, and a barrier on it is an error".into());
         }
+        self.require(unit)?;
         self.wait_until(
             Event {
                 from: unit,
@@ -199,11 +276,18 @@ impl Order {
     #[inline(always)]
     pub(super) fn set(&mut self, site: Site, event: Event, id: u32) -> Checked {
         let (bit, at) = (self.bit(event, id)?, event.index());
+        self.require(event.from)?;
+        self.require(event.to)?;
         if self.raised[at] & bit != 0 {
             return Err(set_twice(event, id, self.saved[at][id as usize].1));
         }
         self.raised[at] |= bit;
-        self.saved[at][id as usize] = (self.clock(event.from, self.now), site);
+        let (clock, saved) = (
+            self.clock(event.from, self.now),
+            &mut self.saved[at][id as usize],
+        );
+        each_unit(self.units, |unit| saved.0[unit] = clock[unit]);
+        saved.1 = site;
         Ok(())
     }
 
@@ -211,6 +295,8 @@ impl Order {
     pub(super) fn wait(&mut self, event: Event, id: u32) -> Checked {
         let (bit, at) = (self.bit(event, id)?, event.index());
         if self.raised[at] & bit == 0 {
+            self.require(event.from)?;
+            self.require(event.to)?;
             return Err(not_set(event, id));
         }
         self.raised[at] &= !bit;
@@ -227,11 +313,11 @@ impl Order {
     /// Ends a block, and leaves no flag set or reserved.
     #[inline(always)]
     pub(super) fn close(&mut self) -> Result<(), (Site, String)> {
-        self.reserved = Default::default();
-        let raised = std::mem::take(&mut self.raised);
-        if raised == [0; UNITS * UNITS] {
+        self.reserved = [0; _];
+        if self.raised == [0; UNITS * UNITS] {
             return Ok(());
         }
+        let raised = std::mem::replace(&mut self.raised, [0; _]);
         let at = raised.iter().take_while(|&&bits| bits == 0).count();
         let problem = "nothing waits for the flag that is set here; on a card it would stay set for \
                        the next kernel, so wait for it before the kernel ends";
@@ -239,6 +325,32 @@ impl Order {
             self.saved[at][raised[at].trailing_zeros() as usize].1,
             problem.into(),
         ))
+    }
+}
+
+/// Visits the places of a clock that count on a core with these `units`.
+#[inline(always)]
+fn each_unit(units: u8, mut visit: impl FnMut(usize)) {
+    (0..VECTOR_UNITS).for_each(&mut visit);
+    if units >> VECTOR_UNITS != 0 {
+        (VECTOR_UNITS..UNITS).for_each(visit);
+    }
+}
+
+#[cold]
+fn absent(unit: Unit, on_cube: bool) -> String {
+    let name = unit.name();
+    match (unit, on_cube) {
+        (Unit::Fix, true) => {
+            "this chip has no Fixpipe; take results out through a queue at CO2".into()
+        }
+        (_, true) => format!(
+            "a cube core has no PIPE_{name}, so a card would skip this or hang; do it on a vector core"
+        ),
+        (_, false) => format!(
+            "a vector core has no PIPE_{name}, so a card would skip this or hang; do it on a cube core, \
+             with KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY)"
+        ),
     }
 }
 

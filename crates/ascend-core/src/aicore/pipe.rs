@@ -1,10 +1,10 @@
-//! `TPipe`, `TQue` and `TBuf`: the layout of the unified buffer, and who holds each part of it.
+//! `TPipe`, `TQue` and `TBuf`: the layout of a core's memories, and who holds each part of them.
 
 use std::fmt::Write;
 
 use super::local::UnifiedBuffer;
 use super::order::Order;
-use super::{Checked, DATA_BLOCK, Event, Local, Position, Site, Unit};
+use super::{Checked, DATA_BLOCK, Event, Local, Memory, Position, Site, Unit};
 use crate::Chip;
 
 /// The most buffers of one kernel.
@@ -15,14 +15,16 @@ const MAX_BUFFERS: usize = 64;
 pub(super) struct Pipe {
     queues: Vec<Queue>,
     buffers: Vec<Buffer>,
-    /// The bytes given out so far.
-    used: usize,
+    /// The bytes of each memory that have been given out.
+    used: [usize; Memory::ALL.len()],
     /// The number of tensors ever enqueued, which orders them.
     enqueued: u64,
 }
 
 struct Queue {
     position: Position,
+    /// The flag that an enqueue sets, and the one that a free sets.
+    events: [Event; 2],
     /// At 0 there is no order of arrival, and each buffer keeps its two flags for good.
     depth: u32,
     /// Whether its buffers count towards the position's limit.
@@ -60,15 +62,40 @@ const FORWARD: usize = 0;
 const BACK: usize = 1;
 
 impl Position {
-    /// The flag that an enqueue sets, and the one that a free sets.
+    /// Where its buffers lie.
     #[inline]
-    fn events(self) -> [Event; 2] {
+    pub const fn memory(self) -> Memory {
+        match self {
+            Self::VecIn | Self::VecOut | Self::VecInOut | Self::Co2 => Memory::Ub,
+            Self::A1 | Self::B1 | Self::C1 => Memory::L1,
+            Self::A2 => Memory::L0A,
+            Self::B2 => Memory::L0B,
+            Self::C2 => Memory::BiasTable,
+            Self::Co1 => Memory::L0C,
+        }
+    }
+
+    /// A chip with no Fixpipe moves results, and converts ND to NZ, through its unified buffer.
+    #[inline]
+    fn events(self, chip: &Chip, nd2nz: bool) -> Checked<[Event; 2]> {
         let (from, to) = match self {
             Self::VecIn => (Unit::Mte2, Unit::Vector),
             Self::VecOut => (Unit::Vector, Unit::Mte3),
             Self::VecInOut => (Unit::Mte2, Unit::Mte3),
+            Self::A1 | Self::B1 if nd2nz && !chip.has("Fixpipe") => (Unit::Mte3, Unit::Mte1),
+            Self::A1 | Self::B1 | Self::C1 => (Unit::Mte2, Unit::Mte1),
+            Self::A2 | Self::B2 | Self::C2 => (Unit::Mte1, Unit::Cube),
+            Self::Co1 if chip.has("Fixpipe") => (Unit::Cube, Unit::Fix),
+            Self::Co1 => (Unit::Cube, Unit::Vector),
+            Self::Co2 if chip.has("Fixpipe") => {
+                return Err(format!(
+                    "the {} has no buffers at CO2; store results straight from CO1 (Fixpipe)",
+                    chip.model()
+                ));
+            }
+            Self::Co2 => (Unit::Vector, Unit::Mte3),
         };
-        [Event { from, to }, Event { from: to, to: from }]
+        Ok([Event { from, to }, Event { from: to, to: from }])
     }
 }
 
@@ -76,7 +103,7 @@ impl Queue {
     /// Sets a buffer's flag for one of the two ways.
     #[inline(always)]
     fn send(&self, order: &mut Order, buffer: &mut Buffer, way: usize) -> Checked {
-        let event = self.position.events()[way];
+        let event = self.events[way];
         if self.depth > 0 {
             buffer.ids[way] = order.reserve(event)?;
         }
@@ -86,7 +113,7 @@ impl Queue {
     /// Waits for that flag.
     #[inline(always)]
     fn receive(&self, order: &mut Order, buffer: &Buffer, way: usize) -> Checked {
-        let event = self.position.events()[way];
+        let event = self.events[way];
         if self.depth > 0 {
             order.release(event, buffer.ids[way])?;
         }
@@ -107,13 +134,15 @@ impl Pipe {
     #[inline(always)]
     pub(super) fn init_queue(
         &mut self,
-        chip: &Chip,
         memory: &mut UnifiedBuffer,
         position: Position,
+        nd2nz: bool,
         depth: u32,
         buffers: u64,
         bytes: u64,
     ) -> Checked<u32> {
+        let chip = memory.chip;
+        let events = position.events(chip, nd2nz)?;
         let neighbours = self
             .queues
             .iter()
@@ -131,10 +160,10 @@ impl Pipe {
             ));
         }
         let (first, count) = (self.buffers.len(), buffers as usize);
-        self.reserve(chip, memory.site, count, bytes)?;
+        self.reserve(chip, memory.site, position.memory(), count, bytes)?;
         if depth == 0 {
             for buffer in &mut self.buffers[first..] {
-                let [forward, back] = position.events();
+                let [forward, back] = events;
                 buffer.ids = [memory.order.reserve(forward)?, memory.order.reserve(back)?];
                 memory.order.set(memory.site, back, buffer.ids[BACK])?;
                 buffer.is_returning = true;
@@ -142,6 +171,7 @@ impl Pipe {
         }
         self.queues.push(Queue {
             position,
+            events,
             depth,
             has_events: true,
             first,
@@ -153,13 +183,31 @@ impl Pipe {
     }
 
     #[inline(always)]
-    pub(super) fn init_buffer(&mut self, chip: &Chip, site: Site, bytes: u64) -> Checked<Local> {
-        self.reserve(chip, site, 1, bytes)?;
+    pub(super) fn init_buffer(
+        &mut self,
+        chip: &Chip,
+        site: Site,
+        memory: Memory,
+        bytes: u64,
+    ) -> Checked<Local> {
+        self.reserve(chip, site, memory, 1, bytes)?;
         Ok(self.buffers[self.buffers.len() - 1].local)
     }
 
+    /// The bytes of a memory that have been given out.
+    pub(super) fn used(&self, memory: Memory) -> usize {
+        self.used[memory as usize]
+    }
+
     #[inline(always)]
-    fn reserve(&mut self, chip: &Chip, site: Site, count: usize, bytes: u64) -> Checked {
+    fn reserve(
+        &mut self,
+        chip: &Chip,
+        site: Site,
+        memory: Memory,
+        count: usize,
+        bytes: u64,
+    ) -> Checked {
         if bytes == 0 {
             return Err("a buffer needs at least one element".into());
         }
@@ -169,12 +217,12 @@ impl Pipe {
             ));
         }
         let bytes = u128::from(bytes).next_multiple_of(DATA_BLOCK as u128);
-        if self.used as u128 + bytes * count as u128 > chip.usable_ub as u128 {
-            return Err(self.overflow(chip, site, count, bytes));
+        if self.used(memory) as u128 + bytes * count as u128 > memory.size(chip) as u128 {
+            return Err(self.overflow(chip, site, memory, count, bytes));
         }
         for _ in 0..count {
             let local = Local {
-                offset: self.used as u32,
+                offset: memory.base() + self.used(memory) as u32,
                 bytes: bytes as u32,
             };
             self.buffers.push(Buffer {
@@ -185,22 +233,43 @@ impl Pipe {
                 ids: [0; 2],
                 is_returning: false,
             });
-            self.used += bytes as usize;
+            self.used[memory as usize] += bytes as usize;
         }
         Ok(())
     }
 
     #[cold]
-    fn overflow(&self, chip: &Chip, site: Site, count: usize, bytes: u128) -> String {
-        let (total, usable) = (self.used as u128 + bytes * count as u128, chip.usable_ub);
+    fn overflow(
+        &self,
+        chip: &Chip,
+        site: Site,
+        memory: Memory,
+        count: usize,
+        bytes: u128,
+    ) -> String {
+        let (total, usable) = (
+            self.used(memory) as u128 + bytes * count as u128,
+            memory.size(chip),
+        );
+        if usable == 0 {
+            return format!(
+                "the {} has no bias table; add the bias on the vector unit",
+                chip.model()
+            );
+        }
         let mut table = format!(
-            "the buffers need {total} bytes, but a kernel may use {usable} of the unified buffer; \
+            "the buffers need {total} bytes, but a kernel may use {usable} of {memory}; \
              use smaller tiles or fewer buffers"
         );
         let alike = |a: &Buffer, b: &Buffer| {
             (a.made_at.line(), a.local.bytes) == (b.made_at.line(), b.local.bytes)
         };
-        let rows = self.buffers.chunk_by(alike);
+        let rows = self
+            .buffers
+            .iter()
+            .filter(|buffer| buffer.local.memory() == memory);
+        let rows = Vec::from_iter(rows);
+        let rows = rows.chunk_by(|a, b| alike(a, b));
         let rows = rows.map(|row| (row.len(), row[0].local.bytes.into(), row[0].made_at));
         for (count, bytes, site) in rows.chain([(count, bytes, site)]) {
             let _ = write!(table, "\n  {count} x {bytes:>7} bytes at {site}");
@@ -316,14 +385,14 @@ impl Pipe {
         for queue in self.queues.drain(..) {
             for buffer in &self.buffers[queue.first..][..queue.count] {
                 if buffer.is_returning {
-                    order.discard(queue.position.events()[BACK], buffer.ids[BACK]);
+                    order.discard(queue.events[BACK], buffer.ids[BACK]);
                 } else if let State::Enqueued(_) = buffer.state {
                     left.get_or_insert(buffer.used_at);
                 }
             }
         }
         self.buffers.clear();
-        self.used = 0;
+        self.used = [0; _];
         let flags = order.close();
         let problem = "the tensor enqueued here is never dequeued; on a card its flag would stay set for the next kernel";
         left.map_or(flags, |site| Err((site, problem.into())))

@@ -5,11 +5,11 @@ use std::ffi::{CStr, c_char, c_void};
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ascend_core::aicore::NativeKernel;
+use ascend_core::aicore::{KernelType, NativeKernel};
 use ascend_core::{Chip, Context, Error, Fault, Kernel};
 use libloading::Library;
 
-use super::compiler::ENTRY_PREFIX;
+use super::compiler::{ENTRY_PREFIX, TYPE_PREFIX};
 use super::{Function, give, status};
 use crate::*;
 
@@ -29,6 +29,10 @@ struct Compiled {
 impl Kernel for Compiled {
     fn name(&self) -> &str {
         self.kernel.name()
+    }
+
+    fn unit(&self) -> ascend_core::Unit {
+        self.kernel.unit()
     }
 
     fn run(
@@ -136,10 +140,18 @@ unsafe fn find_function(
             .into_owned();
         // SAFETY: the mock's compiler gives this prefix only to entries.
         let entry = unsafe { binary.library.get(format!("{ENTRY_PREFIX}{name}").as_str()) };
-        let entry =
-            *entry.map_err(|_| Error::Invalid(format!("the binary has no kernel {name:?}")))?;
+        let missing = |_| Error::Invalid(format!("the binary has no kernel {name:?}"));
+        // SAFETY: and this one only to their types.
+        let kernel_type = unsafe {
+            let symbol = format!("{TYPE_PREFIX}{name}");
+            **binary
+                .library
+                .get::<*const KernelType>(symbol.as_str())
+                .map_err(missing)?
+        };
+        let entry = *entry.map_err(missing)?;
         // SAFETY: our `kernel_operator.h` keeps to the table, and the library stays loaded.
-        let kernel = unsafe { NativeKernel::new(name.clone(), entry) };
+        let kernel = unsafe { NativeKernel::new(name.clone(), entry, kernel_type) };
         let compiled = Compiled {
             kernel,
             _library: binary.library.clone(),

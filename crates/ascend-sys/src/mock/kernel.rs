@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use ascend_core::aicore::{Entry, NativeKernel};
+use ascend_core::aicore::{Entry, KernelType, NativeKernel};
 use ascend_core::{Chip, Fault, FaultKind, Kernel, Unit};
 
 use super::Function;
@@ -50,12 +50,13 @@ pub unsafe extern "C" fn ascendMockRegisterKernel(
     name: *const u8,
     name_len: usize,
     entry: Entry,
+    kernel_type: KernelType,
     on_ai_cpu: bool,
 ) -> aclrtFuncHandle {
     // SAFETY: the caller's promise.
     let kernel = unsafe {
         let name = String::from_utf8_lossy(std::slice::from_raw_parts(name, name_len));
-        NativeKernel::new(name.into_owned(), entry)
+        NativeKernel::new(name.into_owned(), entry, kernel_type)
     };
     Box::into_raw(function(kernel, on_ai_cpu)).cast()
 }

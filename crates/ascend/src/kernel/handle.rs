@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use ascend_core::Chip;
-use ascend_core::aicore::Entry;
+use ascend_core::aicore::{Entry, KernelType};
 use ascend_sys::aclrtFuncHandle;
 
 use super::compile::{self, Job};
@@ -50,6 +50,7 @@ pub struct Definition {
     pub name: &'static str,
     pub parameters: &'static [&'static str],
     pub form: KernelForm,
+    pub kernel_type: KernelType,
     pub entry: Entry,
     pub describe: fn() -> syntax::Function,
 }
@@ -84,6 +85,7 @@ impl Definition {
         Job {
             name: self.name,
             source: &source.text,
+            kernel_type: self.kernel_type,
             is_for_ai_cpu: self.form == KernelForm::AiCpu,
         }
     }

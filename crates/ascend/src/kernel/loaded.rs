@@ -58,7 +58,11 @@ impl Loaded {
     #[inline]
     pub(super) fn native(&self, definition: &'static Definition) -> Result<RawFunction> {
         let Definition {
-            name, entry, form, ..
+            name,
+            entry,
+            form,
+            kernel_type,
+            ..
         } = definition;
         self.get(definition, || {
             // SAFETY: the entry is the kernel's Rust, which keeps to the table.
@@ -67,6 +71,7 @@ impl Loaded {
                     name.as_ptr(),
                     name.len(),
                     *entry,
+                    *kernel_type,
                     *form == KernelForm::AiCpu,
                 )
             }))

@@ -62,10 +62,10 @@ pub use lang::element::{
     VectorElement, VectorEq, VectorFloat, VectorIndex, VectorInteger, VectorNumber, VectorRelu,
     VectorShort,
 };
-pub use lang::flags::{Flag, Unit, unit};
+pub use lang::flags::{Flag, Unit, UnitOf, unit};
 pub use lang::memory::{Global, LocalTensor, View, ViewMut};
 pub use lang::operators::{Bits, Integer, Number, Scalar, Unsigned};
-pub use lang::pipe::{Pipe, VectorCore};
+pub use lang::pipe::{CubeCore, CubePipe, Pipe, VectorCore};
 pub use lang::queue::{
     Allocated, Computing, Dequeued, Enqueued, Inbound, Outbound, Position, Queue, QueueTensor,
     VecIn, VecInOut, VecOut,
@@ -81,7 +81,7 @@ pub use translate::ty::Value;
 /// What the macros' output uses.
 #[doc(hidden)]
 pub mod __private {
-    pub use ascend_core::aicore::Block;
+    pub use ascend_core::aicore::{Block, KernelType};
     pub use ascend_macros::launch;
 
     pub use super::handle::{Definition, KernelForm};
@@ -90,6 +90,7 @@ pub mod __private {
     pub use super::lang::methods::{self, widen};
     pub use super::lang::native::{enter, fail};
     pub use super::lang::operators::*;
+    pub use super::lang::pipe::Core;
     pub use super::lang::print::{hexadecimal, print, printed};
     pub use super::lang::tile::Sequence;
     pub use super::lang::turns::Turns;

@@ -72,6 +72,7 @@ impl Module {
                 &compile::Job {
                     name,
                     source,
+                    kernel_type: compile::declared_type(source),
                     is_for_ai_cpu: false,
                 },
             )

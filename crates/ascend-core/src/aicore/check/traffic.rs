@@ -13,6 +13,9 @@ const RECENT: usize = 8;
 /// From this many touches of a block on, those that repeat are looked for.
 const MANY: usize = 4096;
 
+/// The pipes that write global memory.
+const WRITERS: [Unit; 2] = [Unit::Mte3, Unit::Fix];
+
 #[derive(Default)]
 pub struct Traffic {
     /// The running block, if its launch has others.
@@ -24,8 +27,9 @@ pub struct Traffic {
     /// How many of them the last look for repeats left.
     kept: usize,
     loads: Log,
-    stores: Log,
-    atomics: Log,
+    /// For each of [`WRITERS`].
+    stores: [Log; 2],
+    atomics: [Log; 2],
     cache: Cache,
 }
 
@@ -36,14 +40,14 @@ impl Traffic {
         &mut self,
         order: &mut Order,
         site: Site,
-        kind: Use,
+        (unit, kind): (Unit, Use),
         tensor: &Global,
         dtype: DType,
         footprint: Footprint,
     ) -> Checked {
         let footprint = footprint.at(tensor.address.addr() as u64);
         let (end, writes) = (footprint.end(), kind != Use::Read);
-        let unit = if writes { Unit::Mte3 } else { Unit::Mte2 };
+        let writer = usize::from(unit == Unit::Fix);
         if let Some((event, earlier)) = self.unordered(order, unit, kind, footprint, end) {
             return Err(race(event, earlier.site, tensor));
         }
@@ -52,17 +56,17 @@ impl Traffic {
         }
         let log = match kind {
             Use::Read => &mut self.loads,
-            Use::Write => &mut self.stores,
-            _ => &mut self.atomics,
+            Use::Write => &mut self.stores[writer],
+            _ => &mut self.atomics[writer],
         };
         let stamp = Stamp {
             time: order.tick(),
             site,
         };
         let searchers: &[_] = if writes {
-            &[Unit::Mte2, Unit::Mte3]
+            &[Unit::Mte2, Unit::Mte3, Unit::Fix]
         } else {
-            &[Unit::Mte3]
+            &WRITERS
         };
         log.push(footprint, end, stamp, || {
             order.known_to_all(searchers, unit)
@@ -85,14 +89,13 @@ impl Traffic {
             let found = conflicts.then(|| log.find(footprint, end, order.known(to, from)))?;
             Some((Event { from, to }, found?))
         };
-        find(&mut self.stores, Unit::Mte3, true)
-            .or_else(|| {
-                find(
-                    &mut self.atomics,
-                    Unit::Mte3,
-                    !matches!(kind, Use::Atomic(_)),
-                )
-            })
+        let mut written = |writer: usize| {
+            let (from, is_atomic) = (WRITERS[writer], matches!(kind, Use::Atomic(_)));
+            find(&mut self.stores[writer], from, true)
+                .or_else(|| find(&mut self.atomics[writer], from, !is_atomic))
+        };
+        written(0)
+            .or_else(|| written(1))
             .or_else(|| find(&mut self.loads, Unit::Mte2, kind != Use::Read))
     }
 
@@ -108,10 +111,14 @@ impl Traffic {
     ) -> Checked {
         let element = Footprint::elements(dtype, 1).at(tensor.address.addr() as u64 + at);
         let bytes = element.start..element.end();
-        // The vendor's compiler makes a scalar access wait for copies of its own bytes.
+        // The vendor's compiler makes a scalar access wait for copies of its own bytes, though
+        // not on a cube core.
         while let Some((event, earlier)) =
             self.unordered(order, Unit::Scalar, kind, element, bytes.end)
         {
+            if !order.has(Unit::Vector) {
+                return Err(race(event, earlier.site, tensor));
+            }
             order.wait_until(event, earlier.time);
         }
         if tensor.usage == Usage::Cached {
@@ -178,9 +185,11 @@ impl Traffic {
     /// Ends a block, and keeps only its touches.
     #[inline]
     pub fn close(&mut self) {
-        for log in [&mut self.loads, &mut self.stores, &mut self.atomics] {
-            log.clear();
-        }
+        self.loads.clear();
+        self.stores
+            .iter_mut()
+            .chain(&mut self.atomics)
+            .for_each(Log::clear);
         if !self.cache.is_empty() {
             self.cache.flush(0);
         }

@@ -54,8 +54,8 @@ struct Padding {
 };
 
 struct Table {
-    bool (*initQueue)(void*, Site, uint8_t position, uint32_t depth, uint64_t buffers, uint64_t bytes, uint32_t* queue);
-    bool (*initBuffer)(void*, Site, uint64_t bytes, Local* tensor);
+    bool (*initQueue)(void*, Site, uint8_t position, bool nd2nz, uint32_t depth, uint64_t buffers, uint64_t bytes, uint32_t* queue);
+    bool (*initBuffer)(void*, Site, uint8_t memory, uint64_t bytes, Local* tensor);
     bool (*alloc)(void*, Site, uint32_t queue, Local* tensor);
     bool (*enque)(void*, Site, uint32_t queue, Local tensor);
     bool (*deque)(void*, Site, uint32_t queue, Local* tensor);
@@ -94,6 +94,7 @@ struct Block {
     size_t argsLen;
     uint32_t index;
     uint32_t count;
+    uint8_t coreType;
 };
 
 // Ascend C's calls name no core, so they find theirs here.
@@ -183,4 +184,6 @@ void Enter(void (*kernel)(Parameters...), const Block* current)
 
 #define ASCEND_SITE ascend_mock::Site site = ascend_mock::Site::Here()
 #define ASCEND_CALL(operation, ...) ascend_mock::Call(&ascend_mock::Table::operation, site, __VA_ARGS__)
+#define ASCEND_IS_AIV (ascend_mock::block->coreType == 0)
+#define ASCEND_IS_AIC (ascend_mock::block->coreType == 1)
 #define ASCEND_DTYPE(T) ascend_mock::Element<T>::dtype

@@ -1,12 +1,13 @@
 //! Builds Ascend C for the mock, with the host's C++ compiler and our own `kernel_operator.h`.
 
+use std::collections::BTreeMap;
 use std::error::Error as StdError;
 use std::fmt::Write;
 use std::fs;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use ascend_core::aicore::Instruction;
+use ascend_core::aicore::{Instruction, KernelType};
 use ascend_core::{Chip, DType};
 
 macro_rules! headers {
@@ -25,6 +26,15 @@ headers! {
 
 /// With a kernel's name after it, the symbol of its entry.
 pub(crate) const ENTRY_PREFIX: &str = "ascend_mock_entry_";
+/// Likewise, the symbol of its [`KernelType`].
+pub(crate) const TYPE_PREFIX: &str = "ascend_mock_type_";
+/// How a kernel's own text may give its type.
+const KERNEL_TYPES: &[(&str, KernelType)] = &[
+    ("KERNEL_TYPE_AIV_ONLY", KernelType::AivOnly),
+    ("__vector__", KernelType::AivOnly),
+    ("KERNEL_TYPE_AIC_ONLY", KernelType::AicOnly),
+    ("__cube__", KernelType::AicOnly),
+];
 /// Rust never fuses a multiply and an add, so neither may C++.
 const FLAGS: &[&str] = &[
     "-std=c++17",
@@ -61,7 +71,7 @@ pub fn compiler_version() -> &'static str {
             std::env::consts::ARCH,
             Vec::from_iter(Chip::ALL.iter().map(|chip| chip.lacks)),
             lists(),
-            export("")
+            export((String::new(), KernelType::AivOnly))
         )
     });
     &VERSION
@@ -71,25 +81,41 @@ fn compiler() -> std::ffi::OsString {
     std::env::var_os("CXX").unwrap_or_else(|| "c++".into())
 }
 
-fn export(entry: &str) -> String {
+fn export((entry, kernel_type): (String, KernelType)) -> String {
+    let number = kernel_type as u8;
     format!(
         "\nextern \"C\" __attribute__((visibility(\"default\"))) void {ENTRY_PREFIX}{entry}(const ascend_mock::Block* block)\n\
-         {{ ascend_mock::Enter({entry}, block); }}\n"
+         {{ ascend_mock::Enter({entry}, block); }}\n\
+         extern \"C\" __attribute__((visibility(\"default\"))) const uint8_t {TYPE_PREFIX}{entry} = {number};\n"
     )
 }
 
-/// An entry for each function that the source marks `__global__`.
-fn exports(source: &str) -> String {
+/// Each function that the source marks `__global__`, with its type.
+pub fn kernels_in(source: &str) -> BTreeMap<String, KernelType> {
     let code: Vec<_> = source
         .lines()
         .filter_map(|line| line.split("//").next())
         .collect();
     let code = code.join("\n");
-    let heads = code.split("__global__").skip(1);
-    let names = heads.filter_map(|head| head.split_once('(')?.0.split_whitespace().last());
-    std::collections::BTreeSet::from_iter(names)
-        .into_iter()
-        .map(export)
+    // The vendor's compiler infers a type that is not given from the instructions.
+    let inferred = match code.contains("Mmad") {
+        true => KernelType::AicOnly,
+        false => KernelType::AivOnly,
+    };
+    code.split("__global__")
+        .skip(1)
+        .filter_map(|text| {
+            let name = text.split_once('(')?.0.split_whitespace().last()?;
+            let given = KERNEL_TYPES
+                .iter()
+                .filter_map(|row| Some((text.find(row.0)?, row.1)));
+            Some((
+                name.into(),
+                given
+                    .min_by_key(|found| found.0)
+                    .map_or(inferred, |found| found.1),
+            ))
+        })
         .collect()
 }
 
@@ -106,7 +132,8 @@ fn build(chip: &Chip, name: &str, text: &str) -> Result<Vec<u8>, Box<dyn StdErro
     let (arch, lacks) = (chip.arch, chip.lacks.join(" "));
     let of_chip = format!("#define __NPU_ARCH__ {arch}\n#pragma GCC poison {lacks}\n");
     fs::write(file("ascend_lists.h"), lists() + &of_chip)?;
-    fs::write(file(&source), format!("{text}{}", exports(text)))?;
+    let exports = String::from_iter(kernels_in(text).into_iter().map(export));
+    fs::write(file(&source), format!("{text}{exports}"))?;
 
     let compiler = compiler();
     let mut command = Command::new(&compiler);

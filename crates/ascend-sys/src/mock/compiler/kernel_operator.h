@@ -8,16 +8,27 @@
 // Device code is inlined whole, so GCC refuses recursion, as the vendor's compiler does.
 #define __aicore__ __attribute__((always_inline))
 #define __global__
+#define __vector__
+#define __cube__
 #define __gm__
 #define GM_ADDR uint8_t*
 #define KERNEL_TASK_TYPE_DEFAULT(type)
 
-enum pipe_t : uint8_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };
+enum pipe_t : uint8_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_MTE1, PIPE_M, PIPE_FIX, PIPE_ALL };
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 
 namespace AscendC {
 
-enum class TPosition : uint8_t { VECIN, VECOUT, VECCALC, GM, MAX };
+// Those of queues are numbered as the core's positions are.
+enum class TPosition : uint8_t { VECIN, VECOUT, VECCALC, A1, B1, C1, A2, B2, C2, CO1, CO2, GM, MAX, LCM = VECCALC };
+using QuePosition = TPosition;
+
+// The core's number for the memory of a position.
+constexpr uint8_t MemoryOf(TPosition position)
+{
+    constexpr uint8_t memories[] = {0, 0, 0, 1, 1, 1, 2, 3, 5, 4, 0};
+    return memories[uint8_t(position)];
+}
 
 inline int64_t GetBlockIdx() { return ascend_mock::block->index; }
 inline int64_t GetBlockNum() { return ascend_mock::block->count; }
@@ -35,7 +46,7 @@ struct LocalTensor {
     ascend_mock::Local local = {};
 
     uint32_t GetSize() const { return local.bytes / sizeof(T); }
-    uint64_t GetPhyAddr() const { return local.offset; }
+    uint64_t GetPhyAddr() const { return local.offset & 0xFFFFFF; }
     void SetSize(uint32_t size, ASCEND_SITE) { ASCEND_CALL(slice, ASCEND_DTYPE(T), &local, 0, size); }
 
     template <typename U>
@@ -114,9 +125,12 @@ void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor, ASCEND_SITE)
 // Each is numbered by the pipe that sets it, and the pipe that waits.
 enum class HardEvent : uint8_t {
     S_V = 0x01, S_MTE2, S_MTE3,
-    V_S = 0x10, V_V, V_MTE2, V_MTE3,
-    MTE2_S = 0x20, MTE2_V, MTE2_MTE3 = 0x23,
-    MTE3_S = 0x30, MTE3_V, MTE3_MTE2,
+    V_S = 0x10, V_V, V_MTE2, V_MTE3, V_MTE1, V_M,
+    MTE2_S = 0x20, MTE2_V, MTE2_MTE3 = 0x23, MTE2_MTE1, MTE2_M, MTE2_FIX,
+    MTE3_S = 0x30, MTE3_V, MTE3_MTE2, MTE3_MTE1 = 0x34,
+    MTE1_V = 0x41, MTE1_MTE2, MTE1_MTE3, MTE1_M = 0x45, MTE1_FIX,
+    M_S = 0x50, M_V, M_MTE2, M_MTE1 = 0x54, M_FIX = 0x56,
+    FIX_S = 0x60, FIX_MTE2 = 0x62, FIX_MTE3, FIX_MTE1, FIX_M, FIX_FIX,
 };
 using TEventID = int8_t;
 
@@ -131,13 +145,14 @@ void PipeBarrier(ASCEND_SITE)
 template <HardEvent event>
 void SetFlag(int32_t id, ASCEND_SITE)
 {
-    event == HardEvent::V_V ? PipeBarrier<PIPE_V>(site) : ASCEND_CALL(setFlag, PipesOf(event), id);
+    constexpr ascend_mock::Event pipes = PipesOf(event);
+    pipes.from == pipes.to ? ASCEND_CALL(barrier, pipes.from) : ASCEND_CALL(setFlag, pipes, id);
 }
 
 template <HardEvent event>
 void WaitFlag(int32_t id, ASCEND_SITE)
 {
-    event == HardEvent::V_V ? void() : ASCEND_CALL(waitFlag, PipesOf(event), id);
+    PipesOf(event).from == PipesOf(event).to ? void() : ASCEND_CALL(waitFlag, PipesOf(event), id);
 }
 
 struct TQueConfig {
@@ -152,7 +167,7 @@ struct TQueConfig {
     bool enableLoopQueue = false;
 };
 
-constexpr TQueConfig ConfigOf(int32_t) { return {}; }
+constexpr TQueConfig ConfigOf(int32_t mask) { return {(mask & 1) != 0, (mask & 2) != 0}; }
 constexpr TQueConfig ConfigOf(const TQueConfig* config) { return *config; }
 
 template <TPosition from, TPosition to, int32_t depth, auto mask = 0>
@@ -210,8 +225,17 @@ struct TQueBind {
     }
 };
 
+constexpr bool IsOutbound(TPosition position) { return position == TPosition::VECOUT || position == TPosition::CO1 || position == TPosition::CO2; }
+
+// The core's number for the position of a queue.
+constexpr uint8_t PositionOf(TPosition from, TPosition to)
+{
+    bool isInPlace = from <= TPosition::VECCALC && to <= TPosition::VECCALC;
+    return isInPlace ? 2 : uint8_t(IsOutbound(from) ? from : to);
+}
+
 template <TPosition position, int32_t depth, auto mask = 0>
-struct TQue : TQueBind<position == TPosition::VECIN ? TPosition::GM : position, position == TPosition::VECOUT ? TPosition::GM : position, depth, mask> {};
+struct TQue : TQueBind<IsOutbound(position) ? position : TPosition::GM, IsOutbound(position) ? TPosition::GM : position, depth, mask> {};
 
 template <TPosition position>
 struct TBuf {
@@ -231,7 +255,7 @@ struct TPipe {
         constexpr TQueConfig config = ConfigOf(mask);
         bool agrees = (config.bufferNumber == 0 || config.bufferNumber == buffers) && (config.bufferLen == 0 || config.bufferLen == bytes);
         ascend_mock::Require(agrees, site, "the number and the size of the buffers must be those in the queue's TQueConfig");
-        ASCEND_CALL(initQueue, from == TPosition::GM ? 0 : to == TPosition::GM ? 1 : 2, depth, buffers, bytes, &queue.id);
+        ASCEND_CALL(initQueue, PositionOf(from, to), config.nd2nz, depth, buffers, bytes, &queue.id);
         queue.idle = buffers;
     }
 
@@ -254,7 +278,7 @@ struct TPipe {
     void ReleaseEventID(TEventID id, ASCEND_SITE) { ASCEND_CALL(releaseFlag, PipesOf(event), id); }
 
     template <TPosition position>
-    void InitBuffer(TBuf<position>& buffer, uint32_t bytes, ASCEND_SITE) { ASCEND_CALL(initBuffer, bytes, &buffer.local); }
+    void InitBuffer(TBuf<position>& buffer, uint32_t bytes, ASCEND_SITE) { ASCEND_CALL(initBuffer, MemoryOf(position), bytes, &buffer.local); }
 };
 
 struct DataCopyExtParams {

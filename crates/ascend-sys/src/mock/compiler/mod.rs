@@ -6,8 +6,8 @@ use std::ffi::{CStr, c_char, c_int};
 
 use ascend_core::{Chip, Error};
 
-pub(super) use host::ENTRY_PREFIX;
-pub use host::{compile, compile_for, compiler_version};
+pub(super) use host::{ENTRY_PREFIX, TYPE_PREFIX};
+pub use host::{compile, compile_for, compiler_version, kernels_in};
 
 use super::{give, refuse};
 use crate::*;

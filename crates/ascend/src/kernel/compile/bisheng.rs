@@ -8,8 +8,6 @@ use std::process::Command;
 
 use ascend_sys::Api;
 
-use super::Architecture;
-
 const FOLDERS: [&str; 3] = [
     "bin",
     "tools/bisheng_compiler/bin",
@@ -82,11 +80,7 @@ pub(super) struct Bisheng {
 
 impl Bisheng {
     /// Looks in CANN's installation, and then along `PATH`.
-    pub(super) fn find(
-        api: &Api,
-        architecture: Architecture,
-        for_ai_cpu: bool,
-    ) -> Result<Self, String> {
+    pub(super) fn find(api: &Api, core: &str, for_ai_cpu: bool) -> Result<Self, String> {
         let home = api.home().and_then(|home| std::path::absolute(home).ok());
         let path = env::var_os("PATH").unwrap_or_default();
         let installed = home
@@ -115,7 +109,7 @@ impl Bisheng {
             });
         }
         let mut options = Vec::from(FLAGS.map(OsString::from));
-        options.push(format!("--cce-aicore-arch={}", architecture.core).into());
+        options.push(format!("--cce-aicore-arch={core}").into());
         if let Some(home) = home {
             for folder in HEADERS {
                 options.extend(["-I".into(), home.join(folder).into()]);

@@ -1,16 +1,18 @@
 //! Which code each chip runs.
 
 use ascend_core::Chip;
+use ascend_core::aicore::KernelType;
 use ascend_sys::{
-    ACL_RT_BINARY_MAGIC_ELF_AICORE as AI_CORE, ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE as VECTOR_CORE,
+    ACL_RT_BINARY_MAGIC_ELF_AICORE as AI_CORE, ACL_RT_BINARY_MAGIC_ELF_CUBE_CORE as CUBE_CORE,
+    ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE as VECTOR_CORE,
 };
 
 #[derive(Clone, Copy)]
 pub(super) struct Architecture {
     /// A chip whose cores are those of the whole family.
     pub(super) chip: &'static Chip,
-    /// What `bisheng` calls the core that runs vector code.
-    pub(super) core: &'static str,
+    /// What `bisheng` calls its cores.
+    core: &'static str,
 }
 
 /// How a chip's name begins, and the fields of its architecture.
@@ -18,9 +20,9 @@ const FAMILIES: [(&str, &Chip, &str); 6] = [
     ("Ascend310B", Chip::ASCEND_310B, "dav-m300"),
     ("Ascend310P", Chip::ASCEND_310P, "dav-m200"),
     ("Ascend910A", Chip::ASCEND_910A, "dav-c100"),
-    ("Ascend910B", Chip::ASCEND_910B1, "dav-c220-vec"),
-    ("Ascend910_93", Chip::ASCEND_A3, "dav-c220-vec"),
-    ("Ascend950", Chip::ASCEND_950, "dav-c310-vec"),
+    ("Ascend910B", Chip::ASCEND_910B1, "dav-c220"),
+    ("Ascend910_93", Chip::ASCEND_A3, "dav-c220"),
+    ("Ascend950", Chip::ASCEND_950, "dav-c310"),
 ];
 
 impl Architecture {
@@ -40,17 +42,22 @@ impl Architecture {
         }
     }
 
-    /// Whether its vector cores run kernels of their own. `aclrtc` supports only such chips.
-    pub(super) fn is_split(self) -> bool {
-        self.chip.has("KERNEL_TYPE_AIV_ONLY")
+    /// What `bisheng` calls the core that runs such a kernel.
+    pub(super) fn core(self, kernel_type: KernelType) -> String {
+        let unit = match kernel_type {
+            _ if !self.chip.is_split() => "",
+            KernelType::AivOnly => "-vec",
+            KernelType::AicOnly => "-cube",
+        };
+        format!("{}{unit}", self.core)
     }
 
-    /// How CANN is told of [`Self::core`].
-    pub(super) fn magic(self) -> u32 {
-        if self.is_split() {
-            VECTOR_CORE
-        } else {
-            AI_CORE
+    /// How CANN is told of that core.
+    pub(super) fn magic(self, kernel_type: KernelType) -> u32 {
+        match kernel_type {
+            _ if !self.chip.is_split() => AI_CORE,
+            KernelType::AivOnly => VECTOR_CORE,
+            KernelType::AicOnly => CUBE_CORE,
         }
     }
 }

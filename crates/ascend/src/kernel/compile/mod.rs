@@ -10,6 +10,7 @@ use std::fmt::Write;
 use std::fs;
 
 use ascend_core::Chip;
+use ascend_core::aicore::KernelType;
 use ascend_sys::{ACL_RT_BINARY_MAGIC_ELF_AICORE, Api, mock};
 
 use archive::{Binary, key};
@@ -26,7 +27,14 @@ pub(super) struct Job<'a> {
     /// What errors call it.
     pub(super) name: &'a str,
     pub(super) source: &'a str,
+    pub(super) kernel_type: KernelType,
     pub(super) is_for_ai_cpu: bool,
+}
+
+/// The type of the kernels in a user's Ascend C, for a compiler that has to be told.
+pub(super) fn declared_type(source: &str) -> KernelType {
+    let kernels = mock::kernels_in(source);
+    kernels.into_values().next().unwrap_or(KernelType::AivOnly)
 }
 
 /// The chip whose kernels run on the one that CANN calls `chip`.
@@ -70,6 +78,7 @@ fn build(backend: Backend, chip: &str, job: &Job<'_>) -> Result<Binary> {
     let &Job {
         name,
         source,
+        kernel_type,
         is_for_ai_cpu,
     } = job;
     let failed = |log| Error::Compile {
@@ -92,7 +101,7 @@ fn build(backend: Backend, chip: &str, job: &Job<'_>) -> Result<Binary> {
         Ok(binary)
     };
     let has_rtc = backend.api.why_missing("aclrtcCompileProg").is_none();
-    if has_rtc && architecture.is_split() && !is_for_ai_cpu {
+    if has_rtc && architecture.chip.is_split() && !is_for_ai_cpu {
         let arch = format!("--npu-arch=dav-{}", architecture.chip.arch);
         let options = [&arch, "-std=c++17", "--cce-auto-sync"];
         let recipe = installed.map(|installed| format!("{options:?} {installed}"));
@@ -102,14 +111,14 @@ fn build(backend: Backend, chip: &str, job: &Job<'_>) -> Result<Binary> {
     }
     let magic = match is_for_ai_cpu {
         true => RawBinary::AI_CPU,
-        false => architecture.magic(),
+        false => architecture.magic(kernel_type),
     };
     if backend.api.is_mock() {
         return cached(magic, installed, &|| {
             mock::compile_for(architecture.chip, name, source).map_err(failed)
         });
     }
-    let bisheng = Bisheng::find(backend.api, architecture, is_for_ai_cpu).map_err(|why| {
+    let bisheng = Bisheng::find(backend.api, &architecture.core(kernel_type), is_for_ai_cpu).map_err(|why| {
         failed(format!("{why}. Install CANN's toolkit, or embed a `Bundle` that was made for {chip} from this very version of the kernel"))
     })?;
     let version = bisheng.version().map_err(failed)?;

@@ -16,21 +16,29 @@ use crate::kernel::translate::ty::{Ty, Value};
 #[doc(alias = "pipe_t")]
 pub trait Unit: sealed::Unit + 'static {}
 
-mod sealed {
+/// A unit of the core that computes with `K`, which is [`unit::Vector`] or [`unit::Cube`].
+#[diagnostic::on_unimplemented(
+    message = "this core has no unit `{Self}`",
+    note = "only a `VectorCore` has `Vector`, and only a `CubeCore` has `Mte1`, `Cube` and `Fix`"
+)]
+pub trait UnitOf<K>: Unit {}
+
+pub(super) mod sealed {
     pub trait Unit {
         const UNIT: super::aicore::Unit;
     }
 }
 
-/// The units of a vector core, which Ascend C calls pipes.
+/// The units of the cores, which Ascend C calls pipes.
 pub mod unit {
     macro_rules! units {
-        ($($(#[$doc:meta])* $name:ident = $ascend_c:literal;)*) => {$(
+        ($($(#[$doc:meta])* $name:ident = $ascend_c:literal on $($core:ident)+;)*) => {$(
             $(#[$doc])*
             #[doc(alias = $ascend_c)]
             pub enum $name {}
 
             impl super::Unit for $name {}
+            $(impl super::UnitOf<$core> for $name {})+
 
             impl super::sealed::Unit for $name {
                 const UNIT: super::aicore::Unit = super::aicore::Unit::$name;
@@ -40,13 +48,19 @@ pub mod unit {
 
     units! {
         /// The kernel's own code. All units wait while it does.
-        Scalar = "PIPE_S";
+        Scalar = "PIPE_S" on Vector Cube;
         /// The vector instructions.
-        Vector = "PIPE_V";
+        Vector = "PIPE_V" on Vector;
         /// Copies from global memory.
-        Mte2 = "PIPE_MTE2";
+        Mte2 = "PIPE_MTE2" on Vector Cube;
         /// Copies to global memory.
-        Mte3 = "PIPE_MTE3";
+        Mte3 = "PIPE_MTE3" on Vector Cube;
+        /// Copies from L1 to the cube unit.
+        Mte1 = "PIPE_MTE1" on Cube;
+        /// The products of matrices.
+        Cube = "PIPE_M" on Cube;
+        /// Copies of their results to global memory.
+        Fix = "PIPE_FIX" on Cube;
     }
 }
 
@@ -57,10 +71,15 @@ fn event<From: Unit, To: Unit>() -> Event {
             From::UNIT as u8 != To::UNIT as u8,
             "a flag is between two units; within one, use `barrier`"
         );
-        Event {
+        let event = Event {
             from: From::UNIT,
             to: To::UNIT,
-        }
+        };
+        assert!(
+            event.exists(),
+            "no core has a flag between these two units; use `barrier_all`"
+        );
+        event
     }
 }
 
@@ -84,13 +103,16 @@ impl Handle {
 }
 
 #[kernel]
-impl<'k> Pipe<'k> {
+impl<'k, K: 'k> Pipe<'k, K>
+where
+    Self: Value,
+{
     /// Makes the later work of `To` wait for the earlier work of `From`.
     #[doc(alias("FetchEventID", "SetFlag", "WaitFlag"))]
     #[intrinsic(with_event::<From, To>("Order<EVENT>();"))]
     #[inline]
     #[track_caller]
-    pub fn order<From: Unit, To: Unit>(&self) {
+    pub fn order<From: UnitOf<K>, To: UnitOf<K>>(&self) {
         self.handle.order::<From, To>();
     }
 
@@ -100,7 +122,7 @@ impl<'k> Pipe<'k> {
     #[intrinsic(with_event::<From, To>("{Result} {result}({self}->AllocEventID<EVENT>());"))]
     #[inline]
     #[track_caller]
-    pub fn flag<From: Unit, To: Unit>(&self) -> Flag<'k, From, To> {
+    pub fn flag<From: UnitOf<K>, To: UnitOf<K>>(&self) -> Flag<'k, From, To> {
         let mut id = 0;
         self.handle.reserve_flag(event::<From, To>(), &mut id);
         Flag {
@@ -115,7 +137,7 @@ impl<'k> Pipe<'k> {
     #[intrinsic(format!("AscendC::PipeBarrier<PIPE_{}>();", U::UNIT.name()))]
     #[inline]
     #[track_caller]
-    pub fn barrier<U: Unit>(&self) {
+    pub fn barrier<U: UnitOf<K>>(&self) {
         const {
             assert!(
                 !matches!(U::UNIT, aicore::Unit::Scalar),

@@ -8,13 +8,13 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
 
 use ascend_core::aicore::{
-    self, Atomic, Block, Bursts, Event, Issue, Local, Padding, Position, Site, Unit, Usage,
+    self, Atomic, Block, Bursts, Event, Issue, Local, Memory, Padding, Position, Site, Unit, Usage,
 };
 use ascend_core::{Chip, DType};
 
 use super::element::KernelElement;
 use super::memory::Global;
-use super::pipe::VectorCore;
+use super::pipe::Core;
 use crate::kernel::packing::{Plain, Unpacker};
 
 #[derive(Clone, Copy)]
@@ -28,11 +28,17 @@ struct Failed(String, &'static Location<'static>);
 
 /// A block's arguments.
 pub struct Arguments<'k> {
-    handle: Handle,
+    pub(super) handle: Handle,
     packed: Unpacker<'k>,
 }
 
 impl<'k> Arguments<'k> {
+    /// The core that runs the block. A kernel takes it once.
+    #[inline]
+    pub fn core<C: Core<'k>>(&self) -> C {
+        C::running(self)
+    }
+
     /// Where the next plain argument is.
     #[inline]
     pub fn values(&mut self) -> &mut Unpacker<'k> {
@@ -67,11 +73,11 @@ impl<'k> Arguments<'k> {
 /// `block` must come from the core. `body` must take the arguments as the launch packed them, and
 /// keep none of them.
 #[inline]
-pub unsafe fn enter(block: &Block, body: impl for<'k> FnOnce(VectorCore<'k>, &mut Arguments<'k>)) {
+pub unsafe fn enter(block: &Block, body: impl for<'k> FnOnce(&mut Arguments<'k>)) {
     let handle = Handle(block.into());
     // SAFETY: the core keeps the arguments until the block ends.
     let packed = Unpacker::new(unsafe { std::slice::from_raw_parts(block.args, block.args_len) });
-    let run = || body(VectorCore::new(handle), &mut Arguments { handle, packed });
+    let run = || body(&mut Arguments { handle, packed });
     if let Err(payload) = super::turns::counting(handle, || catch_unwind(AssertUnwindSafe(run))) {
         handle.report(payload);
     }
@@ -133,8 +139,8 @@ impl Handle {
     }
 
     operations! {
-        init_queue(position: Position, depth: u32, buffers: u64, bytes: u64, queue: &mut u32);
-        init_buffer(bytes: u64, tensor: &mut Local);
+        init_queue(position: Position, nd2nz: bool, depth: u32, buffers: u64, bytes: u64, queue: &mut u32);
+        init_buffer(memory: Memory, bytes: u64, tensor: &mut Local);
         alloc(queue: u32, tensor: &mut Local);
         enque(queue: u32, tensor: Local);
         deque(queue: u32, tensor: &mut Local);

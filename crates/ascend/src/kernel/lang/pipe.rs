@@ -2,115 +2,149 @@
 
 use std::marker::PhantomData;
 
-use ascend_core::aicore::{DATA_BLOCK, Local};
+use ascend_core::aicore::{DATA_BLOCK, KernelType, Local, Memory};
 
 use super::config::{Depth, Fixed, InPlace, QueueConfig};
 use super::element::KernelElement;
+use super::flags::unit::{Cube, Vector};
 use super::memory::{LocalTensor, ViewMut};
-use super::native::Handle;
+use super::native::{Arguments, Handle};
 use super::queue::{Position, Queue};
 use super::tile::Tiles;
 use crate::kernel;
 use crate::kernel::translate::ty::{Ty, Value};
 
-/// The vector core that runs one block of a kernel. It is the kernel's first parameter.
-pub struct VectorCore<'k> {
-    handle: Handle,
-    block: PhantomData<&'k ()>,
+/// What a kernel's first parameter can be.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a core",
+    note = "use `VectorCore` or `CubeCore`"
+)]
+pub trait Core<'k> {
+    /// What a kernel with this parameter is built as.
+    const KERNEL_TYPE: KernelType;
+    /// The core that runs `block`.
+    fn running(block: &Arguments<'k>) -> Self;
 }
 
-impl VectorCore<'_> {
-    #[inline]
-    pub(super) fn new(handle: Handle) -> Self {
-        Self {
-            handle,
-            block: PhantomData,
+macro_rules! cores {
+    ($($(#[$doc:meta])* $name:ident: $kernel_type:ident, $unit:ident, $pipe:literal;)*) => {$(
+        $(#[$doc])*
+        pub struct $name<'k> {
+            pub(super) handle: Handle,
+            block: PhantomData<&'k ()>,
         }
-    }
+
+        impl<'k> Core<'k> for $name<'k> {
+            const KERNEL_TYPE: KernelType = KernelType::$kernel_type;
+
+            #[inline]
+            fn running(block: &Arguments<'k>) -> Self {
+                Self {
+                    handle: block.handle,
+                    block: PhantomData,
+                }
+            }
+        }
+
+        impl Value for $name<'_> {
+            fn ty() -> Ty {
+                Ty::builtin(stringify!($name), None)
+            }
+        }
+
+        impl Value for Pipe<'_, $unit> {
+            fn ty() -> Ty {
+                Ty::builtin(concat!($pipe, "*"), None)
+            }
+        }
+
+        #[kernel]
+        impl<'k> $name<'k> {
+            /// Which block this is, from 0.
+            #[doc(alias("GetBlockIdx", "blockIdx"))]
+            #[intrinsic("static_cast<uint64_t>(AscendC::GetBlockIdx())")]
+            #[inline]
+            pub fn block_index(&self) -> usize {
+                self.handle.block().index as usize
+            }
+
+            /// How many blocks the launch has.
+            #[doc(alias("GetBlockNum", "gridDim"))]
+            #[intrinsic("static_cast<uint64_t>(AscendC::GetBlockNum())")]
+            #[inline]
+            pub fn block_count(&self) -> usize {
+                self.handle.block().count as usize
+            }
+
+            /// The chip's architecture: 2201 for an Atlas A2 or A3, 3510 for a 950, 2002 for a 310P, 3002 for
+            /// a 310B and 1001 for a 910A. An `if` that compares it with a number prints only the branch taken.
+            #[doc(alias = "__NPU_ARCH__")]
+            #[intrinsic("{Architecture}")]
+            #[inline]
+            pub fn architecture(&self) -> u32 {
+                self.handle.chip().arch
+            }
+
+            /// Cuts `len` elements into tiles of `tile_len`, and gives this block's share of them. The
+            /// blocks' shares cover each element once, the ragged end included.
+            #[inline]
+            #[track_caller]
+            pub fn tiles(&self, len: usize, tile_len: usize) -> Tiles {
+                if self.has_padded_copy() {
+                    Tiles::share(len, tile_len, self.block_index(), self.block_count())
+                } else {
+                    Tiles::share_keeping_end(len, tile_len, self.block_index(), self.block_count())
+                }
+            }
+
+            #[intrinsic("{Has DataCopyPad}")]
+            #[inline]
+            fn has_padded_copy(&self) -> bool {
+                self.handle.chip().has("DataCopyPad")
+            }
+
+            /// The core's one pipe. This uses the core up, so ask for the block's index and tiles first.
+            #[doc(alias = "TPipe")]
+            #[intrinsic(concat!("static_cast<", $pipe, "*>(GetTPipePtr())"))]
+            #[inline]
+            #[track_caller]
+            pub fn pipe(self) -> Pipe<'k, $unit> {
+                // The source for such a chip keeps a data block for itself.
+                let chip = self.handle.chip();
+                if !(chip.has("Trap") && chip.has("DataCopyPad")) {
+                    self.handle
+                        .init_buffer(Memory::Ub, DATA_BLOCK as u64, &mut Local::default());
+                }
+                Pipe {
+                    handle: self.handle,
+                    block: PhantomData,
+                }
+            }
+        }
+    )*};
 }
 
-impl Value for VectorCore<'_> {
-    fn ty() -> Ty {
-        Ty::builtin("VectorCore", None)
-    }
+cores! {
+    /// The vector core that runs one block of a kernel. It is the kernel's first parameter.
+    #[doc(alias("AIV", "KERNEL_TYPE_AIV_ONLY"))]
+    VectorCore: AivOnly, Vector, "Pipe";
+    /// The cube core that runs one block of a kernel that multiplies matrices. It is the kernel's
+    /// first parameter.
+    #[doc(alias("AIC", "KERNEL_TYPE_AIC_ONLY"))]
+    CubeCore: AicOnly, Cube, "CubePipe";
 }
 
-#[kernel]
-impl<'k> VectorCore<'k> {
-    /// Which block this is, from 0.
-    #[doc(alias("GetBlockIdx", "blockIdx"))]
-    #[intrinsic("static_cast<uint64_t>(AscendC::GetBlockIdx())")]
-    #[inline]
-    pub fn block_index(&self) -> usize {
-        self.handle.block().index as usize
-    }
-
-    /// How many blocks the launch has.
-    #[doc(alias("GetBlockNum", "gridDim"))]
-    #[intrinsic("static_cast<uint64_t>(AscendC::GetBlockNum())")]
-    #[inline]
-    pub fn block_count(&self) -> usize {
-        self.handle.block().count as usize
-    }
-
-    /// The chip's architecture: 2201 for an Atlas A2 or A3, 3510 for a 950, 2002 for a 310P, 3002 for
-    /// a 310B and 1001 for a 910A. An `if` that compares it with a number prints only the branch taken.
-    #[doc(alias = "__NPU_ARCH__")]
-    #[intrinsic("{Architecture}")]
-    #[inline]
-    pub fn architecture(&self) -> u32 {
-        self.handle.chip().arch
-    }
-
-    /// Cuts `len` elements into tiles of `tile_len`, and gives this block's share of them. The
-    /// blocks' shares cover each element once, the ragged end included.
-    #[inline]
-    #[track_caller]
-    pub fn tiles(&self, len: usize, tile_len: usize) -> Tiles {
-        if self.has_padded_copy() {
-            Tiles::share(len, tile_len, self.block_index(), self.block_count())
-        } else {
-            Tiles::share_keeping_end(len, tile_len, self.block_index(), self.block_count())
-        }
-    }
-
-    #[intrinsic("{Has DataCopyPad}")]
-    #[inline]
-    fn has_padded_copy(&self) -> bool {
-        self.handle.chip().has("DataCopyPad")
-    }
-
-    /// The core's one pipe. This uses the core up, so ask for the block's index and tiles first.
-    #[doc(alias = "TPipe")]
-    #[intrinsic("static_cast<Pipe*>(GetTPipePtr())")]
-    #[inline]
-    #[track_caller]
-    pub fn pipe(self) -> Pipe<'k> {
-        // The source for such a chip keeps a data block for itself.
-        let chip = self.handle.chip();
-        if !(chip.has("Trap") && chip.has("DataCopyPad")) {
-            self.handle
-                .init_buffer(DATA_BLOCK as u64, &mut Local::default());
-        }
-        Pipe {
-            handle: self.handle,
-            block: PhantomData,
-        }
-    }
-}
-
-/// Hands out a core's unified buffer. What it gives stays reserved until the block ends.
+/// Hands out a core's memory. What it gives stays reserved until the block ends.
+///
+/// `K` is the unit that the core computes with. The default is that of a [`VectorCore`].
 #[doc(alias = "TPipe")]
-pub struct Pipe<'k> {
+pub struct Pipe<'k, K = Vector> {
     pub(super) handle: Handle,
-    block: PhantomData<&'k ()>,
+    block: PhantomData<(&'k (), K)>,
 }
 
-impl Value for Pipe<'_> {
-    fn ty() -> Ty {
-        Ty::builtin("Pipe*", None)
-    }
-}
+/// The pipe of a [`CubeCore`].
+pub type CubePipe<'k> = Pipe<'k, Cube>;
 
 #[kernel]
 impl<'k> Pipe<'k> {
@@ -174,7 +208,8 @@ impl<'k> Pipe<'k> {
     #[track_caller]
     pub fn buffer<T: KernelElement>(&self, len: usize) -> ViewMut<'k, T> {
         let mut local = Local::default();
-        self.handle.init_buffer(bytes::<T>(len), &mut local);
+        self.handle
+            .init_buffer(Memory::Ub, bytes::<T>(len), &mut local);
         ViewMut::new(LocalTensor::new(self.handle, local))
     }
 }
@@ -182,10 +217,10 @@ impl<'k> Pipe<'k> {
 const NEW_QUEUE: &str =
     "{Result} {result}; {self}->InitBuffer({result}, Buffers({buffers}), Bytes<{T}>({len}));";
 
-impl<'k> Pipe<'k> {
+impl<'k, K> Pipe<'k, K> {
     #[inline]
     #[track_caller]
-    fn new_queue<P: Position, T: KernelElement, C: QueueConfig>(
+    pub(super) fn new_queue<P: Position, T: KernelElement, C: QueueConfig>(
         &self,
         buffers: usize,
         len: usize,
@@ -193,6 +228,7 @@ impl<'k> Pipe<'k> {
         let mut id = 0;
         self.handle.init_queue(
             P::POSITION,
+            true,
             C::DEPTH,
             buffers as u64,
             bytes::<T>(len),
@@ -203,6 +239,6 @@ impl<'k> Pipe<'k> {
 }
 
 #[inline]
-fn bytes<T>(len: usize) -> u64 {
+pub(super) fn bytes<T>(len: usize) -> u64 {
     len.saturating_mul(size_of::<T>()) as u64
 }

@@ -3,6 +3,7 @@
 //! How a card packs narrower parameters, or a struct, is not documented. The order here is the
 //! order in which [`packing`](crate::kernel::packing) writes them.
 
+use ascend_core::aicore::KernelType;
 use ascend_core::{Chip, DType};
 
 use super::super::ir::Function;
@@ -101,12 +102,25 @@ impl Printer {
         )
     }
 
-    pub(super) fn entry(&mut self, symbol: &str, body: &Function, chip: &Chip) -> String {
+    pub(super) fn entry(
+        &mut self,
+        symbol: &str,
+        body: &Function,
+        kernel_type: KernelType,
+        chip: &Chip,
+    ) -> String {
         let mut parameters = Parameters::default();
         let pipe = parameters.names.variable("pipe");
-        let mut lines = vec![format!("generated::Pipe {pipe};")];
-        if chip.has("KERNEL_TYPE_AIV_ONLY") {
-            lines.insert(0, "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);".into());
+        let (pipe_type, kernel_type) = match kernel_type {
+            KernelType::AivOnly => ("Pipe", "AIV_ONLY"),
+            KernelType::AicOnly => ("CubePipe", "AIC_ONLY"),
+        };
+        let mut lines = vec![format!("generated::{pipe_type} {pipe};")];
+        if chip.is_split() {
+            lines.insert(
+                0,
+                format!("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{kernel_type});"),
+            );
         }
         let mut arguments = vec!["{}".to_owned()];
         for parameter in &body.parameters[1..] {

@@ -43,7 +43,10 @@ pub(super) fn source(definition: &Definition, chip: &Chip, program: Program) -> 
     let body = program.functions.last().expect("the kernel's body");
     let (header, entry) = match for_ai_cpu {
         true => ("aicpu_api.h", printer.ai_cpu_entry(&symbol, body)),
-        false => ("kernel_operator.h", printer.entry(&symbol, body, chip)),
+        false => (
+            "kernel_operator.h",
+            printer.entry(&symbol, body, definition.kernel_type, chip),
+        ),
     };
 
     let mut text = format!("{}{functions}{entry}", printer.declarations);

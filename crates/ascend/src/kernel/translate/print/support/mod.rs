@@ -4,6 +4,7 @@
 //! `#if HAS(Name, ..)`, `#else` and `#endif` depend on the chip, and only the chip's own are printed.
 
 use ascend_core::Chip;
+use ascend_core::aicore::Memory;
 
 const FOR_ALL: &str = concat!(
     include_str!("basics.h"),
@@ -14,7 +15,9 @@ const FOR_ALL: &str = concat!(
     "\n",
     include_str!("scalars.h"),
     "\n",
-    include_str!("vector.h")
+    include_str!("vector.h"),
+    "\n",
+    include_str!("cube.h")
 );
 /// These come first on the AI CPU, and replace those of the same name.
 const FOR_AI_CPU: &str = include_str!("ai_cpu.h");
@@ -61,7 +64,9 @@ fn resolve(text: &str, chip: &Chip) -> String {
             None => kept.extend(holds.then_some(line)),
         }
     }
+    let memories = Memory::ALL.map(|memory| memory.size(chip).to_string());
     kept.join("\n")
+        .replace("MEMORY_SIZES", &memories.join(", "))
         .replace("CHIP_ARCH", &chip.arch.to_string())
         .replace("USABLE_UB", &chip.usable_ub.to_string())
 }

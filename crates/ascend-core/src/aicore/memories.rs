@@ -1,0 +1,207 @@
+//! A core's memories, and the rules for addressing those of the cube unit.
+//!
+//! The vendor's compiler orders nothing there, so each pair of accesses needs a flag or a barrier.
+
+use std::fmt;
+
+use super::check::{Log, Stamp};
+use super::footprint::Footprint;
+use super::local::{Aligned, Operand, UnifiedBuffer};
+use super::order::UNITS;
+use super::{Access, Checked, Event, Local, Unit};
+use crate::Chip;
+
+/// The bits of a local offset that count within its memory.
+const OFFSET_BITS: u32 = 24;
+/// The pipes that reach any memory of the cube unit.
+const USERS: [Unit; 6] = [
+    Unit::Vector,
+    Unit::Mte2,
+    Unit::Mte3,
+    Unit::Mte1,
+    Unit::Cube,
+    Unit::Fix,
+];
+
+/// One of a core's own memories.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Memory {
+    /// The unified buffer, in which the vector unit works.
+    Ub,
+    /// Where matrices wait between global memory and the cube unit.
+    L1,
+    /// The left operand of a product.
+    L0A,
+    /// The right operand.
+    L0B,
+    /// The sums.
+    L0C,
+    /// The row that the sums may start from.
+    BiasTable,
+}
+
+impl Memory {
+    /// Each of them, by number.
+    pub const ALL: [Self; 6] = [
+        Self::Ub,
+        Self::L1,
+        Self::L0A,
+        Self::L0B,
+        Self::L0C,
+        Self::BiasTable,
+    ];
+
+    /// The bytes of it that a kernel may use.
+    #[inline]
+    pub fn size(self, chip: &Chip) -> usize {
+        match self {
+            Self::Ub => chip.usable_ub,
+            Self::L1 => chip.l1,
+            Self::L0A | Self::L0B => chip.l0,
+            Self::L0C => chip.l0c,
+            Self::BiasTable => chip.bias_table,
+        }
+    }
+
+    /// The local offset of its first byte.
+    #[inline]
+    pub(super) fn base(self) -> u32 {
+        (self as u32) << OFFSET_BITS
+    }
+
+    fn is_reached_by(self, unit: Unit, access: Access) -> bool {
+        use Unit::*;
+        match (self, unit) {
+            // A dump looks at no bytes in order.
+            (Self::L1 | Self::L0C, Scalar) => access == Access::Peek,
+            (Self::L1, _) => matches!(unit, Mte2 | Mte3 | Mte1),
+            (Self::L0C, _) => matches!(unit, Cube | Fix | Vector),
+            _ => matches!(unit, Mte1 | Cube),
+        }
+    }
+}
+
+impl fmt::Display for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ub => f.write_str("the unified buffer"),
+            Self::BiasTable => f.write_str("the bias table"),
+            _ => write!(f, "{self:?}"),
+        }
+    }
+}
+
+impl Local {
+    /// The memory that it lies in, or beyond.
+    #[inline]
+    pub(super) fn memory(self) -> Memory {
+        let number = (self.offset >> OFFSET_BITS) as usize;
+        Memory::ALL[number.min(Memory::ALL.len() - 1)]
+    }
+}
+
+/// The cube unit's memories, each made when it is first used, and the accesses to them by pipe.
+#[derive(Default)]
+pub(super) struct CubeMemories {
+    storage: [Option<Aligned>; Memory::ALL.len()],
+    reads: [Log; UNITS],
+    writes: [Log; UNITS],
+    is_used: bool,
+}
+
+impl CubeMemories {
+    /// Ends a block.
+    #[inline]
+    pub(super) fn close(&mut self) {
+        if std::mem::take(&mut self.is_used) {
+            self.reads
+                .iter_mut()
+                .chain(&mut self.writes)
+                .for_each(Log::clear);
+        }
+    }
+}
+
+impl UnifiedBuffer {
+    /// As [`Self::declare`], for a tensor in a memory of the cube unit.
+    #[inline(never)]
+    pub(super) fn declare_in_cube(
+        &mut self,
+        unit: Unit,
+        access: Access,
+        operand: Operand<'_>,
+        footprint: Footprint,
+    ) -> Checked<*mut u8> {
+        let Operand { role, tensor, .. } = operand;
+        let (memory, end) = (tensor.memory(), operand.holds(footprint)?);
+        let (start, size) = (
+            (tensor.offset - memory.base()) as usize,
+            memory.size(self.chip),
+        );
+        self.order
+            .require(if unit == Unit::Mte2 { Unit::Mte1 } else { unit })?;
+        if !memory.is_reached_by(unit, access) {
+            return Err(format!(
+                "the {role} lies in {memory}, which a {} cannot reach",
+                unit.instruction()
+            ));
+        }
+        if start + tensor.bytes as usize > size {
+            return Err(format!("the {role} lies outside {memory}"));
+        }
+        self.count_steps(footprint);
+        self.cube.is_used = true;
+        if self.checked && end > 0 {
+            let (footprint, end) = (
+                footprint.at(tensor.offset.into()),
+                u64::from(tensor.offset) + end,
+            );
+            self.refuse_freed(operand, footprint)?;
+            self.order_in_cube(unit, access, operand, footprint, end)?;
+            self.follow_contents(unit, access, operand, footprint, end)?;
+        }
+        let storage = self.cube.storage[memory as usize].get_or_insert_with(|| Aligned::new(size));
+        Ok(storage.start().wrapping_add(start))
+    }
+
+    fn order_in_cube(
+        &mut self,
+        to: Unit,
+        access: Access,
+        operand: Operand<'_>,
+        footprint: Footprint,
+        end: u64,
+    ) -> Checked {
+        let writes = matches!(access, Access::Write | Access::Scratch);
+        let (
+            CubeMemories {
+                reads,
+                writes: written,
+                ..
+            },
+            order,
+        ) = (&mut self.cube, &mut self.order);
+        // The cube unit writes its sums in order.
+        let others = USERS
+            .into_iter()
+            .filter(|&from| !(writes && from == to && to == Unit::Cube));
+        let races = others.filter_map(|from| {
+            let known = order.known(to, from);
+            let earlier = written[from as usize].find(footprint, end, known);
+            let read = || writes.then(|| reads[from as usize].find(footprint, end, known))?;
+            Some((Event { from, to }, earlier.or_else(read)?))
+        });
+        // Waiting for the last of them is what mends all.
+        if let Some((event, earlier)) = races.max_by_key(|race| race.1.time) {
+            return Err(operand.race(event, earlier.site));
+        }
+        let stamp = Stamp {
+            time: order.tick(),
+            site: self.site,
+        };
+        let logs = if writes { written } else { reads };
+        logs[to as usize].push(footprint, end, stamp, || order.known_to_all(&USERS, to));
+        Ok(())
+    }
+}
