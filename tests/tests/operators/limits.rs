@@ -6,7 +6,7 @@ use ascend::prelude::*;
 use ascend::{DType, MockBuilder, Result};
 use ascend_tests::{assert_error, device};
 
-fn stream_on(chip: &'static Chip) -> Stream {
+pub fn stream_on(chip: &'static Chip) -> Stream {
     MockBuilder::new()
         .chip(chip)
         .build()

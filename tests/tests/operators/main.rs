@@ -8,6 +8,7 @@ mod case;
 
 mod along;
 mod basic;
+mod chips;
 mod elementwise;
 mod large;
 mod layers;

@@ -3,7 +3,7 @@
 use super::dense::Dense;
 use super::matrix::{Buffer, TILE};
 use super::operand::require;
-use super::types::{NUMBERS, is_float, promote};
+use super::types::{is_float, promote};
 use super::view::View;
 use super::walk::map;
 use super::{Operand, Plan, Planned, Refusal, Scalar};
@@ -43,8 +43,6 @@ pub fn div(a: Operand, b: Operand, out: Operand) -> Planned {
 
 /// `out = a * b`. For `f16`, as on a card, `b` is first rounded to `f16`; for `bf16` it is not.
 pub fn mul_scalar(a: Operand, b: Scalar, out: Operand) -> Planned {
-    a.expect_type(NUMBERS)?;
-    out.expect_type(NUMBERS)?;
     out.expect_shape(&a.shape)?;
     let dtype = match a.dtype {
         // The same product, without the passes to and from `f32`.
@@ -70,8 +68,6 @@ pub fn mul_scalar(a: Operand, b: Scalar, out: Operand) -> Planned {
 
 /// Checks the operands of `out = a op b`, and gives the type in which `a` and `b` meet.
 pub(super) fn common_type(a: Operand, b: Operand, out: Operand) -> Result<DType, Refusal> {
-    a.expect_type(NUMBERS)?;
-    b.expect_type(NUMBERS)?;
     let dtype = promote(a.dtype, b.dtype);
     out.expect_to_hold(dtype)?;
     out.expect_shape(&a.broadcast(b)?)?;

@@ -54,7 +54,6 @@ pub fn attention(
         quant_offset2,
     ];
     extras.into_iter().try_for_each(Operand::expect_absent)?;
-    query.expect_type(&[F16, Bf16])?;
     for operand in [key, value, out] {
         operand.expect_type(&[query.dtype])?;
     }

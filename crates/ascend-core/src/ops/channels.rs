@@ -5,13 +5,11 @@ use std::sync::OnceLock;
 use super::floats::{Floats, write_rows};
 use super::operand::require;
 use super::tensor::Dims;
-use super::types::FLOATS;
 use super::{Operand, Plan, Planned, Refusal};
 use crate::simd::LANES;
 
 /// Checks what both norms ask, and gives the number of channels.
 fn channels(x: Operand, vectors: &[Option<Operand>], out: Operand) -> Result<usize, Refusal> {
-    x.expect_type(FLOATS)?;
     out.expect_type(&[x.dtype])?;
     require!(
         x.rank() >= 2,
@@ -21,7 +19,6 @@ fn channels(x: Operand, vectors: &[Option<Operand>], out: Operand) -> Result<usi
     );
     out.expect_shape(&x.shape)?;
     for vector in vectors.iter().flatten() {
-        vector.expect_type(FLOATS)?;
         vector.expect_shape(&Dims::from_iter([x.shape[1]]))?;
     }
     Ok(x.shape[1])

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
+use super::by_chip::aclnnConvolution;
 use super::dense::Dense;
 use super::floats::{Floats, Sheet};
 use super::matmul::multiply_here;
 use super::matrix::Matrix;
 use super::operand::require;
-use super::support::check_cube_math;
+use super::support::A310B;
 use super::tensor::Dims;
-use super::types::FLOATS;
 use super::view::View;
 use super::walk::try_split;
 use super::window::{Window, sizes};
@@ -35,10 +35,15 @@ pub fn convolution(
     Image(out): Image,
     cube_math_type: i8,
 ) -> Planned {
-    for operand in [x, weight, out].into_iter().chain(bias) {
-        operand.expect_type(FLOATS)?;
-    }
-    check_cube_math(cube_math_type, x.dtype)?;
+    aclnnConvolution.check_cube_math(cube_math_type, x.dtype)?;
+    let chip = aclnnConvolution.chip()?;
+    require!(
+        x.rank() == 4 || !chip.is_among(A310B),
+        "`{}` has shape {:?}, but the {} convolves over two dimensions only",
+        x.name,
+        x.shape,
+        chip.model()
+    );
     require!(!transposed, "the mock has no transposed convolution");
     require!(
         (3..=5).contains(&x.rank())

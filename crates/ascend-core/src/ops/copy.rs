@@ -5,7 +5,6 @@ use super::index::checked;
 use super::matrix::Matrix;
 use super::operand::require;
 use super::tensor::MAX_RANK;
-use super::types::NUMBERS;
 use super::walk::{assign, map, split};
 use super::{Operand, Plan, Planned, Scalar};
 use crate::{DType, simd};
@@ -48,14 +47,11 @@ pub fn fill(dst: Operand, value: Scalar) -> Planned {
 
 /// Sets each element to 0.
 pub fn zero(dst: Operand) -> Planned {
-    use DType::*;
-    dst.expect_type(&[F32, F16, Bf16, F64, I8, U8, I16, U16, I32, I64, Bool])?;
     fill(dst, Scalar::new(dst.dtype, &[0; 8][..dst.dtype.size()]))
 }
 
 /// Picks the rows of `weight` that `indices` names. An index out of range is a fault.
 pub fn embedding(weight: Operand, indices: Operand, out: Operand) -> Planned {
-    weight.expect_type(NUMBERS)?;
     indices.expect_type(&[DType::I32, DType::I64])?;
     out.expect_type(&[weight.dtype])?;
     require!(

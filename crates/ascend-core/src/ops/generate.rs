@@ -4,7 +4,7 @@ use super::dense::Dense;
 use super::matrix::TILE;
 use super::operand::require;
 use super::rows::row;
-use super::types::{NUMBERS, is_float};
+use super::types::is_float;
 use super::view::View;
 use super::walk::split;
 use super::{Operand, Plan, Planned, Scalar};
@@ -14,7 +14,6 @@ use crate::simd::{self, LANES, Rounding};
 
 /// The numbers from `start`, in steps, that come before `end`.
 pub fn arange(start: Scalar, end: Scalar, step: Scalar, out: Operand) -> Planned {
-    out.expect_type(&[F32, F16, Bf16, F64, I32, I64])?;
     let is_whole = [start, end, step]
         .iter()
         .all(|number| !is_float(number.dtype));
@@ -40,7 +39,6 @@ pub fn arange(start: Scalar, end: Scalar, step: Scalar, out: Operand) -> Planned
 
 /// `steps` evenly spaced numbers, from `start` to `end`.
 pub fn linspace(start: Scalar, end: Scalar, steps: i64, out: Operand) -> Planned {
-    out.expect_type(&[F32, F16, Bf16, F64, I8, U8, I16, I32, I64])?;
     require!(
         out.len() as i64 == steps,
         "`steps` is {steps}, but must be the number of elements in the shape {:?}",
@@ -59,7 +57,6 @@ pub fn linspace(start: Scalar, end: Scalar, steps: i64, out: Operand) -> Planned
 
 /// Uniform random numbers from `low` up to `high`: those of the sequence `seed` from `offset` on.
 pub fn uniform(target: Operand, low: f64, high: f64, seed: u64, offset: u64) -> Planned {
-    target.expect_type(&[F32, F16, Bf16, F64, I8, U8, I16, I32, I64])?;
     require!(
         low <= high,
         "`from` is {low}, but must not be above `to`, which is {high}"
@@ -83,7 +80,6 @@ pub fn uniform(target: Operand, low: f64, high: f64, seed: u64, offset: u64) -> 
 
 /// Normal random numbers: those of the sequence `seed` from `offset` on.
 pub fn normal(target: Operand, mean: f32, std: f32, seed: i64, offset: i64) -> Planned {
-    target.expect_type(NUMBERS)?;
     require!(std >= 0.0, "`std` is {std}, but must be 0 or more");
     let (start, mean, std) = (
         [seed as u64, offset as u64],

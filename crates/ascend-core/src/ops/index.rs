@@ -3,7 +3,7 @@
 use super::dense::Dense;
 use super::operand::require;
 use super::rows::{last_len, row};
-use super::types::{NUMBERS, widest};
+use super::types::widest;
 use super::view::View;
 use super::walk::{assign, split};
 use super::{Operand, Plan, Planned, Refusal};
@@ -157,7 +157,6 @@ pub fn scatter(
     reduce: i64,
     out: Operand,
 ) -> Planned {
-    x.expect_type(NUMBERS)?;
     src.expect_type(&[x.dtype])?;
     out.expect_type(&[x.dtype])?;
     out.expect_shape(&x.shape)?;

@@ -4,7 +4,6 @@ use super::dense::Dense;
 use super::operand::require;
 use super::rows::{row, rows};
 use super::tensor::Dims;
-use super::types::FLOATS;
 use super::walk::{assign, split};
 use super::{Operand, Plan, Planned, Scalar};
 use crate::DType::F32;
@@ -25,9 +24,6 @@ pub fn layer_norm(
 ) -> Planned {
     let inputs: Vec<_> = [Some(x), weight, bias].into_iter().flatten().collect();
     let outputs: Vec<_> = [Some(out), mean, rstd].into_iter().flatten().collect();
-    for operand in inputs.iter().chain(&outputs) {
-        operand.expect_type(FLOATS)?;
-    }
     let leading = x.rank().saturating_sub(shape.len());
     let last: Dims = x.shape[leading..].iter().copied().collect();
     require!(

@@ -1,8 +1,9 @@
 //! The operator library: what CANN's `aclnn` operators compute, on the CPU.
 //!
-//! Each public function is an operator's first phase. It checks its operands and returns a
-//! [`Plan`]; [`Plan::check_chip`] holds that against what the chip has, and [`Plan::bind`] makes that a task for a stream. Any operand may
-//! be strided or empty. Results do not depend on the number of threads.
+//! Each public function is an operator's first phase. It is given operands whose types have passed
+//! the operator's row in [`by_chip`], checks the rest, and returns a [`Plan`]; [`Plan::bind`] makes
+//! that a task for a stream. Any operand may be strided or empty.
+//! Results do not depend on the number of threads.
 //!
 //! A plan holds a routine over views. Routines are built from a few parts: `walk` goes through
 //! strided views in tiles and spreads them over the pool, `matrix` copies and converts a tile,
@@ -10,6 +11,7 @@
 
 mod arithmetic;
 mod attention;
+pub mod by_chip;
 mod channels;
 mod convolution;
 mod copy;
@@ -61,6 +63,7 @@ pub use reduce::{cumsum, max, mean, min, sum};
 pub use rotary::rotary;
 pub use rows::{argmax, argmin, log_softmax, rms_norm, softmax};
 pub use scalar::Scalar;
+pub use support::Support;
 pub use tensor::{MAX_RANK, Tensor};
 pub use unary::*;
 pub use window::Window;

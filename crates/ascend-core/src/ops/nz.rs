@@ -7,7 +7,7 @@ use super::tensor::Dims;
 use super::view::View;
 use super::walk::{assign, map};
 use super::{Operand, Plan, Planned, Refusal, Tensor};
-use crate::{DType, simd};
+use crate::simd;
 
 const ROWS: usize = 16;
 const ROW_BYTES: usize = 32;
@@ -56,7 +56,8 @@ impl Fractals {
         Ok(Self { storage, shape })
     }
 
-    fn operand(&self, name: &'static str) -> Operand<'_> {
+    /// Its storage, as the parameter called `name`.
+    pub fn operand(&self, name: &'static str) -> Operand<'_> {
         let tensor = &self.storage;
         Operand { name, tensor }
     }
@@ -99,13 +100,12 @@ fn unpack(nd: &View, nz: &View) {
 
 /// Converts from ND to NZ, or back. The padding becomes zeros.
 pub fn format_cast(src: Formatted, dst: Formatted) -> Planned {
-    use {DType::*, Formatted::*};
+    use Formatted::*;
     let ((Nd(nd), Nz(name, fractals)) | (Nz(name, fractals), Nd(nd))) = (src, dst) else {
         let why = "one of `src` and `dst` must have format NZ, and the other ND";
         return Err(Refusal::Invalid(why.into()));
     };
     let nz = fractals.operand(name);
-    nd.expect_type(&[F32, F16, Bf16, I8, U8, I32, U32])?;
     nz.expect_type(&[nd.dtype])?;
     nd.expect_shape(&fractals.shape)?;
     require!(nd.is_contiguous(), "`{}` must be contiguous", nd.name);

@@ -18,8 +18,9 @@ pub fn sort(
     values: Operand,
     indices: Operand,
 ) -> Planned {
-    x.expect_type(&[F32, F16, Bf16, I8, U8, I16, I32, I64, Bool])?;
-    values.expect_type(NUMBERS)?;
+    if values.dtype != x.dtype {
+        values.expect_type(NUMBERS)?;
+    }
     let axis = x.axis(dim)?;
     first(
         x,
@@ -41,7 +42,6 @@ pub fn top_k(
     values: Operand,
     indices: Operand,
 ) -> Planned {
-    x.expect_type(&[F32, F16, Bf16, F64, I8, U8, I16, I32, I64])?;
     values.expect_type(&[x.dtype])?;
     let axis = x.axis(dim)?;
     let len = x.shape.get(axis).copied().unwrap_or(1);
@@ -78,6 +78,7 @@ fn first(
                 F32 | F16 | Bf16 if is_short => F32,
                 I8 | U8 | I16 | I32 | Bool if is_short => I32,
                 F32 | F16 | Bf16 | F64 => F64,
+                U64 => U64,
                 _ => I64,
             };
             let x = Dense::read(&x, dtype)?;
@@ -93,6 +94,7 @@ fn first(
                         F32 => pick(out, &x, |x, at| short(ordered_f32(x), at), short_place),
                         I32 => pick(out, &x, |x: u32, at| short(x ^ 1 << 31, at), short_place),
                         F64 => pick(out, &x, |x, at| long(ordered_f64(x), at), long_place),
+                        U64 => pick(out, &x, long, long_place),
                         _ => pick(out, &x, |x: u64, at| long(x ^ 1 << 63, at), long_place),
                     }
                     Ok(())

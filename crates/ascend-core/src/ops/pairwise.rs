@@ -2,7 +2,7 @@
 
 use super::arithmetic::{binary, binary_routine, common_type, computed_as, in_type};
 use super::operand::require;
-use super::types::{NUMBERS, is_float, promote, promote_scalar, widest};
+use super::types::{is_float, promote, promote_scalar, widest};
 use super::view::View;
 use super::walk::{assign, map, map_to};
 use super::{Operand, Plan, Planned, Refusal, Scalar, Tensor};
@@ -34,29 +34,22 @@ comparisons! {
 
 /// Whether neither is 0.
 pub fn logical_and(a: Operand, b: Operand, out: Operand) -> Planned {
-    logical(Test::And, a, b, out)
+    test_tensors(Test::And, false, a, b, out)
 }
 
 /// Whether either is not 0.
 pub fn logical_or(a: Operand, b: Operand, out: Operand) -> Planned {
-    logical(Test::Or, a, b, out)
+    test_tensors(Test::Or, false, a, b, out)
 }
 
 /// Whether just one is 0.
 pub fn logical_xor(a: Operand, b: Operand, out: Operand) -> Planned {
-    logical(Test::Xor, a, b, out)
+    test_tensors(Test::Xor, false, a, b, out)
 }
 
 /// Whether `x` is 0.
 pub fn logical_not(x: Operand, out: Operand) -> Planned {
-    x.expect_type(NUMBERS)?;
     test_scalar(Test::Xor, false, x, Scalar::new(Bool, &[1]), out)
-}
-
-fn logical(test: Test, a: Operand, b: Operand, out: Operand) -> Planned {
-    a.expect_type(NUMBERS)?;
-    b.expect_type(NUMBERS)?;
-    test_tensors(test, false, a, b, out)
 }
 
 fn test_tensors(test: Test, swapped: bool, a: Operand, b: Operand, out: Operand) -> Planned {
@@ -258,7 +251,6 @@ fn power(dtype: DType, out: &View, a: &View, b: &View) {
 
 /// Checks the operands of a function of `x` whose result is `dtype`.
 fn expect_like(x: Operand, dtype: DType, out: Operand) -> Result<(), Refusal> {
-    x.expect_type(NUMBERS)?;
     out.expect_to_hold(dtype)?;
     out.expect_shape(&x.shape)
 }

@@ -164,13 +164,6 @@ impl Plan {
         self
     }
 
-    /// Fails unless the chip of the current context has the operator `name` for these operands.
-    pub fn check_chip(&self, name: &str) -> Result<(), Refusal> {
-        let chip = crate::Context::current_chip();
-        let mut operands = self.operands.iter();
-        operands.try_for_each(|operand| chip.check_operator(name, operand.dtype))
-    }
-
     /// The bytes of device memory that the second phase must be given.
     pub fn workspace_size(&self) -> usize {
         self.workspace_size
@@ -181,6 +174,7 @@ impl Plan {
     /// # Safety
     ///
     /// While the task runs, nothing else may write its operands, nor use its outputs or workspace.
+    /// The operands have passed the operator's [`Support::check`](super::Support::check).
     pub unsafe fn bind(
         mut self: Box<Self>,
         name: &'static str,

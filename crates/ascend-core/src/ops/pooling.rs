@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::by_chip::aclnnAvgPool2d;
 use super::floats::{Floats, write_rows};
 use super::operand::require;
-use super::support::check_cube_math;
 use super::types::FLOATS;
 use super::window::{Window, sizes};
 use super::{Image, Operand, Plan, Planned, Refusal};
@@ -60,7 +60,7 @@ pub fn avg_pool(
     cube_math_type: i8,
     Image(out): Image,
 ) -> Planned {
-    check_cube_math(cube_math_type, x.dtype)?;
+    aclnnAvgPool2d.check_cube_math(cube_math_type, x.dtype)?;
     require!(
         x.len() > 0,
         "`{}` has shape {:?}, but must have elements",
@@ -166,7 +166,11 @@ fn pool(
     (identity, join): (f32, impl Fn(f32, f32) -> f32 + Copy + Send + Sync + 'static),
     divisor: Option<f32>,
 ) -> Planned {
-    x.expect_type(FLOATS)?;
+    require!(
+        FLOATS.contains(&x.dtype),
+        "the mock pools no {}: cast to a float",
+        x.dtype
+    );
     out.expect_type(&[x.dtype])?;
     let [height, width] = plane(x)?;
     out.expect_shape(

@@ -9,7 +9,7 @@ use super::matrix::{Buffer, TILE};
 use super::operand::require;
 use super::rows::{last_len, row};
 use super::tensor::{Dims, MAX_RANK};
-use super::types::{NUMBERS, widest};
+use super::types::widest;
 use super::view::View;
 use super::walk::{assign, map, split};
 use super::{Operand, Plan, Planned, Refusal, Scalar};
@@ -78,8 +78,6 @@ fn extreme(op: ReduceOp, x: Operand, dims: &[i64], keep_dims: bool, out: Operand
 
 /// Checks the operands of a reduction.
 fn choose(x: Operand, dims: &[i64], keep_dims: bool, out: Operand) -> Result<Chosen, Refusal> {
-    x.expect_type(NUMBERS)?;
-    out.expect_type(NUMBERS)?;
     let mut chosen = [dims.is_empty(); MAX_RANK];
     for &dim in dims {
         let was_chosen = std::mem::replace(&mut chosen[x.axis(dim)?], true);
@@ -190,7 +188,6 @@ fn stage(op: ReduceOp, dst: &View, src: &View, [len, group, inner]: [usize; 3]) 
 
 /// The running sum along `dim` of `x` as `dtype`.
 pub fn cumsum(x: Operand, dim: i64, dtype: DType, out: Operand) -> Planned {
-    out.expect_type(&[F32, F16, Bf16, F64, I8, U8, I16, I32, I64])?;
     out.expect_type(&[dtype])?;
     out.expect_shape(&x.shape)?;
     let axis = x.axis(dim)?;

@@ -2,13 +2,11 @@
 
 use super::floats::{Floats, write_rows};
 use super::operand::require;
-use super::types::FLOATS;
 use super::{Operand, Plan, Planned, Refusal};
 
 /// `out = x * cos + turned * sin`, where `turned` has `(-b, a)` for each pair `(a, b)` of `x`. In
 /// mode 0 the halves of the last dimension pair up, and in mode 1 neighbours do.
 pub fn rotary(x: Operand, cos: Operand, sin: Operand, mode: i64, out: Operand) -> Planned {
-    x.expect_type(FLOATS)?;
     for operand in [cos, sin, out] {
         operand.expect_type(&[x.dtype])?;
     }

@@ -6,7 +6,7 @@ use super::dense::Dense;
 use super::operand::require;
 use super::scratch::Scratch;
 use super::tensor::Dims;
-use super::types::{FLOATS, REALS, is_float};
+use super::types::{FLOATS, is_float};
 use super::unary::negate;
 use super::view::View;
 use super::walk::{map, split, try_split};
@@ -45,8 +45,6 @@ pub fn log_softmax(x: Operand, dim: i64, out: Operand) -> Planned {
 }
 
 fn softmax_or_log(x: Operand, dim: i64, log: bool, out: Operand) -> Planned {
-    x.expect_type(REALS)?;
-    out.expect_type(REALS)?;
     out.expect_shape(&x.shape)?;
     let axis = x.axis(dim)?;
     let plan = Plan::new([out], [x], move |[out], [x]| {
@@ -95,7 +93,6 @@ fn softmax_f64(values: &mut [f64], log: bool) {
 /// `y = x * rstd * gamma`, where `rstd = 1 / sqrt(mean(x²) + epsilon)` over `gamma`'s dimensions,
 /// which are the last of `x`.
 pub fn rms_norm(x: Operand, gamma: Operand, epsilon: f64, y: Operand, rstd: Operand) -> Planned {
-    x.expect_type(FLOATS)?;
     match x.dtype {
         F32 => gamma.expect_type(&[F32])?,
         half => gamma.expect_type(&[half, F32])?,
@@ -171,7 +168,6 @@ fn reversed(x: &View, dtype: DType) -> Result<Dense, Fault> {
 }
 
 fn search(x: Operand, dim: i64, keep_dim: bool, least: bool, out: Operand) -> Planned {
-    x.expect_type(&[F32, F16, Bf16, F64, I8, U8, I16, I32, I64])?;
     out.expect_type(&[I32, I64])?;
     let axis = x.axis(dim)?;
     let kept = |(index, &len)| {

@@ -8,6 +8,10 @@ pub(super) const FLOATS: &[DType] = &[F32, F16, Bf16];
 pub(super) const REALS: &[DType] = &[F32, F16, Bf16, F64];
 /// What most arithmetic takes.
 pub(super) const NUMBERS: &[DType] = &[F32, F16, Bf16, F64, I8, U8, I16, I32, I64, Bool];
+/// Every type.
+pub(super) const ANY: &[DType] = &[
+    F32, F16, Bf16, F64, I8, U8, I16, U16, I32, U32, I64, U64, Bool,
+];
 
 pub(super) fn is_float(dtype: DType) -> bool {
     matches!(dtype, F32 | F16 | Bf16 | F64)

@@ -29,45 +29,45 @@ enum Gives {
 use Gives::*;
 
 macro_rules! functions {
-    ($($(#[$doc:meta])* $name:ident: $takes:expr, $gives:expr, $source:expr, $double:expr;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident: $gives:expr, $source:expr, $double:expr;)*) => {$(
         $(#[$doc])*
         pub fn $name(x: Operand, out: Operand) -> Planned {
-            function(x, out, $takes, $gives, $source, $double)
+            function(x, out, $gives, $source, $double)
         }
     )*};
 }
 
 functions! {
     /// `e^x`.
-    exp: &[F32, F16, Bf16, F64, I64, Bool], OneOf(REALS), Unit(UnaryOp::Exp), Some(f64::exp);
+    exp: OneOf(REALS), Unit(UnaryOp::Exp), Some(f64::exp);
     /// The natural logarithm.
-    log: NUMBERS, OneOf(REALS), Unit(UnaryOp::Ln), Some(f64::ln);
+    log: OneOf(REALS), Unit(UnaryOp::Ln), Some(f64::ln);
     /// `√x`.
-    sqrt: NUMBERS, OneOf(REALS), Unit(UnaryOp::Sqrt), Some(f64::sqrt);
+    sqrt: OneOf(REALS), Unit(UnaryOp::Sqrt), Some(f64::sqrt);
     /// `1 / √x`.
-    rsqrt: NUMBERS, OneOf(REALS), Library(Function::Rsqrt), Some(|x| x.sqrt().recip());
+    rsqrt: OneOf(REALS), Library(Function::Rsqrt), Some(|x| x.sqrt().recip());
     /// `1 / x`.
-    reciprocal: NUMBERS, OneOf(REALS), Library(Function::Reciprocal), Some(f64::recip);
+    reciprocal: OneOf(REALS), Library(Function::Reciprocal), Some(f64::recip);
     /// The sine.
-    sin: NUMBERS, OneOf(REALS), Library(Function::Sin), Some(f64::sin);
+    sin: OneOf(REALS), Library(Function::Sin), Some(f64::sin);
     /// The cosine.
-    cos: NUMBERS, OneOf(REALS), Library(Function::Cos), Some(f64::cos);
+    cos: OneOf(REALS), Library(Function::Cos), Some(f64::cos);
     /// The hyperbolic tangent.
-    tanh: &[F32, F16, Bf16, I8, U8, I16, I32, I64, Bool], OneOf(FLOATS), Library(Function::Tanh), None;
+    tanh: OneOf(FLOATS), Library(Function::Tanh), None;
     /// `1 / (1 + e^-x)`.
-    sigmoid: NUMBERS, OneOf(REALS), Unit(UnaryOp::Sigmoid), Some(|x| (1.0 + (-x).exp()).recip());
+    sigmoid: OneOf(REALS), Unit(UnaryOp::Sigmoid), Some(|x| (1.0 + (-x).exp()).recip());
     /// `x / (1 + e^-x)`.
-    silu: FLOATS, Same, Unit(UnaryOp::Silu), None;
+    silu: Same, Unit(UnaryOp::Silu), None;
     /// `max(x, 0)`.
-    relu: &[F32, F16, Bf16, I8, U8, I32, I64], Same, Unit(UnaryOp::Relu), None;
+    relu: Same, Unit(UnaryOp::Relu), None;
     /// The magnitude.
-    abs: NUMBERS, Same, Unit(UnaryOp::Abs), Some(f64::abs);
+    abs: Same, Unit(UnaryOp::Abs), Some(f64::abs);
     /// The greatest integer that is no greater.
-    floor: &[F32, F16, Bf16, F64, I8, U8, I16, U16, I32, U32, I64, U64], Same, Library(Function::Floor), Some(f64::floor);
+    floor: Same, Library(Function::Floor), Some(f64::floor);
     /// The least integer that is no less.
-    ceil: REALS, Same, Library(Function::Ceil), Some(f64::ceil);
+    ceil: Same, Library(Function::Ceil), Some(f64::ceil);
     /// The nearest integer, with ties to even.
-    round: &[F32, F16, Bf16, F64, I32, I64], Same, Unit(UnaryOp::Rint), Some(f64::round_ties_even);
+    round: Same, Unit(UnaryOp::Rint), Some(f64::round_ties_even);
 }
 
 /// GELU: exact if `approximate` is 0, and by way of `tanh` if that is 1.
@@ -77,12 +77,11 @@ pub fn gelu(x: Operand, approximate: i64, out: Operand) -> Planned {
         "`approximate` is {approximate}, but must be 0 for the exact form, or 1 for that with tanh"
     );
     let form = [Function::Gelu, Function::GeluTanh][approximate as usize];
-    function(x, out, FLOATS, Same, Library(form), None)
+    function(x, out, Same, Library(form), None)
 }
 
 /// `out = -x`.
 pub fn neg(x: Operand, out: Operand) -> Planned {
-    x.expect_type(&[F32, F16, Bf16, F64, I8, I32, I64])?;
     out.expect_type(NUMBERS)?;
     out.expect_shape(&x.shape)?;
     let plan = Plan::new([out], [x], |[out], [x]| {
@@ -107,12 +106,10 @@ pub(super) fn negate(out: &View, x: &View) {
 fn function(
     x: Operand,
     out: Operand,
-    takes: &[DType],
     gives: Gives,
     source: Source,
     double: Option<fn(f64) -> f64>,
 ) -> Planned {
-    x.expect_type(takes)?;
     match gives {
         Same => out.expect_type(&[x.dtype])?,
         OneOf(types) => out.expect_type(types)?,

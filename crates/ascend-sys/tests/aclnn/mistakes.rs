@@ -51,7 +51,7 @@ fn phase_one_names_the_argument_and_the_rule() {
     );
     invalid(
         call!(rig, aclnnSilu(whole, whole)),
-        "`input` is i32, but must be f32 or f16 or bf16",
+        "`input` is i32, but the 910B1 takes only f32, f16, bf16",
     );
     invalid(
         call!(rig, aclnnInplaceZero(deep)),

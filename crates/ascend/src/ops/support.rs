@@ -2,8 +2,9 @@
 
 use crate::{DType, Device};
 
-/// Whether the device's chip has the operator that CANN calls `name` for `dtype`, provided that any
-/// chip does. A chip that this crate does not know is taken to have everything.
+/// Whether the device's chip has the operator that CANN calls `name` for `dtype`, without rounding
+/// it. A chip that this crate does not know is taken to have everything, and an operator that it does
+/// not know to have each type that the chip can cast.
 ///
 /// ```
 /// # use ascend::{DType, MockBuilder, mock::Chip, ops};

@@ -2,12 +2,11 @@
 
 use super::{multiply, multiply_here, product_shape};
 use crate::DType::*;
+use crate::ops::by_chip::aclnnAddmm;
 use crate::ops::dense::Dense;
 use crate::ops::floats::{Floats, Sheet, update_rows};
 use crate::ops::matrix::Matrix;
 use crate::ops::operand::require;
-use crate::ops::support::check_cube_math;
-use crate::ops::types::FLOATS;
 use crate::ops::walk::try_split;
 use crate::ops::{Operand, Plan, Planned, Refusal, Scalar};
 use crate::simd;
@@ -36,10 +35,7 @@ pub fn addmm(
     out: Operand,
     cube_math_type: i8,
 ) -> Planned {
-    for operand in [bias, a, b, out] {
-        operand.expect_type(FLOATS)?;
-    }
-    check_cube_math(cube_math_type, a.dtype)?;
+    aclnnAddmm.check_cube_math(cube_math_type, a.dtype)?;
     let [_, _, cols] = sizes(a, b, out)?;
     require!(
         out.broadcast(bias)? == out.shape,
@@ -95,7 +91,6 @@ pub fn quantised_matmul(
     [out_scale, out_offset]
         .into_iter()
         .try_for_each(Operand::expect_absent)?;
-    x.expect_type(&[F16, Bf16])?;
     weight.expect_type(&[I8])?;
     for operand in [scale, out].into_iter().chain(offset) {
         operand.expect_type(&[x.dtype])?;

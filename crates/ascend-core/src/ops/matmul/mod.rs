@@ -3,11 +3,10 @@
 mod block;
 mod linear;
 
+use super::by_chip::aclnnMatmul;
 use super::matrix::Matrix;
 use super::operand::require;
-use super::support::check_cube_math;
 use super::tensor::Dims;
-use super::types::FLOATS;
 use super::view::View;
 use super::walk::{Walk, map, parts_for, try_split};
 use super::{Operand, Plan, Planned, Refusal};
@@ -22,10 +21,7 @@ const MAX_RANK: usize = 6;
 ///
 /// Products and sums are in `f32`, whatever lesser precision `cube_math_type` allows.
 pub fn matmul(a: Operand, b: Operand, out: Operand, cube_math_type: i8) -> Planned {
-    for operand in [a, b, out] {
-        operand.expect_type(FLOATS)?;
-    }
-    check_cube_math(cube_math_type, a.dtype)?;
+    aclnnMatmul.check_cube_math(cube_math_type, a.dtype)?;
     out.expect_shape(&product_shape(a, b)?)?;
     let plan = Plan::new([out], [a, b], |[out], [a, b]| {
         let (mut out, mut a, mut b) = (*out, *a, *b);

@@ -2,23 +2,85 @@
 
 use std::ffi::{CStr, c_char};
 
-use ascend_core::DType;
-use ascend_core::ops::{Formatted, Image, Operand, Scalar, Tensor};
+use ascend_core::ops::{Formatted, Image, Operand, Scalar, Support, Tensor};
+use ascend_core::{Chip, DType};
 
-use super::Failure;
 use super::meta::{Described, Stored, known_type};
+use super::{Failure, failure};
 use crate::aclnn::*;
 use crate::*;
 
 /// A C type that stands for a `T`.
-pub(super) trait Argument<T> {
+pub(super) trait Argument<T: Value>: Sized {
     /// The value of the parameter called `name`.
     ///
     /// # Safety
     ///
     /// A handle is null, or live for as long as the value is used.
     unsafe fn read(self, name: &'static str) -> Result<T, Failure>;
+
+    /// As [`Self::read`], if the types of its tensors are among those that `row` gives `chip`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::read`].
+    #[inline]
+    unsafe fn read_for(self, name: &'static str, row: &Support, chip: &Chip) -> Result<T, Failure> {
+        // SAFETY: the caller's promise.
+        let value = unsafe { self.read(name)? };
+        value
+            .tensors()
+            .try_for_each(|tensor| row.check(chip, tensor))
+            .map_err(failure)?;
+        Ok(value)
+    }
 }
+
+/// What an argument is read as.
+pub(super) trait Value {
+    /// The tensors in it.
+    fn tensors(&self) -> impl Iterator<Item = Operand<'_>> {
+        std::iter::empty()
+    }
+}
+
+impl Value for Operand<'_> {
+    fn tensors(&self) -> impl Iterator<Item = Operand<'_>> {
+        std::iter::once(*self)
+    }
+}
+
+impl Value for Image<'_> {
+    fn tensors(&self) -> impl Iterator<Item = Operand<'_>> {
+        self.0.tensors()
+    }
+}
+
+impl Value for Formatted<'_> {
+    fn tensors(&self) -> impl Iterator<Item = Operand<'_>> {
+        std::iter::once(match *self {
+            Self::Nd(operand) => operand,
+            Self::Nz(name, fractals) => fractals.operand(name),
+        })
+    }
+}
+
+impl<T: Value> Value for Option<T> {
+    fn tensors(&self) -> impl Iterator<Item = Operand<'_>> {
+        self.iter().flat_map(T::tensors)
+    }
+}
+
+impl Value for Vec<Operand<'_>> {
+    fn tensors(&self) -> impl Iterator<Item = Operand<'_>> {
+        self.iter().copied()
+    }
+}
+
+impl Value for &[i64] {}
+impl Value for &CStr {}
+impl Value for Scalar {}
+impl Value for DType {}
 
 fn null(name: &str) -> Failure {
     (ACLNN_ERR_PARAM_NULLPTR, format!("`{name}` is null"))
@@ -174,6 +236,8 @@ impl Argument<DType> for aclDataType {
 
 macro_rules! plain {
     ($($type:ty),*) => {$(
+        impl Value for $type {}
+
         impl Argument<$type> for $type {
             unsafe fn read(self, _name: &'static str) -> Result<Self, Failure> {
                 Ok(self)

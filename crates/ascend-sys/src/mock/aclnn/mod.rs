@@ -7,7 +7,7 @@ use std::ffi::{c_char, c_void};
 use std::ptr::NonNull;
 
 use ascend_core::Stream;
-use ascend_core::ops::{self, Plan, Refusal};
+use ascend_core::ops::{self, Plan, Refusal, Support};
 
 use super::{refuse, with_stream};
 use crate::aclnn::*;
@@ -29,7 +29,12 @@ macro_rules! phases {
                         // SAFETY: CANN's contract for the arguments and the two results.
                         unsafe {
                             phase_one(stringify!($name), size, executor, || {
-                                ops::$plan($(Argument::read($param, stringify!($param))?),*).map_err(failure)
+                                // An operator with no row does not compile.
+                                const ROW: &Support = &ops::by_chip::$name;
+                                let chip = ROW.chip().map_err(failure)?;
+                                ops::$plan($(
+                                    $param.read_for(stringify!($param), const { ROW.of_parameter(stringify!($param)) }, chip)?
+                                ),*).map_err(failure)
                             })
                         }
                     }
@@ -74,8 +79,7 @@ unsafe fn phase_one(
         let why = "the place for the workspace's size or for the executor is null";
         return fail(name, (ACLNN_ERR_PARAM_NULLPTR, why.into()));
     }
-    let on_chip = |plan: Box<Plan>| plan.check_chip(name).map(|()| plan).map_err(failure);
-    match plan().and_then(on_chip) {
+    match plan() {
         // SAFETY: the caller's promise.
         Ok(plan) => unsafe {
             size.write(plan.workspace_size() as u64);
