@@ -1,7 +1,9 @@
 //! Kernels as people write them for models, in safe Rust. `cargo run --bin kernels` runs them, and
 //! `cargo run --bin mistakes` shows what the mock says about kernels that are wrong.
 
+pub mod int8_matmul;
 pub mod lora;
+pub mod matmul;
 pub mod mistakes;
 pub mod rms_norm;
 pub mod softmax;

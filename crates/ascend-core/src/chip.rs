@@ -35,6 +35,8 @@ pub struct Chip {
     pub bias_table: usize,
     /// The element types that its cube unit multiplies.
     pub cube_types: &'static [DType],
+    /// Whether the fractals in L0A follow each other down the columns, and not along the rows.
+    pub has_nz_left_operand: bool,
     /// The ids for flags between two pipes, and so the most queue buffers at one position.
     pub pipe_events: usize,
     /// The element types that a copy can combine atomically with those in global memory.
@@ -73,6 +75,7 @@ impl Chip {
         l0c: 128 * KIB,
         bias_table: KIB,
         cube_types: &[F16, Bf16, F32, I8],
+        has_nz_left_operand: false,
         pipe_events: 8,
         atomic_types: &[F32, F16, Bf16, I32, I16, I8],
         max_streams: 1984,
@@ -102,6 +105,7 @@ impl Chip {
         usable_ub: 248 * KIB,
         l0c: 256 * KIB,
         bias_table: 4 * KIB,
+        has_nz_left_operand: true,
         max_notifies: 65535,
         stream_depth: 2014,
         ..*Self::ASCEND_910B1
@@ -121,6 +125,7 @@ impl Chip {
         l0c: 256 * KIB,
         bias_table: 0,
         cube_types: &[F16, I8],
+        has_nz_left_operand: false,
         pipe_events: 8,
         atomic_types: &[F32, F16, I16],
         max_streams: 1024,

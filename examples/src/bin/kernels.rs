@@ -1,7 +1,7 @@
 //! Runs the example kernels on an NPU or on the mock, and compares each with an `f64` reference.
 
 use ascend::prelude::*;
-use ascend_examples::{lora, rms_norm, softmax, sum};
+use ascend_examples::{int8_matmul, lora, matmul, rms_norm, softmax, sum};
 
 fn main() -> ascend::Result<()> {
     let device = Device::new(0)?;
@@ -23,6 +23,14 @@ fn main() -> ascend::Result<()> {
         (
             "LoRA, f16, 64 x 5000, rank 16",
             lora::run::<f16>(stream, blocks, [64, 5000, 16])?.error,
+        ),
+        (
+            "linear, f16, 333 x 777 x 500",
+            matmul::run::<f16>(stream, device.cube_cores(), [333, 777, 500])?.error,
+        ),
+        (
+            "int8 matmul, 333 x 777 x 500",
+            int8_matmul::run(stream, device.cube_cores(), [333, 777, 500])?.error,
         ),
     ] {
         println!("{what:32} {error:.1e}");

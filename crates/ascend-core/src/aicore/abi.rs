@@ -4,6 +4,7 @@ use std::fmt;
 use std::panic::Location;
 
 use super::{Atomic, Bursts, Checked, Core, Event, Issue, Memory, Padding, Unit};
+use super::{Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd};
 use crate::DType;
 
 /// A kernel's code for one block. It must return as soon as a call of the [`Table`] gives `false`.
@@ -259,11 +260,11 @@ table! {
     /// Copies bursts in.
     fn load(dtype: DType, dst: Local, src: &Global, bursts: &Bursts, padding: &Padding) =
         // SAFETY: the table's contract.
-        |core, _| core.allow(bursts).and_then(|()| unsafe { core.load(dtype, dst, src, bursts, padding) });
+        |core, _| core.allow(bursts, dst).and_then(|()| unsafe { core.load(dtype, dst, src, bursts, padding) });
     /// Copies bursts out.
     fn store(dtype: DType, dst: &Global, src: Local, bursts: &Bursts) =
         // SAFETY: the table's contract.
-        |core, _| core.allow(bursts).and_then(|()| unsafe { core.store(dtype, dst, src, bursts) });
+        |core, _| core.allow(bursts, src).and_then(|()| unsafe { core.store(dtype, dst, src, bursts) });
     /// Makes the copies out that follow atomic.
     fn set_atomic(op: Atomic, dtype: DType) = |core, _| core.set_atomic(op, dtype);
     /// Makes them ordinary again.
@@ -286,6 +287,27 @@ table! {
         |core, _| core.memory.write(dtype, dst, index, value);
     /// Runs a vector instruction.
     fn vector(issue: &mut Issue<'_>) = |core, _| core.memory.order.require(Unit::Vector).and_then(|()| core.vector(issue));
+    /// Copies rows in as fractals.
+    fn nd_to_nz(dtype: DType, dst: Local, src: &Global, copy: &NdToNz) =
+        // SAFETY: the table's contract.
+        |core, _| unsafe { core.nd_to_nz(dtype, dst, src, copy) };
+    /// Copies fractals of the unified buffer out as rows.
+    fn nz_to_nd(dtype: DType, dst: &Global, src: Local, copy: &NzToNd) =
+        // SAFETY: the table's contract.
+        |core, _| unsafe { core.nz_to_nd(dtype, dst, src, copy) };
+    /// Copies fractals from L1 to L0A or L0B.
+    fn load_data(dtype: DType, dst: Local, src: Local, load: &FractalLoad) = |core, _| core.load_data(dtype, dst, src, load);
+    /// Copies elements from L1 to the bias table.
+    fn load_bias(to: DType, dst: Local, from: DType, src: Local, count: u64) = |core, _| core.load_bias(to, dst, from, src, count);
+    /// Multiplies two matrices.
+    fn mmad(mmad: &Mmad) = |core, _| core.mmad(mmad);
+    /// Copies sums from L0C to global memory.
+    fn fixpipe(to: DType, dst: &Global, from: DType, src: Local, fix: &Fixpipe) =
+        // SAFETY: the table's contract.
+        |core, _| unsafe { core.fixpipe(to, dst, from, src, fix) };
+    /// Copies fractals of sums from L0C to the unified buffer.
+    fn move_sums(to: DType, dst: Local, from: DType, src: Local, fractals: u64, relu: bool) =
+        |core, _| core.move_sums(to, dst, from, src, fractals, relu);
     /// Prints the first `count` elements of `global`, or else of `local`, under a tag.
     fn dump(dtype: DType, global: Option<&Global>, local: Local, tag: u32, count: u64) =
         // SAFETY: the table's contract.

@@ -191,7 +191,13 @@ impl Core {
     }
 
     /// Refuses `DataCopyPad` on a chip that lacks it.
-    pub(super) fn allow(&self, bursts: &Bursts) -> Checked {
+    pub(super) fn allow(&self, bursts: &Bursts, local: Local) -> Checked {
+        if !bursts.is_plain && local.memory() != Memory::Ub {
+            return Err(format!(
+                "the padded copy does not reach {}; use the plain one",
+                local.memory()
+            ));
+        }
         if bursts.is_plain || self.chip.has("DataCopyPad") {
             return Ok(());
         }

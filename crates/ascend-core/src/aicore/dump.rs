@@ -6,7 +6,7 @@ use half::{bf16, f16};
 
 use super::footprint::Footprint;
 use super::operand::Operand;
-use super::{Access, Checked, Core, Global, Local, Unit, opaque};
+use super::{Access, Checked, Core, Global, Local, Memory, Unit, opaque};
 use crate::DType;
 
 /// A card drops a dump that is longer, unless it has been set up with more room.
@@ -33,7 +33,11 @@ impl Core {
                 let operand = Operand::new("tensor", dtype, local.slice(dtype, 0, count)?)
                     .aligned_to(dtype.size());
                 (
-                    "UB",
+                    match local.memory() {
+                        Memory::L1 => "L1",
+                        Memory::L0C => "L0C",
+                        _ => "UB",
+                    },
                     self.memory.declare(
                         Unit::Scalar,
                         Access::Peek,

@@ -10,6 +10,7 @@ use super::local::{Aligned, Operand, UnifiedBuffer};
 use super::order::UNITS;
 use super::{Access, Checked, Event, Local, Unit};
 use crate::Chip;
+use crate::simd::fractal::Room;
 
 /// The bits of a local offset that count within its memory.
 const OFFSET_BITS: u32 = 24;
@@ -108,6 +109,7 @@ pub(super) struct CubeMemories {
     reads: [Log; UNITS],
     writes: [Log; UNITS],
     is_used: bool,
+    pub(super) room: Room,
 }
 
 impl CubeMemories {

@@ -9,6 +9,7 @@ mod atomic;
 mod blocks;
 mod check;
 mod copy;
+mod cube;
 mod deferred;
 mod dump;
 mod footprint;
@@ -27,6 +28,7 @@ pub use abi::{
 pub use atomic::Atomic;
 pub use blocks::NativeKernel;
 pub use copy::{Bursts, Padding};
+pub use cube::{FRACTAL, Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd, Start, Transpose};
 pub use memories::Memory;
 pub use order::{Event, Unit};
 pub use vector::{A310B, A310P, A910, ElementSet, Form, Instruction, Issue, Repeats, can_cast};

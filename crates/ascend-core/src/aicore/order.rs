@@ -201,6 +201,11 @@ impl Order {
         self.learn(event.to, self.clock(event.from, time));
     }
 
+    /// Makes `to` wait for all accesses of `from` so far.
+    pub(super) fn pass(&mut self, event: Event) {
+        self.wait_until(event, self.now);
+    }
+
     #[inline(always)]
     fn clock(&self, of: Unit, time: u64) -> Clock {
         let known = self.known[of as usize];
@@ -229,13 +234,10 @@ impl Order {
             return Err("the scalar unit orders itself, and a barrier on it is an error".into());
         }
         self.require(unit)?;
-        self.wait_until(
-            Event {
-                from: unit,
-                to: unit,
-            },
-            self.now,
-        );
+        self.pass(Event {
+            from: unit,
+            to: unit,
+        });
         Ok(())
     }
 

@@ -52,6 +52,7 @@ mod arithmetic;
 mod cast;
 mod compare;
 mod copy;
+pub(crate) mod fractal;
 mod functions;
 mod lanes;
 mod math;

@@ -44,6 +44,8 @@ pub(crate) struct Product {
     pub(crate) c: *mut f32,
     /// The elements between two rows of `C`.
     pub(crate) c_step: usize,
+    /// The elements between two blocks of a row of `C`. Those of [`dots`] follow each other.
+    pub(crate) c_block_step: usize,
     pub(crate) rows: usize,
     pub(crate) cols: usize,
     pub(crate) depth: usize,
@@ -95,8 +97,11 @@ pub(super) unsafe fn sweep_panels<S: Simd, T: Float, const ROWS: usize, const BL
     product: Product,
 ) {
     for panel in 0..product.cols / (BLOCKS * LANES) {
-        let c = product.c.wrapping_add(panel * BLOCKS * LANES);
-        let c = |row: usize, i: usize| c.wrapping_add(row * product.c_step + i * LANES);
+        let c = product
+            .c
+            .wrapping_add(panel * BLOCKS * product.c_block_step);
+        let c =
+            |row: usize, i: usize| c.wrapping_add(row * product.c_step + i * product.c_block_step);
         let (mut a, mut b) = (
             product.a,
             product

@@ -57,6 +57,10 @@ pub use handle::{AsKernel, Kernel};
 pub use lang::config::{Depth, Fifo, Fixed, InPlace, QueueConfig};
 pub use lang::copy::{AtomicElement, Rows};
 pub use lang::cpu::CpuSlice;
+pub use lang::cube::{
+    A1, A2, B1, B2, C1, C2, Co1, Co2, CubeElement, CubePosition, CubeShort, CubeSum, Finish,
+    Matmul, Matrix, MatrixBuffer, Nd, Product, StoresAs, Window, layout,
+};
 pub use lang::element::{
     AddsTo, AnyFloat, CastTo, KernelElement, Lane, RoundTo, VectorAddRelu, VectorBits,
     VectorElement, VectorEq, VectorFloat, VectorIndex, VectorInteger, VectorNumber, VectorRelu,
@@ -68,7 +72,7 @@ pub use lang::operators::{Bits, Integer, Number, Scalar, Unsigned};
 pub use lang::pipe::{CubeCore, CubePipe, Pipe, VectorCore};
 pub use lang::queue::{
     Allocated, Computing, Dequeued, Enqueued, Inbound, Outbound, Position, Queue, QueueTensor,
-    VecIn, VecInOut, VecOut,
+    VecIn, VecInOut, VecOut, VectorPosition,
 };
 pub use lang::tile::{Span, Tile, Tiles};
 pub use lang::vector::{Extent, Repeats};

@@ -2,7 +2,7 @@
 
 use ascend::prelude::*;
 use ascend::{MockBuilder, Result};
-use ascend_examples::{Outcome, lora, mistakes, rms_norm, softmax, sum};
+use ascend_examples::{Outcome, int8_matmul, lora, matmul, mistakes, rms_norm, softmax, sum};
 use ascend_tests::{assert_error, both_ways, device};
 
 const BLOCKS: [usize; 3] = [1, 7, 48];
@@ -52,6 +52,27 @@ fn lora_matches_its_reference() {
     let shapes = [[1, 1, 1], [50, 77, 5], [6, 4099, 3]];
     check(lora::run::<f16>, &shapes, 2e-6);
     check(lora::run::<bf16>, &shapes, 2e-6);
+}
+
+/// One row, one column, ragged fractals, and more than a tile each way.
+const PRODUCTS: [[usize; 3]; 5] = [
+    [1, 1, 1],
+    [1, 300, 70],
+    [17, 1, 33],
+    [50, 41, 1700],
+    [261, 135, 200],
+];
+
+#[test]
+fn the_linear_layer_matches_its_reference_in_each_float() {
+    check(matmul::run::<f32>, &PRODUCTS, 1e-5);
+    check(matmul::run::<f16>, &PRODUCTS, 1.02 / 2048.0);
+    check(matmul::run::<bf16>, &PRODUCTS, 1.01 / 256.0);
+}
+
+#[test]
+fn the_int8_matmul_matches_its_reference() {
+    check(int8_matmul::run, &PRODUCTS, 1.01 / 2048.0);
 }
 
 /// Atomics add in no fixed order, so the two ways need not give the same bits.

@@ -93,6 +93,7 @@ fn check_product(
         panel_step: product::panel_width(),
         c: c.as_mut_ptr(),
         c_step: COLS,
+        c_block_step: LANES,
         rows,
         cols: COLS,
         depth: DEPTH,

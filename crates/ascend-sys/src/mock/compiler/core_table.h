@@ -83,6 +83,13 @@ struct Table {
     bool (*readLocal)(void*, Site, uint8_t dtype, Local src, uint64_t index, void* value);
     bool (*writeLocal)(void*, Site, uint8_t dtype, Local dst, uint64_t index, const void* value);
     bool (*vector)(void*, Site, struct Issue* issue);
+    bool (*ndToNz)(void*, Site, uint8_t dtype, Local dst, const Global* src, const struct NdToNz* copy);
+    bool (*nzToNd)(void*, Site, uint8_t dtype, const Global* dst, Local src, const struct NzToNd* copy);
+    bool (*loadData)(void*, Site, uint8_t dtype, Local dst, Local src, const struct FractalLoad* load);
+    bool (*loadBias)(void*, Site, uint8_t to, Local dst, uint8_t from, Local src, uint64_t count);
+    bool (*mmad)(void*, Site, const struct Product* product);
+    bool (*fixpipe)(void*, Site, uint8_t to, const Global* dst, uint8_t from, Local src, const struct Results* results);
+    bool (*moveSums)(void*, Site, uint8_t to, Local dst, uint8_t from, Local src, uint64_t fractals, bool relu);
     bool (*dump)(void*, Site, uint8_t dtype, const Global* global, Local local, uint32_t tag, uint64_t count);
     bool (*trap)(void*, Site, const char* message, size_t len);
 };

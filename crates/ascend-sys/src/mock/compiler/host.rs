@@ -19,6 +19,7 @@ macro_rules! headers {
 headers! {
     "aicpu_api.h",
     "core_table.h",
+    "cube_unit.h",
     "kernel_operator.h",
     "scalar_types.h",
     "vector_unit.h",
@@ -130,7 +131,7 @@ fn build(chip: &Chip, name: &str, text: &str) -> Result<Vec<u8>, Box<dyn StdErro
         fs::write(file(name), text)?;
     }
     let (arch, lacks) = (chip.arch, chip.lacks.join(" "));
-    let of_chip = format!("#define __NPU_ARCH__ {arch}\n#pragma GCC poison {lacks}\n");
+    let of_chip = format!("#pragma GCC poison {lacks}\n");
     fs::write(file("ascend_lists.h"), lists() + &of_chip)?;
     let exports = String::from_iter(kernels_in(text).into_iter().map(export));
     fs::write(file(&source), format!("{text}{exports}"))?;
@@ -140,6 +141,7 @@ fn build(chip: &Chip, name: &str, text: &str) -> Result<Vec<u8>, Box<dyn StdErro
     command
         .current_dir(&folder)
         .args(FLAGS)
+        .arg(format!("-D__NPU_ARCH__={arch}"))
         .arg(&source)
         .arg("-o")
         .arg(&library);

@@ -366,6 +366,7 @@ inline void SetAtomicNone(ASCEND_SITE) { ascend_mock::Call(&ascend_mock::Table::
 
 inline AscendC::TPipe* GetTPipePtr() { return static_cast<AscendC::TPipe*>(ascend_mock::pipe); }
 
+#include "cube_unit.h"
 #include "vector_unit.h"
 
 #define float ascend_mock::Float

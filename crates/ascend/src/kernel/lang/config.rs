@@ -15,7 +15,7 @@ pub(super) mod sealed {
 
         /// The Ascend C of a queue with this template and these positions, for elements of `size` bytes.
         fn spelling(head: &str, _size: usize) -> String {
-            format!("AscendC::{head}, {}>", Self::DEPTH)
+            format!("{head}, {}>", Self::DEPTH)
         }
     }
 }
@@ -58,10 +58,7 @@ impl<const BUFFERS: usize, const LEN: usize> sealed::Config for Fixed<BUFFERS, L
 
     fn spelling(head: &str, size: usize) -> String {
         let bytes = (LEN * size).next_multiple_of(DATA_BLOCK);
-        format!(
-            "AscendC::{head}, {}, &Sizes<{BUFFERS}, {bytes}>>",
-            Self::DEPTH
-        )
+        format!("{head}, {}, &Sizes<{BUFFERS}, {bytes}>>", Self::DEPTH)
     }
 }
 
@@ -70,6 +67,6 @@ impl sealed::Config for InPlace {
     const DEPTH: u32 = 0;
 
     fn spelling(head: &str, _: usize) -> String {
-        format!("InPlaceQueue<AscendC::{head}, 0>>")
+        format!("InPlaceQueue<{head}, 0>>")
     }
 }

@@ -6,6 +6,7 @@
 pub(super) mod config;
 pub(super) mod copy;
 pub(super) mod cpu;
+pub(super) mod cube;
 pub(super) mod element;
 pub(super) mod flags;
 pub mod lanes;

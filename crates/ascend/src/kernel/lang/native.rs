@@ -10,6 +10,7 @@ use std::ptr::NonNull;
 use ascend_core::aicore::{
     self, Atomic, Block, Bursts, Event, Issue, Local, Memory, Padding, Position, Site, Unit, Usage,
 };
+use ascend_core::aicore::{Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd};
 use ascend_core::{Chip, DType};
 
 use super::element::KernelElement;
@@ -166,6 +167,13 @@ impl Handle {
         read_local(dtype: DType, src: Local, index: u64, value: &mut [u8; 8]);
         write_local(dtype: DType, dst: Local, index: u64, value: &[u8; 8]);
         vector(issue: &mut Issue<'_>);
+        nd_to_nz(dtype: DType, dst: Local, src: &aicore::Global, copy: &NdToNz);
+        nz_to_nd(dtype: DType, dst: &aicore::Global, src: Local, copy: &NzToNd);
+        load_data(dtype: DType, dst: Local, src: Local, load: &FractalLoad);
+        load_bias(to: DType, dst: Local, from: DType, src: Local, count: u64);
+        mmad(mmad: &Mmad);
+        fixpipe(to: DType, dst: &aicore::Global, from: DType, src: Local, fix: &Fixpipe);
+        move_sums(to: DType, dst: Local, from: DType, src: Local, fractals: u64, relu: bool);
     }
 
     /// A drop must not unwind. A fault would still be recorded, and end the launch.

@@ -9,7 +9,7 @@ use super::element::KernelElement;
 use super::flags::unit::{Cube, Vector};
 use super::memory::{LocalTensor, ViewMut};
 use super::native::{Arguments, Handle};
-use super::queue::{Position, Queue};
+use super::queue::{Position, Queue, VectorPosition};
 use super::tile::Tiles;
 use crate::kernel;
 use crate::kernel::translate::ty::{Ty, Value};
@@ -154,7 +154,7 @@ impl<'k> Pipe<'k> {
     #[intrinsic(NEW_QUEUE)]
     #[inline]
     #[track_caller]
-    pub fn queue<P: Position, T: KernelElement>(
+    pub fn queue<P: VectorPosition, T: KernelElement>(
         &self,
         buffers: usize,
         len: usize,
@@ -166,7 +166,7 @@ impl<'k> Pipe<'k> {
     #[intrinsic(NEW_QUEUE)]
     #[inline]
     #[track_caller]
-    pub fn deep_queue<P: Position, T: KernelElement, const DEPTH: usize>(
+    pub fn deep_queue<P: VectorPosition, T: KernelElement, const DEPTH: usize>(
         &self,
         buffers: usize,
         len: usize,
@@ -180,7 +180,7 @@ impl<'k> Pipe<'k> {
     )]
     #[inline]
     #[track_caller]
-    pub fn in_place_queue<P: Position, T: KernelElement>(
+    pub fn in_place_queue<P: VectorPosition, T: KernelElement>(
         &self,
         buffers: usize,
         len: usize,
@@ -195,7 +195,12 @@ impl<'k> Pipe<'k> {
     ))]
     #[inline]
     #[track_caller]
-    pub fn fixed_queue<P: Position, T: KernelElement, const BUFFERS: usize, const LEN: usize>(
+    pub fn fixed_queue<
+        P: VectorPosition,
+        T: KernelElement,
+        const BUFFERS: usize,
+        const LEN: usize,
+    >(
         &self,
     ) -> Queue<'k, P, T, Fixed<BUFFERS, LEN>> {
         self.new_queue(BUFFERS, LEN)

@@ -23,9 +23,17 @@ use super::tile::Span;
 use crate::kernel;
 use crate::kernel::translate::ty::{Ty, Value};
 
-/// Where a queue lies in the flow of data: [`VecIn`], [`VecOut`] or [`VecInOut`].
+/// Where a queue lies in the flow of data: [`VecIn`], [`VecOut`], [`VecInOut`], or a
+/// [`CubePosition`](super::cube::CubePosition).
 #[doc(alias = "TPosition")]
 pub trait Position: sealed::Position + 'static {}
+
+/// A position on a vector core.
+#[diagnostic::on_unimplemented(
+    message = "a vector core has no position `{Self}`",
+    note = "it has `VecIn`, `VecOut` and `VecInOut`; the others are those of a `CubeCore`"
+)]
+pub trait VectorPosition: Position {}
 
 /// A position whose tensors are loaded from global memory.
 pub trait Inbound: Position {}
@@ -33,7 +41,7 @@ pub trait Inbound: Position {}
 /// A position whose tensors are stored to global memory.
 pub trait Outbound: Position {}
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Position {
         const POSITION: super::aicore::Position;
         /// How the type of such a queue starts in Ascend C.
@@ -47,11 +55,12 @@ macro_rules! positions {
         pub enum $name {}
 
         impl Position for $name {}
+        impl VectorPosition for $name {}
         $(impl $way for $name {})+
 
         impl sealed::Position for $name {
             const POSITION: aicore::Position = aicore::Position::$name;
-            const HEAD: &str = $head;
+            const HEAD: &str = concat!("AscendC::", $head);
         }
 
         impl<T, C> Deref for QueueTensor<'_, $name, T, $state, C> {

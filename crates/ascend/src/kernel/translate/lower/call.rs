@@ -35,6 +35,10 @@ impl Callee {
         };
         match intrinsic.template.strip_suffix('}')? {
             "{Architecture" => Some(chip.arch.into()),
+            "{Size L1" => Some(chip.l1 as u64),
+            "{Size L0" => Some(chip.l0 as u64),
+            "{Size L0C" => Some(chip.l0c as u64),
+            "{NzLeftOperand" => Some(chip.has_nz_left_operand.into()),
             question => Some(chip.has(question.strip_prefix("{Has ")?).into()),
         }
     }
