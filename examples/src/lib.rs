@@ -5,6 +5,7 @@ pub mod int8_matmul;
 pub mod lora;
 pub mod matmul;
 pub mod mistakes;
+pub mod normalize;
 pub mod rms_norm;
 pub mod softmax;
 pub mod sum;

@@ -108,6 +108,7 @@ impl Chip {
         has_nz_left_operand: true,
         max_notifies: 65535,
         stream_depth: 2014,
+        lacks: &["asc_set_ffts_base_addr"],
         ..*Self::ASCEND_910B1
     };
 
@@ -140,6 +141,8 @@ impl Chip {
             "SetAtomicMax",
             "SetAtomicMin",
             "KERNEL_TYPE_AIV_ONLY",
+            "CrossCoreSetFlag",
+            "asc_set_ffts_base_addr",
             "printf",
             "DataCopyPad",
             "Fixpipe",
@@ -168,8 +171,11 @@ impl Chip {
             "SetAtomicMax",
             "SetAtomicMin",
             "KERNEL_TYPE_AIV_ONLY",
+            "CrossCoreSetFlag",
+            "asc_set_ffts_base_addr",
             "printf",
             "Trap",
+            "SyncAll",
         ],
         ..*Self::ASCEND_310P
     };
@@ -191,6 +197,8 @@ impl Chip {
             "SetAtomicMax",
             "SetAtomicMin",
             "KERNEL_TYPE_AIV_ONLY",
+            "CrossCoreSetFlag",
+            "asc_set_ffts_base_addr",
             "printf",
             "DumpTensor",
             "Trap",
@@ -230,6 +238,11 @@ impl Chip {
     #[inline]
     pub fn is_split(&self) -> bool {
         self.has("KERNEL_TYPE_AIV_ONLY")
+    }
+
+    /// Whether its cores can wait for each other only by counters in global memory.
+    pub fn meets_in_software(&self) -> bool {
+        self.has("SyncAll") && !self.has("CrossCoreSetFlag")
     }
 
     /// Fails unless the chip `has` a feature.

@@ -40,7 +40,8 @@ pub fn expand(root: &Root, mut item: ItemFn, entry: Entry) -> Result<TokenStream
         }
         Entry::AiCpu => (quote!(AiCpu), None, 0),
     };
-    let first = usize::from(core.is_some());
+    let has_team = entry == Entry::Blocks && item.sig.inputs.iter().nth(1).is_some_and(is_team);
+    let first = usize::from(core.is_some()) + usize::from(has_team);
     if let ReturnType::Type(_, ty) = &item.sig.output {
         let advice =
             "write to a `&mut Global<T>`, or use `#[kernel(elementwise)]` or `#[kernel(helper)]`";
@@ -80,10 +81,11 @@ pub fn expand(root: &Root, mut item: ItemFn, entry: Entry) -> Result<TokenStream
     let kernel_type = match inputs.first() {
         Some(FnArg::Typed(input)) if core.is_some() => {
             let ty = &input.ty;
-            quote!(<#ty as #private::Core<'_>>::KERNEL_TYPE)
+            quote_spanned!(ty.span()=> #private::kernel_type(<#ty as #private::Core<'_>>::KERNEL_TYPE, #has_team))
         }
         _ => quote!(#private::KernelType::AivOnly),
     };
+    let team = has_team.then(|| quote!(__packed.team(#kernel_type),));
     let (generics, _, bounds) = sig.generics.split_for_impl();
     let arguments = sig
         .generics
@@ -106,7 +108,7 @@ pub fn expand(root: &Root, mut item: ItemFn, entry: Entry) -> Result<TokenStream
             unsafe extern "C" fn __entry #generics(block: &#private::Block) #bounds {
                 // SAFETY: the core is the caller, and the arguments are taken as they were packed.
                 unsafe {
-                    #private::enter(block, |__packed| __body #arguments(#core #(#unpack),*))
+                    #private::enter(block, |__packed| __body #arguments(#core #team #(#unpack),*))
                 }
             }
 
@@ -127,11 +129,19 @@ pub fn expand(root: &Root, mut item: ItemFn, entry: Entry) -> Result<TokenStream
     })
 }
 
-fn is_core(input: &FnArg) -> bool {
+fn type_name(input: &FnArg) -> Option<String> {
     let FnArg::Typed(input) = input else {
-        return false;
+        return None;
     };
-    last_segment(&input.ty).is_some_and(|last| last.ident.to_string().ends_with("Core"))
+    Some(last_segment(&input.ty)?.ident.to_string())
+}
+
+fn is_core(input: &FnArg) -> bool {
+    type_name(input).is_some_and(|name| name.ends_with("Core"))
+}
+
+fn is_team(input: &FnArg) -> bool {
+    type_name(input).is_some_and(|name| name == "Team")
 }
 
 fn parameter(root: &Root, input: &FnArg, entry: Entry, is_output: bool) -> Result<Parameter> {

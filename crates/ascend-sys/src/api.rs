@@ -120,6 +120,8 @@ macro_rules! with_calls {
                 fn aclrtRegisterCpuFunc(binary: aclrtBinHandle, symbol: *const c_char, name: *const c_char, function: *mut aclrtFuncHandle) -> aclError;
                 /// Frees a binary and its kernels, in the context that loaded it.
                 fn aclrtBinaryUnLoad(binary: aclrtBinHandle) -> aclError;
+                /// Reads the address of the hardware that counts cross-core flags, on an Atlas A2 or A3.
+                fn aclrtGetHardwareSyncAddr(address: *mut *mut c_void) -> aclError;
                 /// Queues a kernel. The packed arguments are in host memory, and are copied.
                 fn aclrtLaunchKernelWithHostArgs(function: aclrtFuncHandle, blocks: u32, stream: aclrtStream, config: *mut aclrtLaunchKernelCfg, args: *mut c_void, args_size: usize, placeholders: *mut aclrtPlaceHolderInfo, placeholder_count: usize) -> aclError;
             }

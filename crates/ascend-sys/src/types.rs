@@ -36,6 +36,8 @@ c_types! {
         aclrtBinHandle = *mut c_void;
         /// Which option of a binary's loading is meant.
         aclrtBinaryLoadOptionType = u32;
+        /// Which option of a launch is meant.
+        aclrtLaunchKernelAttrId = u32;
         /// The direction of a copy.
         aclrtMemcpyKind = u32;
         /// The pages that an allocation may use.
@@ -58,8 +60,6 @@ c_types! {
         aclprofConfig;
         /// Further counters for the profiler. The SDK passes null.
         aclprofAicoreEvents;
-        /// Options of one launch. The SDK passes null.
-        aclrtLaunchKernelCfg;
         /// A pointer argument whose data travels in the argument list. The SDK passes none.
         aclrtPlaceHolderInfo;
     }
@@ -78,8 +78,24 @@ c_types! {
             /// How many there are.
             numOpt: usize,
         }
+        /// One option of a launch.
+        aclrtLaunchKernelAttr {
+            /// Which one.
+            id: aclrtLaunchKernelAttrId,
+            /// A union, whose members all begin at the first word.
+            value: [u32; 4],
+        }
+        /// The options of a launch.
+        aclrtLaunchKernelCfg {
+            /// The first one.
+            attrs: *mut aclrtLaunchKernelAttr,
+            /// How many there are.
+            numAttrs: usize,
+        }
     }
     constants {
+        /// The option that, if 1, starts a launch only once all its cores are free.
+        ACL_RT_LAUNCH_KERNEL_ATTR_SCHEM_MODE: aclrtLaunchKernelAttrId = 1;
         /// The option that says which cores run a binary.
         ACL_RT_BINARY_LOAD_OPT_MAGIC: aclrtBinaryLoadOptionType = 2;
         /// The option that says how a binary for the AI CPU is registered.

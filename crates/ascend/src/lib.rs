@@ -74,7 +74,8 @@ pub mod prelude {
 
     pub use crate::kernel::{AnyFloat, VectorElement, VectorFloat, VectorNumber};
     pub use crate::kernel::{
-        CpuSlice, CubeCore, Global, Kernel, LocalTensor, Repeats, Tile, VecIn, VecOut, VectorCore,
+        CpuSlice, CubeCore, Global, Kernel, LocalTensor, MixedCore, Repeats, Team, Tile, VecIn,
+        VecOut, VectorCore,
     };
     pub use crate::launch;
     pub use crate::{AnyTensor, AsTensorMut, Dispatch, Executor, HostTensor, Plan, Tensor, ops};

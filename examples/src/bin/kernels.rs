@@ -1,7 +1,7 @@
 //! Runs the example kernels on an NPU or on the mock, and compares each with an `f64` reference.
 
 use ascend::prelude::*;
-use ascend_examples::{int8_matmul, lora, matmul, rms_norm, softmax, sum};
+use ascend_examples::{int8_matmul, lora, matmul, normalize, rms_norm, softmax, sum};
 
 fn main() -> ascend::Result<()> {
     let device = Device::new(0)?;
@@ -19,6 +19,15 @@ fn main() -> ascend::Result<()> {
         (
             "sum of squares, f32, 1,000,003",
             sum::run(stream, blocks, 1_000_003)?.error,
+        ),
+        (
+            "unit vector, f32, 1,000,003",
+            normalize::run(
+                stream,
+                blocks.min(normalize::normalize().max_blocks(&device)),
+                1_000_003,
+            )?
+            .error,
         ),
         (
             "LoRA, f16, 64 x 5000, rank 16",

@@ -3,32 +3,12 @@
 use std::fmt;
 use std::panic::Location;
 
-use super::{Atomic, Bursts, Checked, Core, Event, Issue, Memory, Padding, Unit};
+use super::{Atomic, Bursts, Checked, Core, CoreType, Event, Issue, Memory, Padding, Reach, Unit};
 use super::{Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd};
 use crate::DType;
 
 /// A kernel's code for one block. It must return as soon as a call of the [`Table`] gives `false`.
 pub type Entry = unsafe extern "C" fn(&Block);
-
-/// The cores that a kernel is built for, numbered as Ascend C's `KERNEL_TYPE_*` are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum KernelType {
-    /// Each block is a vector core.
-    AivOnly,
-    /// Each block is a cube core.
-    AicOnly,
-}
-
-/// What one core is. On a chip that is not split, each has the units of both.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum CoreType {
-    /// An AIV.
-    Vector,
-    /// An AIC.
-    Cube,
-}
 
 /// What one block of a launch is handed. Its pointers are good until the [`Entry`] returns.
 #[repr(C)]
@@ -41,12 +21,16 @@ pub struct Block {
     pub args: *const u8,
     /// The number of bytes at `args`.
     pub args_len: usize,
-    /// Which block this is.
+    /// Which core this is, of the launch's cores of its type: `GetBlockIdx`.
     pub index: u32,
     /// How many blocks the launch has.
     pub count: u32,
     /// The core that runs it.
     pub core_type: CoreType,
+    /// Which of its block's cores of that type it is.
+    pub sub_index: u32,
+    /// How many those are.
+    pub ratio: u32,
 }
 
 /// Text that lives as long as the process.
@@ -270,7 +254,7 @@ table! {
     /// Makes them ordinary again.
     fn clear_atomic() = |core, _| { core.atomic = None; Ok(()) };
     /// Writes back and drops the scalar unit's cache line that holds `address`; all lines, for null.
-    fn flush(address: *const u8) = |core, _| { core.traffic.flush(address.addr() as u64); Ok(()) };
+    fn flush(address: *const u8) = |core, _| { core.traffic.flush(&mut core.memory.order, address.addr() as u64); Ok(()) };
     /// Writes one element of global memory from the first bytes of `value`.
     fn write_global(dtype: DType, dst: &Global, index: u64, value: &[u8; 8]) =
         // SAFETY: the table's contract.
@@ -312,6 +296,19 @@ table! {
     fn dump(dtype: DType, global: Option<&Global>, local: Local, tag: u32, count: u64) =
         // SAFETY: the table's contract.
         |core, _| unsafe { core.dump(dtype, global, local, tag, count) };
+    /// Tells the core where the hardware counts cross-core flags.
+    fn sync_address(address: u64) = |core, _| super::team::check_address(address);
+    /// Sets a cross-core flag once the earlier work of `unit` has ended.
+    fn signal(reach: Reach, unit: Unit, id: u32) = |core, _| core.signal(reach, unit, id);
+    /// Holds the core until a cross-core flag is set. Like the next two, it may run other cores on
+    /// this thread meanwhile, so the caller must put back what it keeps in thread-locals.
+    fn wait_for_signal(id: u32) = |core, _| core.wait_for_signal(id);
+    /// Waits for all cores of this one's type, or else of both types.
+    fn sync_all(peers_only: bool) = |core, _| core.sync_all(peers_only);
+    /// Waits for the first `count` vector cores, by counters in global memory from `start` on.
+    fn sync_in_software(counters: &Global, start: u64, work: Local, count: u32) =
+        // SAFETY: the table's contract.
+        |core, _| unsafe { core.sync_in_software(counters, start, work, count) };
     /// Ends the launch with a fault. Unlike other text, `message` need live only for the call.
     fn trap(message: *const u8, len: usize) = |core, _| Err(Text { bytes: message, len }.to_string());
 }

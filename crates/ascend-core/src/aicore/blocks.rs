@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::abi::TABLE;
 use super::check::{Touch, find_race};
+use super::team::{self, Failure, Roster};
 use super::{Block, Core, CoreType, Entry, KernelType, Settings, opaque};
 use crate::sync::{Mutex, lock};
 use crate::{Chip, Fault, FaultKind, Kernel, Unit, pool};
@@ -67,8 +68,8 @@ impl Kernel for NativeKernel {
     }
 
     fn unit(&self) -> Unit {
-        match self.kernel_type {
-            KernelType::AivOnly => Unit::VectorCore,
+        match self.kernel_type.cores() {
+            (0, _) => Unit::VectorCore,
             _ => Unit::AiCore,
         }
     }
@@ -88,9 +89,9 @@ impl Kernel for NativeKernel {
             stop,
             touches: Mutex::default(),
         };
-        let result = match blocks {
-            1 => launch.in_turn(0..1),
-            _ => launch.spread().and_then(|()| launch.look_for_race()),
+        let result = match self.kernel_type.is_cooperative() {
+            true => launch.together(),
+            false => launch.apart(),
         };
         // An abort ends a block as a fault does.
         result.or_else(|fault| {
@@ -104,6 +105,50 @@ impl Kernel for NativeKernel {
 }
 
 impl Launch<'_> {
+    /// Runs each block to its end, in any order.
+    #[inline]
+    fn apart(&self) -> Result<(), Fault> {
+        match self.blocks {
+            1 => self.in_turn(0..1),
+            _ => self.spread().and_then(|()| self.look_for_race()),
+        }
+    }
+
+    /// Runs all blocks at once, so that they can wait for each other.
+    #[inline(never)]
+    fn together(&self) -> Result<(), Fault> {
+        let (kernel_type, chip, blocks) = (self.kernel.kernel_type, self.chip, self.blocks);
+        let most = kernel_type.max_blocks_of(chip);
+        if kernel_type.is_mixed() && (blocks as usize > most || !chip.is_split()) {
+            return Err(self.failure(&format!(
+                "with {blocks} blocks of cube and vector cores: the {} runs {} of those at once, \
+                 so a card would hang",
+                chip.model(),
+                if chip.is_split() { most } else { 0 }
+            )));
+        }
+        // A card runs these in rounds, and hangs only if they do wait.
+        if blocks as usize > most {
+            return self.apart();
+        }
+        let roster = Roster::new(kernel_type, blocks);
+        let body = |core: &mut Core, number| {
+            (core.stop, core.traffic.block) = (self.stop, None);
+            self.enter(core, roster.block(number) as u32, roster.place(number))
+        };
+        match team::run(roster, chip, &body) {
+            None => Ok(()),
+            Some(Failure::Core(core, rest)) => {
+                let name = roster.name(core);
+                Err(self.failure(&format!("{name} of {blocks}{rest}")))
+            }
+            Some(Failure::Deadlock(cores)) => Err(self.failure(&format!(
+                "with {blocks} blocks: deadlock. No core can go on, so a card would hang. Each core \
+                 must reach each `sync_all`, and each wait needs a signal that comes first:{cores}\n"
+            ))),
+        }
+    }
+
     /// Works alone for as long as the rest looks short, and looks less and less often.
     fn spread(&self) -> Result<(), Fault> {
         let (blocks, long) = (self.blocks, &self.kernel.long);
@@ -178,30 +223,48 @@ impl Launch<'_> {
 
     fn block(&self, core: &mut Core, index: u32) -> Result<(), Fault> {
         core.traffic.block = (self.blocks > 1).then_some(index);
-        let core_type = match self.kernel.kernel_type {
-            KernelType::AivOnly => CoreType::Vector,
-            KernelType::AicOnly => CoreType::Cube,
+        let core_type = match self.kernel.kernel_type.cores() {
+            (0, _) => CoreType::Vector,
+            _ => CoreType::Cube,
         };
+        self.enter(core, index, (core_type, 0, 1))
+            .map_or(Ok(()), |fault| Err(self.fault(index, &fault)))
+    }
+
+    /// Runs one core of a block, and gives its fault. `place` is as from [`Roster::place`].
+    #[inline(always)]
+    fn enter(
+        &self,
+        core: &mut Core,
+        block: u32,
+        place: (CoreType, usize, usize),
+    ) -> Option<String> {
+        let (core_type, sub_index, ratio) = (place.0, place.1 as u32, place.2 as u32);
         core.open(core_type);
         let block = Block {
             table: &TABLE,
             core,
             args: self.args.as_ptr(),
             args_len: self.args.len(),
-            index,
+            index: block * ratio + sub_index,
             count: self.blocks,
             core_type,
+            sub_index,
+            ratio,
         };
         // SAFETY: the promise of `NativeKernel::new`. Nothing else uses the core meanwhile.
         unsafe { (self.kernel.entry)(&block) };
         core.close()
-            .map_or(Ok(()), |fault| Err(self.fault(index, &fault)))
     }
 
     #[cold]
     fn fault(&self, block: u32, rest: &str) -> Fault {
-        let (name, blocks) = (&self.kernel.name, self.blocks);
-        let message = format!("kernel `{name}`, block {block} of {blocks}{rest}");
+        self.failure(&format!("block {block} of {}{rest}", self.blocks))
+    }
+
+    #[cold]
+    fn failure(&self, rest: &str) -> Fault {
+        let message = format!("kernel `{}`, {rest}", self.kernel.name);
         match self.kernel.unit() {
             Unit::VectorCore => Fault::new(FaultKind::VectorCore, message),
             _ => Fault::new(FaultKind::AiCore, message),

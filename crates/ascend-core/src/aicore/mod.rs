@@ -13,6 +13,7 @@ mod cube;
 mod deferred;
 mod dump;
 mod footprint;
+mod kernel_type;
 mod local;
 mod memories;
 mod opaque;
@@ -20,17 +21,18 @@ mod operand;
 mod order;
 mod pipe;
 mod settings;
+mod team;
 mod vector;
 
-pub use abi::{
-    Block, CoreType, Entry, Global, KernelType, Local, Position, Site, Table, Text, Usage,
-};
+pub use abi::{Block, Entry, Global, Local, Position, Site, Table, Text, Usage};
 pub use atomic::Atomic;
 pub use blocks::NativeKernel;
 pub use copy::{Bursts, Padding};
 pub use cube::{FRACTAL, Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd, Start, Transpose};
+pub use kernel_type::{CoreType, KernelType};
 pub use memories::Memory;
 pub use order::{Event, Unit};
+pub use team::{Reach, SYNC_ADDRESS};
 pub use vector::{A310B, A310P, A910, ElementSet, Form, Instruction, Issue, Repeats, can_cast};
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -57,6 +59,8 @@ pub struct Core {
     settings: Settings,
     /// The running launch's flag for an abort.
     stop: *const AtomicBool,
+    /// Its place in a cooperative launch.
+    member: Option<team::Member>,
     /// The first broken rule, with its line.
     fault: Option<String>,
 }
@@ -71,6 +75,7 @@ impl Core {
             settings,
             stop: std::ptr::null(),
             pipe: pipe::Pipe::default(),
+            member: None,
             fault: None,
         }
     }
@@ -90,7 +95,7 @@ impl Core {
             return Err("the launch was aborted".into());
         }
         if *steps <= limit {
-            return Ok(());
+            return self.member.as_ref().map_or(Ok(()), team::Member::goes_on);
         }
         Err(format!(
             "this loop, or one around it, seems never to end: the block has passed the limit of \

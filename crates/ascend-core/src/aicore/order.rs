@@ -218,9 +218,16 @@ impl Order {
         })
     }
 
+    /// What has ended once the work of `unit` so far has. The scalar unit has issued all of that.
+    pub(super) fn ended_before(&self, unit: Unit) -> Clock {
+        let mut clock = self.clock(unit, self.now);
+        clock[Unit::Scalar as usize] = self.now;
+        clock
+    }
+
     /// The scalar unit issues every instruction, so all pipes wait when it does.
     #[inline(always)]
-    fn learn(&mut self, unit: Unit, clock: Clock) {
+    pub(super) fn learn(&mut self, unit: Unit, clock: Clock) {
         let (units, known) = (self.units, &mut self.known);
         let join = |known: &mut Clock| each_unit(units, |at| known[at] = known[at].max(clock[at]));
         match unit {

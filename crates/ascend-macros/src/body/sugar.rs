@@ -125,6 +125,20 @@ fn for_loop(root: &Root, each: &syn::ExprForLoop) -> Option<Expr> {
 fn branches(root: &Root, choice: &syn::ExprMatch) -> Result<Expr> {
     let span = choice.expr.span();
     let subject = quote_spanned!(span=> __subject);
+    if let [first, second] = &choice.arms[..]
+        && let [Some(first), Some(second)] = [first, second].map(Half::of)
+        && first.name != second.name
+    {
+        let (value, test) = (&choice.expr, first.method("is"));
+        let [first, second] = [first, second].map(|half| {
+            let (take, Half { core, body, .. }) = (half.method("into"), half);
+            quote!({ let #core = #subject.#take(); #body })
+        });
+        return Ok(parse_quote_spanned!(span=> {
+            let #subject = #value;
+            if #subject.#test() #first else #second
+        }));
+    }
     let mut chain = quote_spanned!(span=> { unreachable!() });
     for (from_last, arm) in choice.arms.iter().rev().enumerate() {
         if let Some(attribute) = arm.attrs.first() {
@@ -151,6 +165,35 @@ fn branches(root: &Root, choice: &syn::ExprMatch) -> Result<Expr> {
         .stmts
         .insert(1, Stmt::Expr(Expr::Verbatim(check), None));
     Ok(block.into())
+}
+
+/// An arm such as `MixedCore::Cube(core) => ..`, of the one enum that kernels have.
+struct Half<'a> {
+    name: &'a syn::Ident,
+    core: &'a Pat,
+    body: &'a Expr,
+}
+
+impl<'a> Half<'a> {
+    fn of(arm: &'a syn::Arm) -> Option<Self> {
+        let (Pat::TupleStruct(variant), None) = (&arm.pat, &arm.guard) else {
+            return None;
+        };
+        let mut path = variant.path.segments.iter().rev();
+        let (name, owner) = (&path.next()?.ident, &path.next()?.ident);
+        let core = variant.elems.first()?;
+        let body = &arm.body;
+        (owner.to_string().ends_with("Core") && variant.elems.len() == 1).then_some(Self {
+            name,
+            core,
+            body,
+        })
+    }
+
+    fn method(&self, verb: &str) -> syn::Ident {
+        let name = self.name.to_string().to_lowercase();
+        quote::format_ident!("__{verb}_{name}", span = self.name.span())
+    }
 }
 
 /// Tells the check that [`branches`] makes from syntax that `syn` does not know.

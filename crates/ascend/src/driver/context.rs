@@ -121,6 +121,14 @@ impl Context {
         Ok(value as usize)
     }
 
+    /// Where the hardware counts cross-core flags.
+    pub(crate) fn hardware_sync_address(&self) -> Result<*mut std::ffi::c_void> {
+        let mut address = ptr::null_mut();
+        // SAFETY: the out parameter is valid.
+        unsafe { call!(self, aclrtGetHardwareSyncAddr(&mut address)) }?;
+        Ok(address)
+    }
+
     /// The free and the total bytes of global memory.
     pub(crate) fn memory_info(&self) -> Result<(usize, usize)> {
         let (mut free, mut total) = (0, 0);

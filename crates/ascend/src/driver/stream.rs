@@ -92,7 +92,8 @@ impl RawStream {
     }
 
     /// Queues a kernel. The arguments are copied during the call. `writes` has a bit for each of
-    /// their words that is the address of a buffer that it may write.
+    /// their words that is the address of a buffer that it may write. A batch starts only once all
+    /// its cores are free.
     ///
     /// # Safety
     ///
@@ -104,10 +105,23 @@ impl RawStream {
         blocks: u32,
         packed: &[u8],
         writes: u64,
+        is_batch: bool,
     ) -> Result<()> {
         self.amend_origin(|origin| origin.writes = writes);
         let (arguments, size) = (packed.as_ptr().cast_mut().cast(), packed.len());
-        let (options, placeholders) = (ptr::null_mut(), ptr::null_mut());
+        let (mut options, placeholders) = (ptr::null_mut(), ptr::null_mut());
+        let (mut mode, mut list);
+        if is_batch {
+            mode = aclrtLaunchKernelAttr {
+                id: ACL_RT_LAUNCH_KERNEL_ATTR_SCHEM_MODE,
+                value: [1, 0, 0, 0],
+            };
+            list = aclrtLaunchKernelCfg {
+                attrs: &mut mode,
+                numAttrs: 1,
+            };
+            options = &raw mut list;
+        }
         // SAFETY: the caller's promise, and a kernel stays within its buffers.
         unsafe {
             call!(

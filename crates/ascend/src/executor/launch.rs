@@ -45,11 +45,19 @@ fn record(executor: &Executor, launch: Launch<'_>) -> Result<()> {
             let address = operand.span.address().expose_provenance().to_le_bytes();
             packed[place..][..address.len()].copy_from_slice(&address);
         }
+        if code.kernel_type().is_cooperative() {
+            // SAFETY: as below.
+            return unsafe {
+                code.launch_together(call.stream, blocks, (&packed, writes), |counters, queue| {
+                    call.submit(counters, queue)
+                })
+            };
+        }
         let function = code.function(call.stream.device())?;
         // SAFETY: the arguments were packed for this kernel, and each buffer among them is now an
         // operand of the same length, in the mode that its parameter has.
         call.submit(None, |raw| unsafe {
-            raw.launch(function, blocks, &packed, writes)
+            raw.launch(function, blocks, &packed, writes, false)
         })
     };
     executor.record(name, &operands, Box::new(work))

@@ -155,6 +155,14 @@ impl Code {
         }
     }
 
+    #[inline]
+    pub(crate) fn kernel_type(&self) -> KernelType {
+        match self {
+            Self::Rust(definition, _) => definition.kernel_type,
+            Self::Foreign(foreign) => foreign.kernel_type,
+        }
+    }
+
     pub(super) fn name(&self) -> &str {
         match self {
             Self::Rust(definition, _) => definition.name,

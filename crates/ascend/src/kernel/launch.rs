@@ -1,10 +1,12 @@
 //! `launch!`: checks and packs a kernel's arguments, and hands them to a target.
 
 use std::fmt::Display;
+use std::panic::Location;
 
 use super::argument::{Buffer, Parameter};
 use super::handle::{AsKernel, Code, Kernel, KernelForm};
 use super::packing::{MAX_BYTES, Packer};
+use crate::memory::Span;
 use crate::tensor::STAND_IN;
 use crate::{Error, Result, Stream};
 
@@ -16,7 +18,7 @@ use crate::{Error, Result, Stream};
 ///
 /// # Errors
 ///
-/// If the number of blocks is out of range, an elementwise kernel's buffers differ in length, or a
+/// If the number of blocks is out of range (see [`Kernel::max_blocks`]), an elementwise kernel's buffers differ in length, or a
 /// buffer is another device's or is poisoned. A fault in the kernel comes from the next
 /// synchronise or download.
 #[doc(alias("aclrtLaunchKernel", "cudaLaunchKernel"))]
@@ -73,10 +75,25 @@ impl Launch<'_> {
         if buffers.clone().any(|buffer| buffer.access.is_none()) {
             return Err(refusal(self.code, STAND_IN.into()));
         }
+        if self.code.kernel_type().is_cooperative() {
+            let (arguments, origin) = ((self.packed, self.writes()), Location::caller());
+            // SAFETY: as below.
+            return unsafe {
+                (self.code).launch_together(stream, self.blocks, arguments, |counters, queue| {
+                    let accesses = buffers.filter_map(|buffer| buffer.access);
+                    stream.submit_from(
+                        origin,
+                        accesses.chain(counters.map(Span::update)),
+                        None,
+                        queue,
+                    )
+                })
+            };
+        }
         let function = self.code.function(stream.device())?;
         // SAFETY: the arguments were packed for this kernel, and its buffers are the accesses.
         stream.submit(buffers.filter_map(|buffer| buffer.access), |raw| unsafe {
-            raw.launch(function, self.blocks, self.packed, self.writes())
+            raw.launch(function, self.blocks, self.packed, self.writes(), false)
         })
     }
 }
@@ -165,7 +182,7 @@ fn unequal_lengths(code: &Code, buffers: &[Option<Buffer<'_>>]) -> Error {
 }
 
 #[cold]
-fn refusal(code: &Code, problem: String) -> Error {
+pub(super) fn refusal(code: &Code, problem: String) -> Error {
     Error::Launch {
         kernel: code.name().into(),
         problem,
@@ -181,7 +198,7 @@ macro_rules! launcher {
             #[inline(always)]
             #[track_caller]
             pub fn launch(self, $($argument: $parameter::Argument<'_>),*) -> Result<()> {
-                let packed = &mut Packer::new(self.kernel.code.definition().is_some());
+                let packed = &mut Packer::new(self.kernel.code.definition());
                 let buffers = [$($parameter::bind($argument, packed)?),*];
                 self.finish(packed, &buffers)
             }

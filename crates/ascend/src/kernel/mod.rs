@@ -42,6 +42,7 @@ macro_rules! for_each_length {
 
 mod argument;
 mod compile;
+mod cooperative;
 mod handle;
 mod lang;
 mod launch;
@@ -74,6 +75,7 @@ pub use lang::queue::{
     Allocated, Computing, Dequeued, Enqueued, Inbound, Outbound, Position, Queue, QueueTensor,
     VecIn, VecInOut, VecOut, VectorPosition,
 };
+pub use lang::team::{CrossFlag, MixedCore, Team};
 pub use lang::tile::{Span, Tile, Tiles};
 pub use lang::vector::{Extent, Repeats};
 pub use launch::{BlockCount, Launch, LaunchTarget};
@@ -96,6 +98,7 @@ pub mod __private {
     pub use super::lang::operators::*;
     pub use super::lang::pipe::Core;
     pub use super::lang::print::{hexadecimal, print, printed};
+    pub use super::lang::team::kernel_type;
     pub use super::lang::tile::Sequence;
     pub use super::lang::turns::Turns;
     pub use super::launch::configure;

@@ -1,7 +1,9 @@
 //! Kernels that were not written in Rust.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ascend_core::aicore::KernelType;
 use ascend_sys::{
     ACL_RT_BINARY_MAGIC_ELF_AICORE, ACL_RT_BINARY_MAGIC_ELF_CUBE_CORE,
     ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE,
@@ -24,6 +26,8 @@ struct Shared {
     /// `None` only while it is dropped.
     binary: Option<RawBinary>,
     device: Device,
+    /// The types that its source declares, if that is known.
+    types: BTreeMap<String, Option<KernelType>>,
 }
 
 /// The cores that a binary was compiled for.
@@ -41,6 +45,7 @@ pub enum CoreKind {
 /// A kernel of a module.
 pub(crate) struct Foreign {
     pub(super) name: String,
+    pub(super) kernel_type: KernelType,
     function: RawFunction,
     module: Module,
 }
@@ -55,7 +60,7 @@ impl Module {
     pub unsafe fn load(device: &Device, binary: &[u8], cores: CoreKind) -> Result<Self> {
         // SAFETY: the caller's promise, and `drop` waits for the launches.
         let binary = unsafe { RawBinary::load(&device.0.context, cores as u32, binary.to_vec()) }?;
-        Ok(Self::new(device, binary))
+        Ok(Self::new(device, binary, ""))
     }
 
     /// Compiles Ascend C as a `#[kernel]`'s is, through the cache, and loads it. Errors call it `name`.
@@ -66,23 +71,28 @@ impl Module {
     #[doc(alias("aclrtcCompileProg", "nvrtcCompileProgram"))]
     pub unsafe fn compile(device: &Device, name: &str, source: &str) -> Result<Self> {
         // SAFETY: the caller's promise, and `drop` waits for the launches.
-        Ok(Self::new(device, unsafe {
-            compile::load(
-                device,
-                &compile::Job {
-                    name,
-                    source,
-                    kernel_type: compile::declared_type(source),
-                    is_for_ai_cpu: false,
-                },
-            )
-        }?))
+        Ok(Self::new(
+            device,
+            unsafe {
+                compile::load(
+                    device,
+                    &compile::Job {
+                        name,
+                        source,
+                        kernel_type: compile::declared_type(source),
+                        is_for_ai_cpu: false,
+                    },
+                )
+            }?,
+            source,
+        ))
     }
 
-    fn new(device: &Device, binary: RawBinary) -> Self {
+    fn new(device: &Device, binary: RawBinary, source: &str) -> Self {
         Self(Arc::new(Shared {
             binary: Some(binary),
             device: device.clone(),
+            types: ascend_sys::mock::declared_in(source),
         }))
     }
 
@@ -91,7 +101,9 @@ impl Module {
     /// # Safety
     ///
     /// `S` lists the kernel's parameters, where a scalar takes 4 or 8 bytes. In every launch, the
-    /// kernel stays within its buffers and uses them as `S` says.
+    /// kernel stays within its buffers and uses them as `S` says. One whose cores wait for each other
+    /// gets no more blocks than cores; `launch!` sees to that if the module was compiled from a source
+    /// that declares the kernel's `__mix__` type.
     #[doc(alias("aclrtBinaryGetFunction", "cuModuleGetFunction"))]
     pub unsafe fn kernel<S>(&self, name: &str) -> Result<Kernel<S>> {
         let function = self
@@ -100,7 +112,9 @@ impl Module {
             .as_ref()
             .expect("not dropped")
             .function(name)?;
+        let declared = self.0.types.get(name).copied().flatten();
         Ok(Kernel::of(Code::Foreign(Arc::new(Foreign {
+            kernel_type: declared.unwrap_or(KernelType::AivOnly),
             name: name.into(),
             function,
             module: self.clone(),

@@ -4,6 +4,7 @@
 use ascend_core::DType;
 use half::{bf16, f16};
 
+use super::handle::Definition;
 use super::translate::ty::{Ty, Value};
 
 /// The most bytes of arguments of one launch.
@@ -50,12 +51,14 @@ pub struct Packer {
 }
 
 impl Packer {
+    /// For a `#[kernel]`, or else a module's. A cooperative one's first word is filled in last.
     #[inline]
-    pub(super) fn new(with_lengths: bool) -> Self {
+    pub(super) fn new(definition: Option<&Definition>) -> Self {
+        let is_cooperative = definition.is_some_and(|own| own.kernel_type.is_cooperative());
         Self {
             bytes: [0; MAX_BYTES],
-            len: 0,
-            with_lengths,
+            len: if is_cooperative { 8 } else { 0 },
+            with_lengths: definition.is_some(),
         }
     }
 

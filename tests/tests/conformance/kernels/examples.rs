@@ -2,7 +2,7 @@
 
 use ascend::prelude::*;
 use ascend::{MockBuilder, Result};
-use ascend_examples::{Outcome, int8_matmul, lora, matmul, mistakes, rms_norm, softmax, sum};
+use ascend_examples::{Outcome, int8_matmul, lora, matmul, mistakes, normalize, rms_norm, softmax, sum};
 use ascend_tests::{assert_error, both_ways, device};
 
 const BLOCKS: [usize; 3] = [1, 7, 48];
@@ -73,6 +73,11 @@ fn the_linear_layer_matches_its_reference_in_each_float() {
 #[test]
 fn the_int8_matmul_matches_its_reference() {
     check(int8_matmul::run, &PRODUCTS, 1.01 / 2048.0);
+}
+
+#[test]
+fn the_reduction_over_all_cores_matches_its_reference() {
+    check(normalize::run, &[1, 77, 4097, 200_003], 1e-6);
 }
 
 /// Atomics add in no fixed order, so the two ways need not give the same bits.

@@ -18,23 +18,28 @@ fn a_kernel_prints_as_the_stored_ascend_c() {
     assert_eq!(source, include_str!("add.asc"), "ASCEND_BLESS=1 stores it");
 }
 
-const HEADER: &str =
-    include_str!("../../../../crates/ascend-sys/src/mock/compiler/kernel_operator.h");
+const HEADERS: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../crates/ascend-sys/src/mock/compiler"
+);
 
 /// Whether the host's compiler takes these statements under the header that every kernel is built with.
 fn compiles(statements: &str) -> bool {
     let folder = tempfile::tempdir().unwrap();
     let source = format!(
-        "{HEADER}void Kernel(float x, half h, bfloat16_t b, uint32_t u) {{ {statements}; }}"
+        "#include \"kernel_operator.h\"\nvoid Kernel(float x, half h, bfloat16_t b, uint32_t u) {{ {statements}; }}"
     );
-    for unused in ["ascend_lists.h", "vector_unit.h"] {
-        fs::write(folder.path().join(unused), "").unwrap();
-    }
+    fs::write(folder.path().join("ascend_lists.h"), "").unwrap();
     fs::write(folder.path().join("kernel.cpp"), source).unwrap();
     let mut compiler = Command::new(std::env::var_os("CXX").unwrap_or_else(|| "c++".into()));
-    compiler
-        .current_dir(&folder)
-        .args(["-std=c++17", "-fsyntax-only", "kernel.cpp"]);
+    compiler.current_dir(&folder).args([
+        "-std=c++17",
+        "-fsyntax-only",
+        "-I.",
+        "-I",
+        HEADERS,
+        "kernel.cpp",
+    ]);
     compiler.output().unwrap().status.success()
 }
 

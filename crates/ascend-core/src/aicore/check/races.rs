@@ -32,7 +32,7 @@ impl Use {
     ];
 
     /// Whether the outcome depends on which of two blocks is first.
-    fn conflicts_with(self, other: Self) -> bool {
+    pub(super) fn conflicts_with(self, other: Self) -> bool {
         match (self, other) {
             (Self::Read, Self::Read | Self::Line) | (Self::Line, Self::Read) => false,
             (Self::Atomic(one), Self::Atomic(other)) => one != other,
@@ -40,7 +40,7 @@ impl Use {
         }
     }
 
-    fn verb(self) -> &'static str {
+    pub(super) fn verb(self) -> &'static str {
         match self {
             Self::Read => "reads",
             Self::Line | Self::Write => "writes",

@@ -5,7 +5,8 @@ use super::super::footprint::Footprint;
 use super::super::order::Order;
 use super::super::{Checked, Event, Global, Site, Unit, Usage};
 use super::cache::{Cache, LINE};
-use super::{Log, Stamp, Touch, Use};
+use super::shadow::{Access, Mark};
+use super::{Log, Stamp, Touch, Use, Witness};
 use crate::DType;
 
 /// How many of a block's last touches a new one may continue.
@@ -20,6 +21,8 @@ const WRITERS: [Unit; 2] = [Unit::Mte3, Unit::Fix];
 pub struct Traffic {
     /// The running block, if its launch has others.
     pub block: Option<u32>,
+    /// What takes the accesses instead, in a cooperative launch.
+    pub witness: Option<Box<Witness>>,
     /// Of all blocks that have run on this core since they were last taken.
     touches: Vec<Touch>,
     /// Where the running block's touches start.
@@ -71,7 +74,7 @@ impl Traffic {
         log.push(footprint, end, stamp, || {
             order.known_to_all(searchers, unit)
         });
-        self.record(site, kind, tensor, dtype, footprint);
+        self.record(stamp, (unit, kind), tensor, dtype, footprint);
         Ok(())
     }
 
@@ -124,6 +127,10 @@ impl Traffic {
         if tensor.usage == Usage::Cached {
             self.cache.scalar(site, bytes.clone(), kind == Use::Write)?;
         }
+        let stamp = Stamp {
+            time: order.tick(),
+            site,
+        };
         if kind == Use::Write {
             let line = Footprint::bytes(LINE).at(bytes.start / LINE * LINE);
             if let Some((event, store)) =
@@ -137,26 +144,44 @@ impl Traffic {
                     event.advice()
                 ));
             }
-            self.record(site, Use::Line, tensor, dtype, line);
+            self.record(stamp, (Unit::Scalar, Use::Line), tensor, dtype, line);
         }
-        self.record(site, kind, tensor, dtype, element);
+        self.record(stamp, (Unit::Scalar, kind), tensor, dtype, element);
         Ok(())
     }
 
     /// Writes back and drops the cache's line that holds `address`; every line, for 0.
-    pub fn flush(&mut self, address: u64) {
+    pub fn flush(&mut self, order: &mut Order, address: u64) {
         self.cache.flush(address);
+        if let Some(witness) = &mut self.witness {
+            witness.flush(address, order.tick());
+        }
     }
 
     #[inline]
     fn record(
         &mut self,
-        site: Site,
-        kind: Use,
+        Stamp { time, site }: Stamp,
+        (unit, kind): (Unit, Use),
         tensor: &Global,
         dtype: DType,
         footprint: Footprint,
     ) {
+        if let Some(witness) = &mut self.witness {
+            let mark = Mark {
+                core: witness.core,
+                unit,
+                kind,
+                time,
+                site,
+            };
+            return witness.record(Access {
+                mark,
+                tensor: *tensor,
+                dtype,
+                footprint,
+            });
+        }
         let Some(block) = self.block else { return };
         let touch = Touch::new(block, site, kind, tensor, dtype, footprint);
         let own = &mut self.touches[self.first..];

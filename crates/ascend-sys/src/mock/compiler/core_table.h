@@ -91,6 +91,11 @@ struct Table {
     bool (*fixpipe)(void*, Site, uint8_t to, const Global* dst, uint8_t from, Local src, const struct Results* results);
     bool (*moveSums)(void*, Site, uint8_t to, Local dst, uint8_t from, Local src, uint64_t fractals, bool relu);
     bool (*dump)(void*, Site, uint8_t dtype, const Global* global, Local local, uint32_t tag, uint64_t count);
+    bool (*syncAddress)(void*, Site, uint64_t address);
+    bool (*signal)(void*, Site, uint8_t reach, uint8_t unit, uint32_t id);
+    bool (*waitForSignal)(void*, Site, uint32_t id);
+    bool (*syncAll)(void*, Site, bool peersOnly);
+    bool (*syncInSoftware)(void*, Site, const Global* counters, uint64_t start, Local work, uint32_t count);
     bool (*trap)(void*, Site, const char* message, size_t len);
 };
 
@@ -102,12 +107,22 @@ struct Block {
     uint32_t index;
     uint32_t count;
     uint8_t coreType;
+    uint32_t subIndex;
+    uint32_t ratio;
 };
 
 // Ascend C's calls name no core, so they find theirs here.
 static thread_local const Block* block;
 static thread_local void* pipe;
 static thread_local uint8_t turns;
+
+// While a core waits, others use its thread. This keeps those three on its own stack meanwhile.
+struct Resume {
+    const Block* ownBlock = block;
+    void* ownPipe = pipe;
+    uint8_t ownTurns = turns;
+    ~Resume() { block = ownBlock, pipe = ownPipe, turns = ownTurns; }
+};
 
 // What `printf` is handed for an argument.
 template <typename T>

@@ -1,6 +1,5 @@
 //! Builds Ascend C for the mock, with the host's C++ compiler and our own `kernel_operator.h`.
 
-use std::collections::BTreeMap;
 use std::error::Error as StdError;
 use std::fmt::Write;
 use std::fs;
@@ -9,6 +8,8 @@ use std::sync::LazyLock;
 
 use ascend_core::aicore::{Instruction, KernelType};
 use ascend_core::{Chip, DType};
+
+use super::kernels_in;
 
 macro_rules! headers {
     ($($name:literal,)*) => {
@@ -20,6 +21,7 @@ headers! {
     "aicpu_api.h",
     "core_table.h",
     "cube_unit.h",
+    "cross_core.h",
     "kernel_operator.h",
     "scalar_types.h",
     "vector_unit.h",
@@ -29,13 +31,6 @@ headers! {
 pub(crate) const ENTRY_PREFIX: &str = "ascend_mock_entry_";
 /// Likewise, the symbol of its [`KernelType`].
 pub(crate) const TYPE_PREFIX: &str = "ascend_mock_type_";
-/// How a kernel's own text may give its type.
-const KERNEL_TYPES: &[(&str, KernelType)] = &[
-    ("KERNEL_TYPE_AIV_ONLY", KernelType::AivOnly),
-    ("__vector__", KernelType::AivOnly),
-    ("KERNEL_TYPE_AIC_ONLY", KernelType::AicOnly),
-    ("__cube__", KernelType::AicOnly),
-];
 /// Rust never fuses a multiply and an add, so neither may C++.
 const FLAGS: &[&str] = &[
     "-std=c++17",
@@ -89,35 +84,6 @@ fn export((entry, kernel_type): (String, KernelType)) -> String {
          {{ ascend_mock::Enter({entry}, block); }}\n\
          extern \"C\" __attribute__((visibility(\"default\"))) const uint8_t {TYPE_PREFIX}{entry} = {number};\n"
     )
-}
-
-/// Each function that the source marks `__global__`, with its type.
-pub fn kernels_in(source: &str) -> BTreeMap<String, KernelType> {
-    let code: Vec<_> = source
-        .lines()
-        .filter_map(|line| line.split("//").next())
-        .collect();
-    let code = code.join("\n");
-    // The vendor's compiler infers a type that is not given from the instructions.
-    let inferred = match code.contains("Mmad") {
-        true => KernelType::AicOnly,
-        false => KernelType::AivOnly,
-    };
-    code.split("__global__")
-        .skip(1)
-        .filter_map(|text| {
-            let name = text.split_once('(')?.0.split_whitespace().last()?;
-            let given = KERNEL_TYPES
-                .iter()
-                .filter_map(|row| Some((text.find(row.0)?, row.1)));
-            Some((
-                name.into(),
-                given
-                    .min_by_key(|found| found.0)
-                    .map_or(inferred, |found| found.1),
-            ))
-        })
-        .collect()
 }
 
 fn build(chip: &Chip, name: &str, text: &str) -> Result<Vec<u8>, Box<dyn StdError>> {

@@ -10,6 +10,8 @@
 #define __global__
 #define __vector__
 #define __cube__
+#define __mix__(cubes, vectors)
+#define __schedmode__(mode)
 #define __gm__
 #define GM_ADDR uint8_t*
 #define KERNEL_TASK_TYPE_DEFAULT(type)
@@ -367,6 +369,7 @@ inline void SetAtomicNone(ASCEND_SITE) { ascend_mock::Call(&ascend_mock::Table::
 inline AscendC::TPipe* GetTPipePtr() { return static_cast<AscendC::TPipe*>(ascend_mock::pipe); }
 
 #include "cube_unit.h"
+#include "cross_core.h"
 #include "vector_unit.h"
 
 #define float ascend_mock::Float

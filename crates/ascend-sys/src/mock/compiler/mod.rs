@@ -1,13 +1,15 @@
 //! The run-time compiler. The mock's binaries are shared objects for the host.
 
 mod host;
+mod kernels;
 
 use std::ffi::{CStr, c_char, c_int};
 
 use ascend_core::{Chip, Error};
 
 pub(super) use host::{ENTRY_PREFIX, TYPE_PREFIX};
-pub use host::{compile, compile_for, compiler_version, kernels_in};
+pub use host::{compile, compile_for, compiler_version};
+pub use kernels::{declared_in, kernels_in};
 
 use super::{give, refuse};
 use crate::*;

@@ -44,20 +44,20 @@ impl Architecture {
 
     /// What `bisheng` calls the core that runs such a kernel.
     pub(super) fn core(self, kernel_type: KernelType) -> String {
-        let unit = match kernel_type {
+        let unit = match kernel_type.cores() {
             _ if !self.chip.is_split() => "",
-            KernelType::AivOnly => "-vec",
-            KernelType::AicOnly => "-cube",
+            (0, _) => "-vec",
+            _ => "-cube",
         };
         format!("{}{unit}", self.core)
     }
 
     /// How CANN is told of that core.
     pub(super) fn magic(self, kernel_type: KernelType) -> u32 {
-        match kernel_type {
+        match kernel_type.cores() {
             _ if !self.chip.is_split() => AI_CORE,
-            KernelType::AivOnly => VECTOR_CORE,
-            KernelType::AicOnly => CUBE_CORE,
+            (0, _) => VECTOR_CORE,
+            _ => CUBE_CORE,
         }
     }
 }

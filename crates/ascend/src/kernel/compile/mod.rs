@@ -118,6 +118,12 @@ fn build(backend: Backend, chip: &str, job: &Job<'_>) -> Result<Binary> {
             mock::compile_for(architecture.chip, name, source).map_err(failed)
         });
     }
+    if kernel_type.is_cooperative() && architecture.chip.is_split() {
+        return Err(failed(format!(
+            "a kernel whose cores wait for each other needs `aclrtc`, which marks its type in the \
+             binary. Install CANN's toolkit 8.5 or later, or embed a `Bundle` that was made for {chip}"
+        )));
+    }
     let bisheng = Bisheng::find(backend.api, &architecture.core(kernel_type), is_for_ai_cpu).map_err(|why| {
         failed(format!("{why}. Install CANN's toolkit, or embed a `Bundle` that was made for {chip} from this very version of the kernel"))
     })?;

@@ -18,6 +18,7 @@ pub(super) mod pipe;
 pub(super) mod print;
 pub(super) mod queue;
 pub(super) mod stage;
+pub(super) mod team;
 pub(super) mod tile;
 pub(super) mod turns;
 pub(super) mod vector;

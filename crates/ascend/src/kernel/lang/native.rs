@@ -8,7 +8,8 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
 
 use ascend_core::aicore::{
-    self, Atomic, Block, Bursts, Event, Issue, Local, Memory, Padding, Position, Site, Unit, Usage,
+    self, Atomic, Block, Bursts, Event, Issue, Local, Memory, Padding, Position, Reach, Site, Unit,
+    Usage,
 };
 use ascend_core::aicore::{Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd};
 use ascend_core::{Chip, DType};
@@ -174,6 +175,11 @@ impl Handle {
         mmad(mmad: &Mmad);
         fixpipe(to: DType, dst: &aicore::Global, from: DType, src: Local, fix: &Fixpipe);
         move_sums(to: DType, dst: Local, from: DType, src: Local, fractals: u64, relu: bool);
+        sync_address(address: u64);
+        signal(reach: Reach, unit: Unit, id: u32);
+        wait_for_signal(id: u32);
+        sync_all(peers_only: bool);
+        sync_in_software(counters: &aicore::Global, start: u64, work: Local, count: u32);
     }
 
     /// A drop must not unwind. A fault would still be recorded, and end the launch.

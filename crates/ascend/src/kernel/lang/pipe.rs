@@ -60,7 +60,8 @@ macro_rules! cores {
 
         #[kernel]
         impl<'k> $name<'k> {
-            /// Which block this is, from 0.
+            /// Which block this is, from 0. Where a block has two vector cores, each has its own:
+            /// twice the block's, plus its [`sub_block_index`](Self::sub_block_index).
             #[doc(alias("GetBlockIdx", "blockIdx"))]
             #[intrinsic("static_cast<uint64_t>(AscendC::GetBlockIdx())")]
             #[inline]
@@ -76,6 +77,22 @@ macro_rules! cores {
                 self.handle.block().count as usize
             }
 
+            /// Which of its block's cores of this type it is: 0, or 1 for a second vector core.
+            #[doc(alias = "GetSubBlockIdx")]
+            #[inline]
+            pub fn sub_block_index(&self) -> usize {
+                self.block_index() % self.sub_block_count()
+            }
+
+            /// How many cores of this type a block has: 2 for the vector cores of a
+            /// [`MixedCore<2>`](crate::kernel::MixedCore), and otherwise 1.
+            #[doc(alias("GetSubBlockNum", "GetTaskRatio"))]
+            #[intrinsic("TaskRatio()")]
+            #[inline]
+            pub fn sub_block_count(&self) -> usize {
+                self.handle.block().ratio as usize
+            }
+
             /// The chip's architecture: 2201 for an Atlas A2 or A3, 3510 for a 950, 2002 for a 310P, 3002 for
             /// a 310B and 1001 for a 910A. An `if` that compares it with a number prints only the branch taken.
             #[doc(alias = "__NPU_ARCH__")]
@@ -85,15 +102,16 @@ macro_rules! cores {
                 self.handle.chip().arch
             }
 
-            /// Cuts `len` elements into tiles of `tile_len`, and gives this block's share of them. The
-            /// blocks' shares cover each element once, the ragged end included.
+            /// Cuts `len` elements into tiles of `tile_len`, and gives this core's share of them. The
+            /// cores' shares cover each element once, the ragged end included.
             #[inline]
             #[track_caller]
             pub fn tiles(&self, len: usize, tile_len: usize) -> Tiles {
+                let cores = self.block_count() * self.sub_block_count();
                 if self.has_padded_copy() {
-                    Tiles::share(len, tile_len, self.block_index(), self.block_count())
+                    Tiles::share(len, tile_len, self.block_index(), cores)
                 } else {
-                    Tiles::share_keeping_end(len, tile_len, self.block_index(), self.block_count())
+                    Tiles::share_keeping_end(len, tile_len, self.block_index(), cores)
                 }
             }
 

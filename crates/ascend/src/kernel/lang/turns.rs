@@ -26,6 +26,22 @@ pub(super) fn counting<R>(handle: Handle, block: impl FnOnce() -> R) -> R {
     result
 }
 
+/// While a core waits, others use its thread. This keeps its count on its own stack meanwhile.
+pub(super) struct Aside(Option<Handle>, u64);
+
+impl Aside {
+    pub(super) fn new() -> Self {
+        Self(RUNNING.take(), UNTOLD.take())
+    }
+}
+
+impl Drop for Aside {
+    fn drop(&mut self) {
+        RUNNING.set(self.0);
+        UNTOLD.set(self.1);
+    }
+}
+
 /// The turns of one loop since it last told the core.
 pub struct Turns(u32);
 

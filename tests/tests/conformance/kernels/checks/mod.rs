@@ -8,9 +8,12 @@ macro_rules! at {
 }
 
 mod blocks;
+mod cooperation;
+mod cooperation_cxx;
 mod copies;
 mod cxx;
 mod endless;
+mod mixed;
 mod order;
 mod queues;
 mod settings;

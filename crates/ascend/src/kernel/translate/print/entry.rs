@@ -111,19 +111,27 @@ impl Printer {
     ) -> String {
         let mut parameters = Parameters::default();
         let pipe = parameters.names.variable("pipe");
-        let (pipe_type, kernel_type) = match kernel_type {
-            KernelType::AivOnly => ("Pipe", "AIV_ONLY"),
-            KernelType::AicOnly => ("CubePipe", "AIC_ONLY"),
-        };
+        let has_cubes = kernel_type.cores().0 > 0;
+        let pipe_type = if has_cubes { "CubePipe" } else { "Pipe" };
         let mut lines = vec![format!("generated::{pipe_type} {pipe};")];
         if chip.is_split() {
             lines.insert(
                 0,
-                format!("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{kernel_type});"),
+                format!(
+                    "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{});",
+                    kernel_type.name()
+                ),
             );
         }
         let mut arguments = vec!["{}".to_owned()];
-        for parameter in &body.parameters[1..] {
+        if kernel_type.is_cooperative() {
+            let (address, is_mixed) =
+                (parameters.add("GM_ADDR", "sync_gm"), kernel_type.is_mixed());
+            arguments.push(format!(
+                "generated::Team({address}, {has_cubes}, {is_mixed})"
+            ));
+        }
+        for parameter in &body.parameters[arguments.len()..] {
             let name = self.expr(parameter);
             arguments.push(if parameter.ty.is_plain() {
                 parameters.value(&parameter.ty, &name)

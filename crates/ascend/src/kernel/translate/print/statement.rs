@@ -110,7 +110,11 @@ impl Body<'_> {
             unreachable!("called for an `if`");
         };
         let test = self.printer.expr(test);
-        self.line(&format!("{opening} ({test}) {{"));
+        // These macros bring their own `constexpr` and parentheses.
+        match matches!(&*test, "ASCEND_IS_AIC" | "ASCEND_IS_AIV") {
+            true => self.line(&format!("{opening} {test} {{")),
+            false => self.line(&format!("{opening} ({test}) {{")),
+        }
         self.block(then);
         match &otherwise[..] {
             [] => {}

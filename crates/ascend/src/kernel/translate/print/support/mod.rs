@@ -17,7 +17,9 @@ const FOR_ALL: &str = concat!(
     "\n",
     include_str!("vector.h"),
     "\n",
-    include_str!("cube.h")
+    include_str!("cube.h"),
+    "\n",
+    include_str!("team.h")
 );
 /// These come first on the AI CPU, and replace those of the same name.
 const FOR_AI_CPU: &str = include_str!("ai_cpu.h");
