@@ -171,6 +171,9 @@ macro_rules! table {
     ($($(#[$doc:meta])* fn $name:ident($($arg:ident: $ty:ty),*) = |$core:ident, $site:pat_param| $body:expr;)*) => {
         /// The operations of a core. Each gives `false` if the call broke a rule.
         ///
+        /// In a cooperative launch, `turns`, `signal` and the calls that wait may run other cores on
+        /// the same thread. Their caller must put back what it keeps in thread-locals.
+        ///
         /// # Safety
         ///
         /// A [`Global`] or a message must be valid for its length. Any other mistake is a fault.
@@ -300,8 +303,7 @@ table! {
     fn sync_address(address: u64) = |core, _| super::team::check_address(address);
     /// Sets a cross-core flag once the earlier work of `unit` has ended.
     fn signal(reach: Reach, unit: Unit, id: u32) = |core, _| core.signal(reach, unit, id);
-    /// Holds the core until a cross-core flag is set. Like the next two, it may run other cores on
-    /// this thread meanwhile, so the caller must put back what it keeps in thread-locals.
+    /// Holds the core until a cross-core flag is set.
     fn wait_for_signal(id: u32) = |core, _| core.wait_for_signal(id);
     /// Waits for all cores of this one's type, or else of both types.
     fn sync_all(peers_only: bool) = |core, _| core.sync_all(peers_only);

@@ -90,12 +90,13 @@ impl Core {
     fn turns(&mut self, count: u64) -> Checked {
         let (steps, limit) = (&mut self.memory.steps, self.settings.step_limit);
         *steps = steps.saturating_add(count);
+        let steps = *steps;
         // SAFETY: the block scheduler has pointed it at the flag of the running launch.
         if unsafe { &*self.stop }.load(Relaxed) {
             return Err("the launch was aborted".into());
         }
-        if *steps <= limit {
-            return self.member.as_ref().map_or(Ok(()), team::Member::goes_on);
+        if steps <= limit {
+            return (self.member.as_mut()).map_or(Ok(()), |member| member.give_way(steps));
         }
         Err(format!(
             "this loop, or one around it, seems never to end: the block has passed the limit of \

@@ -29,6 +29,8 @@ pub const SYNC_ADDRESS: u64 = 0xFF75_0000_0000;
 
 /// The steps that a set counts for, for each core that takes part.
 const SET_STEPS: u64 = 512;
+/// The steps after which a core gives way.
+const SLICE: u64 = 1 << 18;
 
 /// The flags that the hardware `SyncAll` is made of.
 const CUBES_MEET: Flag = flag(11, Reach::Peers);
@@ -56,11 +58,27 @@ pub(super) struct Member {
     number: usize,
     /// That of the stack that the core runs on.
     yielder: *const Yielder<(), ()>,
+    /// Its steps when it last gave way.
+    gave_way: u64,
 }
 
 impl Member {
+    /// Lets earlier cores on this thread run now and then, so that a long loop hides no fault of theirs.
+    pub(super) fn give_way(&mut self, steps: u64) -> Checked {
+        if steps - self.gave_way >= SLICE {
+            self.gave_way = steps;
+            self.suspend();
+        }
+        self.goes_on()
+    }
+
+    fn suspend(&self) {
+        // SAFETY: a core is a member only while it runs on the stack that this belongs to.
+        unsafe { &*self.yielder }.suspend(());
+    }
+
     /// Fails if another core has ended the launch. No report shows the message.
-    pub(super) fn goes_on(&self) -> Checked {
+    fn goes_on(&self) -> Checked {
         match self.team.is_cancelled(self.number) {
             true => Err("the launch has failed on another core".into()),
             false => Ok(()),
@@ -250,8 +268,7 @@ impl Core {
             };
             team.halt(&mut state, number, waiting);
             drop(state);
-            // SAFETY: a core is a member only while it runs on the stack that this belongs to.
-            unsafe { &*member.yielder }.suspend(());
+            member.suspend();
         };
         Rc::make_mut(&mut self.witness().known).join(&signal.clock);
         // An answer proves that some of this core's own work has ended.

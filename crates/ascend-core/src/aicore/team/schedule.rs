@@ -57,7 +57,7 @@ pub fn run(roster: Roster, chip: &'static Chip, body: &Body<'_>) -> Option<Failu
 }
 
 impl Launch<'_> {
-    /// One thread's part. It returns only when each fiber that it has made has ended.
+    /// One thread's part: it always runs the earliest of its cores that can go on. It returns only when each fiber that it has made has ended.
     fn work(&self) {
         let (team, roster) = (&*self.team, self.team.roster);
         let mut own = Vec::<(usize, Fiber)>::new();
@@ -106,6 +106,7 @@ impl Launch<'_> {
                     team: team.clone(),
                     number,
                     yielder,
+                    gave_way: 0,
                 });
                 fault = (self.body)(&mut core, number);
                 (core.member, core.traffic.witness) = (None, None);

@@ -148,11 +148,17 @@ inline void Require(bool condition, Site site, const char* problem)
     }
 }
 
+inline void Tell(Site site, uint64_t count)
+{
+    Resume resume;
+    Call(&Table::turns, site, count);
+}
+
 // Counts a turn of a loop. The core is told of 256 at a time, and ends an endless or aborted kernel.
 constexpr bool Turn(const char* file = __builtin_FILE(), uint32_t line = __builtin_LINE())
 {
     if (!__builtin_is_constant_evaluated() && ++turns == 0) {
-        Call(&Table::turns, Site::Here(file, line), 256);
+        Tell(Site::Here(file, line), 256);
     }
     return true;
 }

@@ -38,6 +38,7 @@ void CrossCoreSetFlag(uint16_t flagId, ASCEND_SITE)
 {
     static_assert(modeId <= 2, "the mock has cross-core flags of the modes 0, 1 and 2");
     static_assert(pipe != PIPE_S && pipe != PIPE_ALL, "a cross-core flag is set on one pipe, and not the scalar one");
+    ascend_mock::Resume resume;
     ASCEND_CALL(signal, modeId, pipe, flagId);
 }
 

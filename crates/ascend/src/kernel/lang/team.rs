@@ -212,6 +212,7 @@ where
                 "the scalar unit cannot signal; any other unit's signal follows its work too"
             )
         };
+        let _aside = Aside::new();
         self.handle.signal(flag.reach, U::UNIT, flag.id);
     }
 

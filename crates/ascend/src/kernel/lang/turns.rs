@@ -81,6 +81,7 @@ fn tell(turns: u32) {
     let turns = UNTOLD.take() + u64::from(turns);
     // The host may call a helper function too.
     if let Some(handle) = RUNNING.get() {
+        let _aside = Aside::new();
         handle.turns(turns);
     }
 }
