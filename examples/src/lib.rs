@@ -1,6 +1,7 @@
 //! Kernels as people write them for models, in safe Rust. `cargo run --bin kernels` runs them, and
 //! `cargo run --bin mistakes` shows what the mock says about kernels that are wrong.
 
+pub mod attention;
 pub mod int8_matmul;
 pub mod lora;
 pub mod matmul;

@@ -1,7 +1,7 @@
 //! Runs the example kernels on an NPU or on the mock, and compares each with an `f64` reference.
 
 use ascend::prelude::*;
-use ascend_examples::{int8_matmul, lora, matmul, normalize, rms_norm, softmax, sum};
+use ascend_examples::{attention, int8_matmul, lora, matmul, normalize, rms_norm, softmax, sum};
 
 fn main() -> ascend::Result<()> {
     let device = Device::new(0)?;
@@ -26,6 +26,20 @@ fn main() -> ascend::Result<()> {
                 stream,
                 blocks.min(normalize::normalize().max_blocks(&device)),
                 1_000_003,
+            )?
+            .error,
+        ),
+        (
+            "attention, f16, 4 x 300 x 64",
+            attention::run(
+                stream,
+                device.cube_cores(),
+                attention::Sizes {
+                    heads: 4,
+                    queries: 300,
+                    keys: 300,
+                    width: 64,
+                },
             )?
             .error,
         ),

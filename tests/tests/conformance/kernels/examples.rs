@@ -2,7 +2,9 @@
 
 use ascend::prelude::*;
 use ascend::{MockBuilder, Result};
-use ascend_examples::{Outcome, int8_matmul, lora, matmul, mistakes, normalize, rms_norm, softmax, sum};
+use ascend_examples::{
+    Outcome, attention, int8_matmul, lora, matmul, mistakes, normalize, rms_norm, softmax, sum,
+};
 use ascend_tests::{assert_error, both_ways, device};
 
 const BLOCKS: [usize; 3] = [1, 7, 48];
@@ -78,6 +80,28 @@ fn the_int8_matmul_matches_its_reference() {
 #[test]
 fn the_reduction_over_all_cores_matches_its_reference() {
     check(normalize::run, &[1, 77, 4097, 200_003], 1e-6);
+}
+
+#[test]
+fn flash_attention_matches_its_reference() {
+    let shapes = [
+        [1, 1, 1, 1],
+        [3, 1, 200, 64],
+        [2, 33, 33, 20],
+        [5, 131, 150, 72],
+        [1, 65, 65, 256],
+    ];
+    let run = |stream: &Stream, blocks: usize, [heads, queries, keys, width]: [usize; 4]| {
+        let sizes = attention::Sizes {
+            heads,
+            queries,
+            keys,
+            width,
+        };
+        attention::run(stream, blocks.min(stream.device().cube_cores()), sizes)
+    };
+    // The weights are rounded to f16, and the values reach 4.
+    check(run, &shapes, 4.0 / 2048.0);
 }
 
 /// Atomics add in no fixed order, so the two ways need not give the same bits.

@@ -1,7 +1,6 @@
 //! The generated Ascend C as text.
 
 use std::fs;
-use std::process::Command;
 
 use ascend::MockBuilder;
 use ascend::prelude::*;
@@ -18,29 +17,12 @@ fn a_kernel_prints_as_the_stored_ascend_c() {
     assert_eq!(source, include_str!("add.asc"), "ASCEND_BLESS=1 stores it");
 }
 
-const HEADERS: &str = concat!(
-    env!("CARGO_MANIFEST_DIR"),
-    "/../crates/ascend-sys/src/mock/compiler"
-);
-
 /// Whether the host's compiler takes these statements under the header that every kernel is built with.
 fn compiles(statements: &str) -> bool {
-    let folder = tempfile::tempdir().unwrap();
-    let source = format!(
-        "#include \"kernel_operator.h\"\nvoid Kernel(float x, half h, bfloat16_t b, uint32_t u) {{ {statements}; }}"
-    );
-    fs::write(folder.path().join("ascend_lists.h"), "").unwrap();
-    fs::write(folder.path().join("kernel.cpp"), source).unwrap();
-    let mut compiler = Command::new(std::env::var_os("CXX").unwrap_or_else(|| "c++".into()));
-    compiler.current_dir(&folder).args([
-        "-std=c++17",
-        "-fsyntax-only",
-        "-I.",
-        "-I",
-        HEADERS,
-        "kernel.cpp",
-    ]);
-    compiler.output().unwrap().status.success()
+    let parameters = "float x, half h, bfloat16_t b, uint32_t u";
+    let source =
+        format!("#include \"kernel_operator.h\"\nvoid Kernel({parameters}) {{ {statements}; }}");
+    ascend_sys::mock::compile("kernel", &source).is_ok()
 }
 
 #[test]

@@ -208,6 +208,7 @@ fn cases(
         10 => {
             team.sync_all();
             filled(&stores, 1.0, 8).store_add(out, 128..136); // atomic
+            pipe.barrier_all();
             if !wrong {
                 team.sync_all();
             }
