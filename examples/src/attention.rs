@@ -91,7 +91,6 @@ struct Flags<'k> {
     mixed: CrossFlag<'k>,
 }
 
-// ANCHOR: kernel
 /// `out = softmax(q kᵀ * scale + causal mask) v`. For each block, `scores` and `weights` have a tile,
 /// and `mix` has 64 rows of 256.
 #[kernel]
@@ -127,7 +126,6 @@ pub fn attention(
         }
     }
 }
-// ANCHOR_END: kernel
 
 /// The cube core's half.
 #[kernel(helper)]

@@ -4,7 +4,6 @@ use ascend::prelude::*;
 
 use crate::{Outcome, exact, noise};
 
-// ANCHOR: kernel
 /// The elements of `shares` for each block: one data block, the least that every chip stores alone.
 pub const SLOT: usize = 8;
 
@@ -53,7 +52,6 @@ pub fn normalize(
         ys.deque().store(y, tile);
     }
 }
-// ANCHOR_END: kernel
 
 /// Runs it on noise.
 pub fn run(stream: &Stream, blocks: usize, len: usize) -> ascend::Result<Outcome<f32>> {

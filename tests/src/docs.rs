@@ -16,6 +16,7 @@ pages! {
     elementwise: "book/src/elementwise.md",
     ai_cpu: "book/src/ai-cpu.md",
     instructions: "book/src/instructions.md",
+    cooperation: "book/src/cooperation.md",
     queues: "book/src/queues.md",
     kernel_faults: "book/src/kernel-faults.md",
     tensors: "book/src/tensors.md",

@@ -144,7 +144,7 @@ impl Launch<'_> {
             }
             Some(Failure::Deadlock(cores)) => Err(self.failure(&format!(
                 "with {blocks} blocks: deadlock. No core can go on, so a card would hang. Each core \
-                 must reach each `sync_all`, and each wait needs a signal that comes first:{cores}\n"
+                 must reach each `sync_all`, and each wait needs a signal that comes first:{cores}"
             ))),
         }
     }

@@ -3,7 +3,9 @@
 use fastrand::Rng;
 
 use super::super::footprint::Footprint;
-use super::super::{Atomic, Global, Site, Usage};
+use super::super::order::UNITS;
+use super::super::{Atomic, Global, Site, Unit, Usage};
+use super::shadow::{Access, Mark};
 use super::*;
 use crate::DType;
 
@@ -92,15 +94,24 @@ fn unwritten_bytes_follow_writes_and_lanes() {
     }
 }
 
-fn touch(block: u32, kind: Use, footprint: Footprint) -> Touch {
-    let (address, name, usage) = (std::ptr::null_mut(), "".into(), Usage::Cached);
-    let tensor = Global {
-        address,
+fn everything() -> Global {
+    Global {
+        address: std::ptr::null_mut(),
         len: u64::MAX,
-        name,
-        usage,
-    };
-    Touch::new(block, Site::UNKNOWN, kind, &tensor, DType::U8, footprint)
+        name: "".into(),
+        usage: Usage::Cached,
+    }
+}
+
+fn touch(block: u32, kind: Use, footprint: Footprint) -> Touch {
+    Touch::new(
+        block,
+        Site::UNKNOWN,
+        kind,
+        &everything(),
+        DType::U8,
+        footprint,
+    )
 }
 
 #[test]
@@ -164,4 +175,74 @@ fn columns_are_swept_without_a_look_at_each_row() {
         Footprint::bytes(1).at((1000 << 39) + 77),
     ));
     assert_eq!(find_race(&mut touches).map(|race| race.0), Some(77));
+}
+
+/// Three cores copy, and hand each other what one of their pipes has done.
+#[test]
+fn the_shadow_finds_a_race_exactly_if_two_unordered_accesses_share_a_byte() {
+    let (mut random, mut races) = (Rng::with_seed(7), 0);
+    for _ in 0..5000 {
+        let (shadow, mut all) = (Shadow::default(), Vec::<Access>::new());
+        let (mut clocks, mut expected) = (vec![Clock::new(3); 3], false);
+        // For each core and pipe, the work that a signal from there would cover.
+        let mut covered = [[[0; UNITS]; UNITS]; 3];
+        for time in 1..random.u64(2..12) {
+            let (core, kinds) = (
+                random.usize(..3),
+                [Use::Read, Use::Write, Use::Atomic(Atomic::Add)],
+            );
+            let kind = kinds[random.usize(..3)];
+            let unit = if kind == Use::Read {
+                Unit::Mte2
+            } else {
+                Unit::Mte3
+            };
+            // A store follows its own core's loads, as the check within a core demands.
+            covered[core][unit as usize][Unit::Mte2 as usize] = time;
+            covered[core][unit as usize][unit as usize] = time;
+            // These cross the end of a page.
+            let footprint = Footprint::bytes(random.u64(1..9))
+                .repeated(random.u64(1..4), 12)
+                .at((64 << 10) - 30 + random.u64(..40));
+            let shares_a_byte =
+                |old: &Access| bytes(old.footprint).any(|at| bytes(footprint).any(|new| new == at));
+            expected |= all.iter().any(|old| {
+                let Mark {
+                    core: other,
+                    unit,
+                    time,
+                    ..
+                } = old.mark;
+                other != core
+                    && old.mark.kind.conflicts_with(kind)
+                    && !clocks[core].has_seen(other, unit, time)
+                    && shares_a_byte(old)
+            });
+            let (site, dtype) = (Site::UNKNOWN, DType::U8);
+            let access = Access {
+                mark: Mark {
+                    core,
+                    unit,
+                    kind,
+                    time,
+                    site,
+                },
+                tensor: everything(),
+                dtype,
+                footprint,
+            };
+            shadow.visit(&access, &clocks[core], &clocks[core]);
+            all.push(access);
+            for _ in 0..random.u8(..5) {
+                let from = [Unit::Mte2, Unit::Mte3][random.usize(..2)];
+                let signal = clocks[core]
+                    .clone()
+                    .with(core, covered[core][from as usize]);
+                clocks[random.usize(..3)].join(&signal);
+            }
+        }
+        assert_eq!(shadow.race(|core| core.to_string()).is_some(), expected);
+        races += u32::from(expected);
+    }
+    assert!((500..4500).contains(&races), "{races}");
 }

@@ -22,7 +22,7 @@ const LAST_ID: usize = 10;
 /// use ascend::prelude::*;
 ///
 /// #[kernel]
-/// fn pass_on(core: VectorCore, team: Team, slots: &mut Global<i32>) {
+/// fn pass_on(_core: VectorCore, team: Team, slots: &mut Global<i32>) {
 ///     let (own, next) = (team.block(), (team.block() + 1) % team.blocks());
 ///     slots.set(16 * own, own as i32);
 ///     team.sync_all();
