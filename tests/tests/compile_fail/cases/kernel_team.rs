@@ -5,7 +5,7 @@ use ascend::prelude::*;
 fn vector_work_on_the_cube_core(core: MixedCore, _team: Team) {
     match core {
         MixedCore::Cube(core) => {
-            core.pipe().buffer::<f32>(8);
+            core.pipe().queue::<VecIn, f32>(1, 8);
         }
         MixedCore::Vector(_core) => {}
     }
@@ -15,8 +15,5 @@ fn vector_work_on_the_cube_core(core: MixedCore, _team: Team) {
 fn signal_from_the_other_cores_unit(core: VectorCore, team: Team) {
     core.pipe().signal::<Fix>(team.peer_flag(0));
 }
-
-#[kernel]
-fn no_team(_core: MixedCore) {}
 
 fn main() {}

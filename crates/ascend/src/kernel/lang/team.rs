@@ -230,6 +230,15 @@ where
 /// One core of a block that has a cube core and `VECTORS` vector cores, 1 or 2. It is the kernel's
 /// first parameter, and a [`Team`] is the second. All of them run the kernel, and a `match` gives each
 /// its own half, with only its own instructions.
+///
+/// ```compile_fail,E0080
+/// use ascend::prelude::*;
+///
+/// #[kernel]
+/// fn without_a_team(_core: MixedCore) {}
+///
+/// without_a_team();
+/// ```
 #[doc(alias("__mix__", "KERNEL_TYPE_MIX_AIC_1_2", "ASCEND_IS_AIC", "ASCEND_IS_AIV"))]
 pub enum MixedCore<'k, const VECTORS: usize = 2> {
     /// The block's cube core.
