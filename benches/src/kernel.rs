@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use ascend::prelude::*;
-use ascend_examples::softmax;
+use ascend_examples::{matmul, softmax};
 use serde_json::json;
 
 use crate::measure::{Measurement, compare, per_step};
@@ -29,6 +29,11 @@ pub const ROWS: &[Row] = &[
         name: "softmax_kernel",
         target: 2.0,
         measure: softmax_kernel,
+    },
+    Row {
+        name: "cube_matmul",
+        target: 0.8,
+        measure: cube_matmul,
     },
 ];
 
@@ -126,6 +131,42 @@ fn softmax_kernel() -> Result<Measurement> {
         per_step(repeats, launch, || stream.synchronize())
     };
     compare(15, ours, "candle", peer)
+}
+
+/// Ours also adds a bias and applies ReLU, which the peer is spared.
+fn cube_matmul() -> Result<Measurement> {
+    let (side, repeats) = (1024, 3);
+    let device = Device::mock()?;
+    let (stream, blocks) = (device.stream()?, device.cube_cores());
+    let error = matmul::run::<f16>(&stream, blocks, [side; 3])?.error;
+    ensure!(error < 1e-3, "our product is off by {error}");
+
+    // The peer makes the same values, whose sums are exact in `f16`, and reports the sum of them all.
+    let bits = |period: usize| {
+        Vec::from_iter((0..side * side).map(|index| f16::from(u8::from(index % period < 2))))
+    };
+    let (x, w) = (bits(5), bits(7));
+    let column = |at: usize| {
+        x[at..]
+            .iter()
+            .step_by(side)
+            .map(|x| x.to_f64())
+            .sum::<f64>()
+    };
+    let rows = w
+        .chunks(side)
+        .map(|row| row.iter().map(|w| w.to_f64()).sum::<f64>());
+    let total = rows.enumerate().map(|(at, sum)| column(at) * sum).sum();
+    let peer = child::candle("matmul", json!({"side": side, "repeats": repeats}), total);
+
+    let (x, w, bias) = (stream.upload(&x)?, stream.upload(&w)?, stream.zeros(side)?);
+    let mut y = stream.zeros(side * side)?;
+    let ours = || {
+        let launch = || launch!(matmul::linear::<f16><<<blocks, &stream>>>(&x, &w, &bias, &mut y, [side; 3]));
+        per_step(repeats, launch, || stream.synchronize())
+    };
+    let times = compare(15, ours, "candle", peer)?;
+    Ok(times.into_rate(2.0 * (side as f64).powi(3) / 1e9, "GFLOP/s"))
 }
 
 /// Oclgrind with its check for data races, or `None` and a line on how to install it.

@@ -18,6 +18,7 @@ pages! {
     instructions: "book/src/instructions.md",
     cooperation: "book/src/cooperation.md",
     queues: "book/src/queues.md",
+    cube: "book/src/cube.md",
     kernel_faults: "book/src/kernel-faults.md",
     tensors: "book/src/tensors.md",
     operators: "book/src/operators.md",

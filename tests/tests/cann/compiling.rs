@@ -249,6 +249,20 @@ fn a_module_takes_bare_pointers_and_outlives_its_queued_launches() {
 }
 
 #[test]
+fn a_cube_kernel_is_compiled_for_the_cube_cores() {
+    let prepare = |libraries: &Path, command: &mut Command| {
+        with_only_bisheng(libraries, command);
+        recording_runs(libraries, command);
+    };
+    on_machine(prepare, || {
+        let outcome = ascend_examples::int8_matmul::run(&Device::new(0)?.stream()?, 2, [3, 5, 7])?;
+        assert!(outcome.error < 1e-3);
+        assert_eq!(runs(), ["dav-c220-cube"]);
+        Ok(())
+    });
+}
+
+#[test]
 fn threads_that_race_to_a_first_launch_compile_once_even_with_no_cache() {
     let prepare = |libraries: &Path, command: &mut Command| {
         with_only_bisheng(libraries, command);

@@ -30,9 +30,31 @@ fn softmax(parameters: &Value) -> Result<Case> {
     }))
 }
 
+/// The result is the sum of the product's elements.
+fn matmul(parameters: &Value) -> Result<Case> {
+    let size = |name: &str| parameters[name].as_u64().ok_or(format!("no {name}"));
+    let (side, repeats) = (size("side")? as usize, size("repeats")?);
+    let bits = |period: usize| {
+        let values = (0..side * side).map(|index| u8::from(index % period < 2));
+        let matrix = Tensor::from_iter(values, &Device::Cpu)?.reshape((side, side))?;
+        matrix.to_dtype(DType::F16)
+    };
+    let (x, w) = (bits(5)?, bits(7)?);
+    Ok(Box::new(move || {
+        let start = Instant::now();
+        for _ in 1..repeats {
+            x.matmul(&w)?;
+        }
+        let y = x.matmul(&w)?;
+        let seconds = start.elapsed().as_secs_f64() / repeats as f64;
+        Ok((seconds, y.to_dtype(DType::F64)?.sum_all()?.to_scalar()?))
+    }))
+}
+
 fn main() -> Result<()> {
     let case = match &std::env::args().collect::<Vec<_>>()[1..] {
         [case, parameters] if case == "softmax" => softmax(&parameters.parse()?)?,
+        [case, parameters] if case == "matmul" => matmul(&parameters.parse()?)?,
         other => return Err(format!("no such case: {other:?}").into()),
     };
     println!("ready");

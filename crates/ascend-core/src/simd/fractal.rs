@@ -69,13 +69,28 @@ impl Room {
 /// # Safety
 /// The operands must be valid, in whole lines of `A` and whole fractals of `B`, and `C` aligned.
 pub(crate) unsafe fn multiply(room: &mut Room, all: &FractalProduct) {
+    // SAFETY: the caller's promise.
+    unsafe { multiply_by(product::sweep, product::panel_width(), room, all) }
+}
+
+/// A [`product::sweep`].
+type Sweep = unsafe fn(&Product);
+
+/// # Safety
+/// As for [`multiply`]. The panels of `sweep` have `width` columns.
+pub(super) unsafe fn multiply_by(
+    sweep: Sweep,
+    width: usize,
+    room: &mut Room,
+    all: &FractalProduct,
+) {
     let FractalProduct {
         dtype,
         strips,
         strip_step,
         ..
     } = *all;
-    let (size, width) = (dtype.size(), product::panel_width());
+    let size = dtype.size();
     let (per_line, cols) = (LINE / size, (strips * LANES).next_multiple_of(width));
     // The other strips are summed aside: integers, and those that do not fill a panel.
     let direct = match dtype {
@@ -115,7 +130,7 @@ pub(crate) unsafe fn multiply(room: &mut Room, all: &FractalProduct) {
                 let rows = SWEEP_ROWS.min(all.rows - row);
                 widen_rows(dtype, a, all.a, row..row + rows, skipped..skipped + parts);
                 let c = all.c.add(row * LANES);
-                let sweep = Product {
+                let whole = Product {
                     a,
                     b: b.cast(),
                     b_type: DType::F32,
@@ -129,15 +144,15 @@ pub(crate) unsafe fn multiply(room: &mut Room, all: &FractalProduct) {
                     depth,
                     accumulate,
                 };
-                product::sweep(&sweep);
+                sweep(&whole);
                 if direct < strips {
                     let rest = Product {
                         b: b.add(direct * LANES / width * panel_step).cast(),
                         c: c.add(direct * strip_step),
                         cols: cols - direct * LANES,
-                        ..sweep
+                        ..whole
                     };
-                    sweep_aside(&rest, aside, strips - direct, dtype == DType::I8);
+                    sweep_aside(sweep, &rest, aside, strips - direct, dtype == DType::I8);
                 }
             }
         }
@@ -156,7 +171,13 @@ impl Fractals {
 ///
 /// # Safety
 /// As for [`product::sweep`], but for that. `aside` has room for the product's rows and columns.
-unsafe fn sweep_aside(product: &Product, aside: *mut f32, strips: usize, is_integer: bool) {
+unsafe fn sweep_aside(
+    sweep: Sweep,
+    product: &Product,
+    aside: *mut f32,
+    strips: usize,
+    is_integer: bool,
+) {
     let len = product.rows * LANES;
     let places = |strip: usize| {
         (
@@ -172,7 +193,7 @@ unsafe fn sweep_aside(product: &Product, aside: *mut f32, strips: usize, is_inte
                 .map(places)
                 .for_each(|(c, sums)| sums.copy_from_nonoverlapping(c, len));
         }
-        product::sweep(&Product {
+        sweep(&Product {
             c: aside,
             c_block_step: len,
             accumulate,

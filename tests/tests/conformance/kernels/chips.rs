@@ -8,7 +8,7 @@ use ascend_tests::assert_error;
 use super::elementwise::check_step;
 
 /// A stream of a mock that runs Rust, and one of a mock that runs Ascend C.
-fn streams(chip: &'static Chip) -> [Stream; 2] {
+pub(super) fn streams(chip: &'static Chip) -> [Stream; 2] {
     let builder = MockBuilder::new().chip(chip);
     [builder.clone(), builder.ascend_c()].map(|builder| builder.build().unwrap().stream().unwrap())
 }

@@ -3,6 +3,7 @@
 mod ai_cpu;
 mod checks;
 mod chips;
+mod cube;
 mod elementwise;
 mod examples;
 mod faults;

@@ -1,6 +1,7 @@
 //! Each routine against a scalar reference, on each vector unit that the machine has.
 
 mod elementwise;
+mod fractals;
 mod matrices;
 mod vector_unit;
 

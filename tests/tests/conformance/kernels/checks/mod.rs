@@ -11,6 +11,7 @@ mod blocks;
 mod cooperation;
 mod cooperation_cxx;
 mod copies;
+mod cube;
 mod cxx;
 mod endless;
 mod mixed;
