@@ -102,25 +102,43 @@ impl Local {
     }
 }
 
-/// The cube unit's memories, each made when it is first used, and the accesses to them by pipe.
+/// The cube unit's memories, each made when it is first used.
 #[derive(Default)]
 pub(super) struct CubeMemories {
-    storage: [Option<Aligned>; Memory::ALL.len()],
-    reads: [Log; UNITS],
-    writes: [Log; UNITS],
+    banks: [Option<Box<Bank>>; Memory::ALL.len()],
     is_used: bool,
     pub(super) room: Room,
 }
 
+/// One of them, and the accesses to it by pipe.
+struct Bank {
+    bytes: Aligned,
+    reads: [Log; UNITS],
+    writes: [Log; UNITS],
+}
+
 impl CubeMemories {
+    fn bank(&mut self, memory: Memory, chip: &Chip) -> &mut Bank {
+        self.is_used = true;
+        self.banks[memory as usize].get_or_insert_with(|| {
+            Box::new(Bank {
+                bytes: Aligned::new(memory.size(chip)),
+                reads: Default::default(),
+                writes: Default::default(),
+            })
+        })
+    }
+
     /// Ends a block.
     #[inline]
     pub(super) fn close(&mut self) {
         if std::mem::take(&mut self.is_used) {
-            self.reads
-                .iter_mut()
-                .chain(&mut self.writes)
-                .for_each(Log::clear);
+            for bank in self.banks.iter_mut().flatten() {
+                bank.reads
+                    .iter_mut()
+                    .chain(&mut bank.writes)
+                    .for_each(Log::clear);
+            }
         }
     }
 }
@@ -153,7 +171,6 @@ impl UnifiedBuffer {
             return Err(format!("the {role} lies outside {memory}"));
         }
         self.count_steps(footprint);
-        self.cube.is_used = true;
         if self.checked && end > 0 {
             let (footprint, end) = (
                 footprint.at(tensor.offset.into()),
@@ -163,8 +180,12 @@ impl UnifiedBuffer {
             self.order_in_cube(unit, access, operand, footprint, end)?;
             self.follow_contents(unit, access, operand, footprint, end)?;
         }
-        let storage = self.cube.storage[memory as usize].get_or_insert_with(|| Aligned::new(size));
-        Ok(storage.start().wrapping_add(start))
+        Ok(self
+            .cube
+            .bank(memory, self.chip)
+            .bytes
+            .start()
+            .wrapping_add(start))
     }
 
     fn order_in_cube(
@@ -176,14 +197,8 @@ impl UnifiedBuffer {
         end: u64,
     ) -> Checked {
         let writes = matches!(access, Access::Write | Access::Scratch);
-        let (
-            CubeMemories {
-                reads,
-                writes: written,
-                ..
-            },
-            order,
-        ) = (&mut self.cube, &mut self.order);
+        let bank = self.cube.bank(operand.tensor.memory(), self.chip);
+        let (reads, written, order) = (&mut bank.reads, &mut bank.writes, &mut self.order);
         // The cube unit writes its sums in order.
         let others = USERS
             .into_iter()

@@ -13,12 +13,10 @@ const SOURCE: &str = include_str!("instructions.asc");
 const LEN: usize = 4096;
 
 type Cases = Kernel<(u32, u32, In<f32>, In<f32>, InOut<f32>)>;
+type Output = Result<Vec<f32>>;
 
 /// Gives a function that runs a case of the kernel `name` on two inputs.
-fn cases(
-    chip: &'static Chip,
-    name: &str,
-) -> Result<impl Fn(u32, bool, &[i32], &[i32]) -> Result<Vec<f32>>> {
+fn cases(chip: &'static Chip, name: &str) -> Result<impl Fn(u32, bool, &[i32], &[i32]) -> Output> {
     let device = MockBuilder::new().chip(chip).build()?;
     // A chip's compiler refuses the names of what it lacks, which the other kernels use.
     let source = match chip.has("Fixpipe") {
@@ -151,8 +149,8 @@ fn a_cube_pipe_or_instruction_in_a_vector_kernel_is_a_fault() -> Result<()> {
 }
 
 #[test]
-fn a_310p_needs_the_queues_own_conversion() -> Result<()> {
+fn a_converting_queue_of_a_310p_waits_for_a_converting_copy_alone() -> Result<()> {
     let run = cases(Chip::ASCEND_310P, "converting")?;
-    assert_error(run(0, true, &[], &[]), &[&at("converted"), "MTE3_MTE1"]);
+    assert_error(run(0, true, &[], &[]), &[&at("converted"), "MTE2_MTE1"]);
     run(0, false, &[], &[]).map(drop)
 }
