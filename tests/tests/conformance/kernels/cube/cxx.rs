@@ -13,10 +13,10 @@ const SOURCE: &str = include_str!("instructions.asc");
 const LEN: usize = 4096;
 
 type Cases = Kernel<(u32, u32, In<f32>, In<f32>, InOut<f32>)>;
-type Output = Result<Vec<f32>>;
+type Run = Box<dyn Fn(u32, bool, &[i32], &[i32]) -> Result<Vec<f32>>>;
 
 /// Gives a function that runs a case of the kernel `name` on two inputs.
-fn cases(chip: &'static Chip, name: &str) -> Result<impl Fn(u32, bool, &[i32], &[i32]) -> Output> {
+fn cases(chip: &'static Chip, name: &str) -> Result<Run> {
     let device = MockBuilder::new().chip(chip).build()?;
     // A chip's compiler refuses the names of what it lacks, which the other kernels use.
     let source = match chip.has("Fixpipe") {
@@ -28,7 +28,7 @@ fn cases(chip: &'static Chip, name: &str) -> Result<impl Fn(u32, bool, &[i32], &
     // SAFETY: each kernel in the source has this signature, and stays within `LEN` elements.
     let kernel: Cases = unsafe { Module::compile(&device, "instructions", &source)?.kernel(name) }?;
     let stream = device.stream()?;
-    Ok(move |case, wrong, a: &[i32], b: &[i32]| {
+    Ok(Box::new(move |case, wrong, a: &[i32], b: &[i32]| {
         let upload = |values: &[i32]| {
             stream.upload(&typed::<f32>(
                 &[values, &vec![0; LEN - values.len()]].concat(),
@@ -37,7 +37,7 @@ fn cases(chip: &'static Chip, name: &str) -> Result<impl Fn(u32, bool, &[i32], &
         let mut c = stream.zeros(LEN)?;
         launch!(kernel<<<1, &stream>>>(case, u32::from(wrong), &upload(a)?, &upload(b)?, &mut c))?;
         stream.download(&c)
-    })
+    }))
 }
 
 fn at(comment: &str) -> String {
