@@ -23,6 +23,7 @@ pages! {
     tensors: "book/src/tensors.md",
     operators: "book/src/operators.md",
     layers: "book/src/layers.md",
+    models: "book/src/models.md",
     cards: "book/src/cards.md",
     compiling: "book/src/compiling.md",
 }

@@ -6,8 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// The files of CANN's that the SDK loads.
-const LIBRARIES: [&str; 5] = [
+const LIBRARIES: [&str; 6] = [
     "libacl_rt.so",
+    "libacl_mdl.so",
     "libnnopbase.so",
     "libopapi.so",
     "libacl_rtc.so",

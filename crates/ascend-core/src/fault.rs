@@ -9,6 +9,8 @@ pub enum FaultKind {
     VectorCore,
     /// A kernel on the AI CPU.
     AiCpu,
+    /// A task within a model.
+    Model,
     /// A copy or a fill.
     Dma,
     /// A wait that could not end.

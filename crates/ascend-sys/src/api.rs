@@ -112,6 +112,11 @@ macro_rules! with_calls {
                 /// Queues a fill with one byte.
                 fn aclrtMemsetAsync(dst: *mut c_void, dst_max: usize, value: i32, count: usize, stream: aclrtStream) -> aclError;
 
+                /// Describes some memory for a dataset, or gives null.
+                fn aclCreateDataBuffer(address: *mut c_void, size: usize) -> *mut aclDataBuffer;
+                /// Frees that description, and not the memory.
+                fn aclDestroyDataBuffer(buffer: *const aclDataBuffer) -> aclError;
+
                 /// Loads a binary from host memory, for the current device.
                 fn aclrtBinaryLoadFromData(data: *const c_void, size: usize, options: *const aclrtBinaryLoadOptions, binary: *mut aclrtBinHandle) -> aclError;
                 /// Finds a kernel of a binary by its name.
@@ -124,6 +129,58 @@ macro_rules! with_calls {
                 fn aclrtGetHardwareSyncAddr(address: *mut *mut c_void) -> aclError;
                 /// Queues a kernel. The packed arguments are in host memory, and are copied.
                 fn aclrtLaunchKernelWithHostArgs(function: aclrtFuncHandle, blocks: u32, stream: aclrtStream, config: *mut aclrtLaunchKernelCfg, args: *mut c_void, args_size: usize, placeholders: *mut aclrtPlaceHolderInfo, placeholder_count: usize) -> aclError;
+            }
+
+            Models since "8.5" {
+                /// Loads an offline model into the current context.
+                fn aclmdlLoadFromFile(path: *const c_char, model: *mut u32) -> aclError;
+                /// The same, from host memory.
+                fn aclmdlLoadFromMem(data: *const c_void, size: usize, model: *mut u32) -> aclError;
+                /// Frees a model at once, in the context that loaded it.
+                fn aclmdlUnload(model: u32) -> aclError;
+                /// Runs a model and waits for it, with no order against any stream.
+                fn aclmdlExecute(model: u32, inputs: *const aclmdlDataset, outputs: *mut aclmdlDataset) -> aclError;
+                /// Queues a run. Two runs of one model must not overlap.
+                fn aclmdlExecuteAsync(model: u32, inputs: *const aclmdlDataset, outputs: *mut aclmdlDataset, stream: aclrtStream) -> aclError;
+                /// Picks the batch size for a run. It writes that to the input at `index` now.
+                fn aclmdlSetDynamicBatchSize(model: u32, inputs: *mut aclmdlDataset, index: usize, batch: u64) -> aclError;
+                /// Makes an empty dataset, or gives null.
+                fn aclmdlCreateDataset() -> *mut aclmdlDataset;
+                /// Adds a buffer, which stays its caller's.
+                fn aclmdlAddDatasetBuffer(dataset: *mut aclmdlDataset, buffer: *mut aclDataBuffer) -> aclError;
+                /// Frees a dataset, and not its buffers.
+                fn aclmdlDestroyDataset(dataset: *const aclmdlDataset) -> aclError;
+
+                /// Makes an empty description, or gives null.
+                fn aclmdlCreateDesc() -> *mut aclmdlDesc;
+                /// Fills it with that of a loaded model.
+                fn aclmdlGetDesc(description: *mut aclmdlDesc, model: u32) -> aclError;
+                /// Frees it.
+                fn aclmdlDestroyDesc(description: *mut aclmdlDesc) -> aclError;
+                /// Counts the inputs.
+                fn aclmdlGetNumInputs(description: *mut aclmdlDesc) -> usize;
+                /// An input's name, which lives as long as the description.
+                fn aclmdlGetInputNameByIndex(description: *const aclmdlDesc, index: usize) -> *const c_char;
+                /// An input's element type.
+                fn aclmdlGetInputDataType(description: *const aclmdlDesc, index: usize) -> aclDataType;
+                /// The bytes of an input's buffer, for the largest batch.
+                fn aclmdlGetInputSizeByIndex(description: *mut aclmdlDesc, index: usize) -> usize;
+                /// Counts the outputs.
+                fn aclmdlGetNumOutputs(description: *mut aclmdlDesc) -> usize;
+                /// An output's name, which lives as long as the description.
+                fn aclmdlGetOutputNameByIndex(description: *const aclmdlDesc, index: usize) -> *const c_char;
+                /// An output's element type.
+                fn aclmdlGetOutputDataType(description: *const aclmdlDesc, index: usize) -> aclDataType;
+                /// The bytes of an output's buffer, for the largest batch.
+                fn aclmdlGetOutputSizeByIndex(description: *mut aclmdlDesc, index: usize) -> usize;
+                /// Reads an input's shape, as its buffer holds it.
+                fn aclmdlGetInputDimsV2(description: *const aclmdlDesc, index: usize, dims: *mut aclmdlIODims) -> aclError;
+                /// Reads an output's shape, for the largest batch.
+                fn aclmdlGetOutputDims(description: *const aclmdlDesc, index: usize, dims: *mut aclmdlIODims) -> aclError;
+                /// The same, for the batch size that was last picked.
+                fn aclmdlGetCurOutputDims(description: *const aclmdlDesc, index: usize, dims: *mut aclmdlIODims) -> aclError;
+                /// Reads the sizes of a dynamic batch.
+                fn aclmdlGetDynamicBatch(description: *const aclmdlDesc, batch: *mut aclmdlBatch) -> aclError;
             }
 
             Compiler since "8.5" {
@@ -189,6 +246,10 @@ trait Absent {
 
 impl Absent for aclError {
     const RESULT: Self = ACL_ERROR_API_NOT_SUPPORT;
+}
+
+impl Absent for usize {
+    const RESULT: Self = 0;
 }
 
 impl<T> Absent for *const T {

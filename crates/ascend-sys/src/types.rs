@@ -1,6 +1,6 @@
 //! The types and constants of CANN's runtime headers.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
 use crate::declared::c_types;
 
@@ -13,6 +13,11 @@ pub const ACL_ERROR_RTC_INVALID_PROG: aclError = 176_000;
 pub const ACL_ERROR_RTC_INVALID_OPTION: aclError = 176_002;
 /// The source does not compile.
 pub const ACL_ERROR_RTC_COMPILATION: aclError = 176_003;
+
+/// How the file of an offline model begins.
+pub const MODEL_MAGIC: &[u8] = b"IMOD";
+/// The name of the input that carries a dynamic batch's size: `ACL_DYNAMIC_TENSOR_NAME`.
+pub const BATCH_INPUT: &str = "ascend_mbatch_shape_data";
 
 c_types! {
     aliases {
@@ -56,6 +61,12 @@ c_types! {
         aclFormat = i32;
     }
     opaque {
+        /// The description of an offline model.
+        aclmdlDesc;
+        /// The buffers of an offline model's inputs, or of its outputs.
+        aclmdlDataset;
+        /// An address and a size.
+        aclDataBuffer;
         /// What the profiler collects.
         aclprofConfig;
         /// Further counters for the profiler. The SDK passes null.
@@ -64,6 +75,22 @@ c_types! {
         aclrtPlaceHolderInfo;
     }
     structs {
+        /// The shape of an input or an output of an offline model.
+        aclmdlIODims {
+            /// Its name, which may be shortened.
+            name: [c_char; 128],
+            /// Its rank.
+            dimCount: usize,
+            /// Its lengths. One that varies is -1.
+            dims: [i64; 128],
+        }
+        /// The sizes that a dynamic batch can have.
+        aclmdlBatch {
+            /// How many there are. 0 if the model has no dynamic batch.
+            batchCount: usize,
+            /// The sizes.
+            batch: [u64; 128],
+        }
         /// One option of a binary's loading.
         aclrtBinaryLoadOption {
             /// Which one.
@@ -189,6 +216,13 @@ c_types! {
         /// Strided, as sequences with the channel first.
         ACL_FORMAT_NCL: aclFormat = 47;
 
+        /// The most dimensions of an offline model's input or output.
+        ACL_MAX_DIM_CNT: usize = 128;
+        /// The most sizes of a dynamic batch.
+        ACL_MAX_BATCH_NUM: usize = 128;
+
+        /// No element type.
+        ACL_DT_UNDEFINED: aclDataType = -1;
         /// `f32`.
         ACL_FLOAT: aclDataType = 0;
         /// `f16`.

@@ -138,7 +138,7 @@ pub enum Error {
     #[error("cannot embed the bundle: {0}; make it again with `Bundle::to_bytes`")]
     Bundle(String),
 
-    /// A file of tensors cannot be read or written.
+    /// A file of tensors, or a model, cannot be read or written.
     #[error("cannot use {}: {problem}", path.display())]
     File {
         /// The file.

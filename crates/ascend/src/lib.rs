@@ -38,6 +38,7 @@ mod hazard;
 pub mod kernel;
 mod memory;
 pub mod mock;
+mod model;
 pub mod ops;
 mod profile;
 pub mod raw;
@@ -64,6 +65,7 @@ pub use memory::{
     DeviceSliceMut, PinnedBuffer, PoolStatistics, Rows,
 };
 pub use mock::MockBuilder;
+pub use model::{Model, ModelInputs, ModelOutputs, Port};
 pub use profile::Profile;
 pub use stream::Stream;
 pub use tensor::{AnyTensor, AsTensorMut, Format, Tensor, TensorMut};
@@ -89,7 +91,7 @@ const _: () = {
         Device,
         Stream,
         Event,
-        (Notify, DeviceValue, Completion, Profile),
+        (Notify, DeviceValue, Completion, Profile, Model),
         DeviceBuffer<f32>,
         PinnedBuffer<f32>,
         Tensor<f32>,

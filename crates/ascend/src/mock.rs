@@ -7,6 +7,7 @@ pub use ascend_core::{Chip, Plant, Statistics, TaskId, TaskKind, TaskRecord};
 use ascend_core::{DeviceConfig, Order};
 
 use crate::driver::{Backend, Context, Tenure};
+pub use crate::model::{Array, StandIn};
 use crate::{Device, Result};
 
 /// The options of a private mock device. [`Device::mock`] takes the defaults.

@@ -1,7 +1,7 @@
 //! Prints C++ that compiles only if `ascend-sys` agrees with the vendor's headers.
 //!
 //! `header-check LIBRARY...` covers the declarations of those libraries: `Runtime`, `Operands`,
-//! `Operators`, `Compiler`, `Profiler`. Pass the headers to the compiler with `-include`.
+//! `Operators`, `Models`, `Compiler`, `Profiler`. Pass the headers to the compiler with `-include`.
 
 use ascend_sys::declared::{self, Declared};
 use ascend_sys::{ERRORS, with_calls, with_operators};

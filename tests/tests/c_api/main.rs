@@ -64,5 +64,6 @@ fn message() -> Option<String> {
 
 // After the macro, which they use.
 mod mistakes;
+mod offline;
 mod runtime;
 mod tasks;

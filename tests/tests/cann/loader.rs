@@ -286,3 +286,18 @@ fn custom_operators_are_found_in_their_packages() {
         },
     );
 }
+
+#[test]
+fn only_models_need_the_library_for_models() {
+    on_machine(
+        |lib, _| fs::remove_file(lib.join("libacl_mdl.so")).unwrap(),
+        || {
+            let device = Device::new(0)?;
+            assert_error(
+                ascend::Model::from_bytes(&device, b"IMOD"),
+                &["aclmdlLoadFromMem", "libacl_mdl.so is missing"],
+            );
+            doubles(&device)
+        },
+    );
+}

@@ -9,6 +9,7 @@ mod futures;
 mod gates;
 mod kernels;
 mod memory;
+mod models;
 mod operators;
 mod plans;
 mod planted;

@@ -74,6 +74,8 @@ pub struct Statistics {
 pub struct Device {
     id: i32,
     config: DeviceConfig,
+    /// What it loads in place of offline models.
+    pub stand_ins: crate::offline::StandIns,
     /// The default context, and how many times the device is set.
     default_context: Mutex<Option<(Arc<Context>, usize)>>,
     pub(crate) memory: Arc<Budget>,
@@ -122,6 +124,7 @@ impl Device {
         Arc::new(Self {
             id,
             config,
+            stand_ins: Default::default(),
             default_context: Mutex::new(None),
             memory: Budget::new(config.memory),
             pinned: Budget::new(u64::MAX),

@@ -85,7 +85,10 @@ impl Task {
 
 /// Fails if a test has planted a fault at this kernel.
 #[inline]
-fn check_plant(operation: &dyn Operation, stream: &StreamState) -> std::result::Result<(), Fault> {
+pub(super) fn check_plant(
+    operation: &dyn Operation,
+    stream: &StreamState,
+) -> std::result::Result<(), Fault> {
     if !stream.device.plants.is_due(Plant::Kernel) {
         return Ok(());
     }

@@ -25,6 +25,8 @@ pub enum TaskKind {
     VectorCore,
     /// A kernel on the AI CPU.
     AiCpu,
+    /// A run of an offline model.
+    Inference,
     /// A copy, in one or two dimensions.
     Copy,
     /// A fill.
@@ -124,6 +126,7 @@ macro_rules! tasks {
 tasks!(
     Launch,
     OperatorCall,
+    Inference,
     Transfer,
     EventRecord,
     EventWait,

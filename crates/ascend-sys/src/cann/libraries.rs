@@ -17,6 +17,8 @@ pub enum Library {
     Operands,
     /// The operators.
     Operators,
+    /// Offline models.
+    Models,
     /// The run-time compiler.
     Compiler,
     /// The profiler.
@@ -39,6 +41,7 @@ impl Library {
                     "libopapi_cv.so",
                 ],
             ],
+            Self::Models => &[&["libacl_mdl.so"], &[RUNTIME[1]]],
             Self::Compiler => &[&["libacl_rtc.so"]],
             Self::Profiler => &[&["libmsprofiler.so"], &[RUNTIME[1]]],
         }
@@ -52,7 +55,7 @@ type Opened = Result<Vec<(PathBuf, libloading::Library)>, String>;
 pub(crate) struct Libraries {
     /// Empty if the system's loader finds them by name.
     pub(super) folder: PathBuf,
-    opened: [OnceLock<Opened>; 5],
+    opened: [OnceLock<Opened>; 6],
     /// The packages of custom operators, each with why it does not load if it does not.
     custom: OnceLock<Vec<(PathBuf, Result<libloading::Library, String>)>>,
 }
@@ -68,7 +71,7 @@ impl Libraries {
             None if !search.is_named && is_known_to_the_system() => PathBuf::new(),
             None => return Err(LoadError::NotFound(search.folders)),
         };
-        let opened = [const { OnceLock::new() }; 5];
+        let opened = [const { OnceLock::new() }; 6];
         let libraries = Self {
             folder,
             opened,

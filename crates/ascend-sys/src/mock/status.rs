@@ -103,6 +103,7 @@ fn code_of(error: &Error) -> aclError {
             FaultKind::AiCore => ACL_ERROR_RT_AICORE_EXCEPTION,
             FaultKind::VectorCore => ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
             FaultKind::AiCpu => ACL_ERROR_RT_AICPU_EXCEPTION,
+            FaultKind::Model => ACL_ERROR_RT_MODEL_EXECUTE,
             FaultKind::Wait => ACL_ERROR_RT_WAIT_TIMEOUT,
             FaultKind::Aborted => ACL_ERROR_RT_STREAM_ABORT,
             FaultKind::Dma => ACL_ERROR_RT_SYS_DMA,

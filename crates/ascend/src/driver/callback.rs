@@ -96,11 +96,23 @@ impl RawStream {
 extern "C" fn enter(number: *mut c_void) {
     let job = lock(&PENDING).1.remove(&number.addr());
     if let Some((_, job)) = job {
-        IS_INSIDE.set(true);
-        run_to_its_end(job);
-        IS_INSIDE.set(false);
-        PUT_OFF.take().into_iter().for_each(hand_over);
+        as_callback(|| run_to_its_end(job));
     }
+}
+
+/// Runs users' code that a stream waits for, under the rules of a callback. It must not unwind.
+pub(crate) fn as_callback<T>(job: impl FnOnce() -> T) -> T {
+    IS_INSIDE.set(true);
+    let result = job();
+    IS_INSIDE.set(false);
+    PUT_OFF.take().into_iter().for_each(hand_over);
+    result
+}
+
+/// The text that some code panicked with.
+pub(crate) fn panic_message(payload: &(dyn std::any::Any + Send)) -> &str {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    (text.or(payload.downcast_ref::<&str>().copied())).unwrap_or("no message")
 }
 
 fn run_to_its_end(job: Job) {

@@ -10,16 +10,21 @@ mod context;
 mod event;
 mod memory;
 mod notify;
+mod offline;
 mod profiler;
 mod stream;
 
 pub(crate) use backend::Backend;
 pub(crate) use binary::{RawBinary, RawFunction};
-pub(crate) use callback::{drop_callbacks, is_in_callback, outside_callbacks, refuse_in_callback};
+pub(crate) use callback::{
+    as_callback, drop_callbacks, is_in_callback, outside_callbacks, panic_message,
+    refuse_in_callback,
+};
 pub(crate) use context::{Context, Tenure};
 pub(crate) use event::RawEvent;
 pub(crate) use memory::{Place, RawMemory};
 pub(crate) use notify::RawNotify;
+pub(crate) use offline::{Dataset, RawOffline, RawPort, Side};
 pub(crate) use profiler::RawProfile;
 pub(crate) use stream::RawStream;
 use stream::within;

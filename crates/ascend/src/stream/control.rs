@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
 use super::life::key_of;
-use crate::driver::drop_callbacks;
+use crate::driver::{drop_callbacks, panic_message};
 use crate::hazard::{Hold, Patience};
 use crate::{Error, Result, Stream};
 
@@ -63,11 +63,7 @@ impl Stream {
         let (lane, queued_at) = (self.lane().clone(), Location::caller());
         let job = Box::new(move || {
             if let Err(payload) = catch_unwind(AssertUnwindSafe(function)) {
-                let text = payload.downcast_ref::<String>().map(String::as_str);
-                let message = text
-                    .or(payload.downcast_ref::<&str>().copied())
-                    .unwrap_or("no message")
-                    .into();
+                let message = panic_message(&*payload).into();
                 lane.report(Error::CallbackPanicked { message, queued_at });
                 resume_unwind(payload);
             }

@@ -1,0 +1,20 @@
+//! The programs, run on the mock as a user runs them.
+
+use std::process::Command;
+
+fn output_of(program: &str) -> String {
+    let mut command = Command::new(program);
+    let output = command.env("ASCEND_BACKEND", "mock").output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && errors.is_empty(), "{errors}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn offline_classifies_a_full_batch_and_the_rest() {
+    let output = output_of(env!("CARGO_BIN_EXE_offline"));
+    assert!(
+        output.ends_with("classes: [1, 1, 1, 0, 0, 0]\n"),
+        "{output}"
+    );
+}
