@@ -4,6 +4,7 @@
 mod docs;
 mod kernels;
 pub mod library;
+mod rerun;
 pub mod stand_in;
 
 use std::sync::LazyLock;
@@ -11,6 +12,7 @@ use std::sync::LazyLock;
 use ascend::{Device, MockBuilder};
 
 pub use kernels::{both_ways, faults_both_ways};
+pub use rerun::rerun;
 
 /// The device under test: a private mock, or device 0 if `ASCEND_BACKEND` names a back end.
 pub fn device() -> Device {

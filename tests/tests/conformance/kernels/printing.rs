@@ -1,7 +1,5 @@
 //! What kernels write to standard output.
 
-use std::process::Command;
-
 use ascend::prelude::*;
 use ascend_tests::{both_ways, faults_both_ways};
 
@@ -17,14 +15,8 @@ fn assert_prints(expected: &str, queue: impl Fn(&Stream) -> ascend::Result<()>) 
         });
         return;
     }
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", std::thread::current().name().unwrap()]);
-    let output = command.env(INSIDE, "1").output().unwrap();
-    let said = String::from_utf8(output.stdout).unwrap();
-    assert!(
-        output.status.success() && said.contains(&expected.repeat(2)),
-        "{said}"
-    );
+    let said = ascend_tests::rerun(&[], &[(INSIDE, "1")]);
+    assert!(said.contains(&expected.repeat(2)), "{said}");
 }
 
 #[kernel(helper)]

@@ -57,12 +57,8 @@ fn all_cores_meet_on_one_host_thread() {
     }
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let allowed = status.split("Cpus_allowed_list:").nth(1).unwrap().trim();
-    let mut command = std::process::Command::new("taskset");
-    command.args(["-c", allowed.split(['-', ',']).next().unwrap()]);
-    command.arg(std::env::current_exe().unwrap());
-    command.args(["--exact", std::thread::current().name().unwrap()]);
-    let said = String::from_utf8(command.output().unwrap().stdout).unwrap();
-    assert!(said.contains("ok. 1 passed"), "{said}");
+    let first = allowed.split(['-', ',']).next().unwrap();
+    ascend_tests::rerun(&["taskset", "-c", first], &[]);
 }
 
 #[test]

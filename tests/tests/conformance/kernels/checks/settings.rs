@@ -1,7 +1,5 @@
 //! The environment's say in the checks.
 
-use std::process::Command;
-
 use ascend::prelude::*;
 use ascend_tests::assert_error;
 
@@ -15,11 +13,7 @@ pub fn is_set(name: &str, value: &str) -> bool {
     if std::env::var(name).is_ok_and(|set| set == value) {
         return true;
     }
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", std::thread::current().name().unwrap()]);
-    let output = command.env(name, value).output().unwrap();
-    let said = String::from_utf8_lossy(&output.stdout);
-    assert!(said.contains("ok. 1 passed"), "{said}");
+    ascend_tests::rerun(&[], &[(name, value)]);
     false
 }
 
