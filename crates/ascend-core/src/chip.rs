@@ -51,6 +51,8 @@ pub struct Chip {
     pub stream_depth: usize,
     /// Whether a stream can write a value in memory, and wait for one.
     pub has_value_wait: bool,
+    /// Whether a stream can be captured, and can queue the run of a model.
+    pub has_capture: bool,
     /// Whether a stream can be aborted.
     pub has_stream_abort: bool,
     /// Whether a 2-D copy can go from device memory to device memory.
@@ -83,6 +85,7 @@ impl Chip {
         max_notifies: 8192,
         stream_depth: 2013,
         has_value_wait: true,
+        has_capture: true,
         has_stream_abort: true,
         has_2d_copy_on_device: true,
         lacks: &[],
@@ -134,6 +137,7 @@ impl Chip {
         max_notifies: 1024,
         stream_depth: 2042,
         has_value_wait: false,
+        has_capture: true,
         has_stream_abort: false,
         has_2d_copy_on_device: false,
         lacks: &[
@@ -163,6 +167,7 @@ impl Chip {
         bias_table: KIB,
         cube_types: &[F16, Bf16, F32, I8],
         atomic_types: &[F32, F16, I32, I16],
+        has_capture: false,
         max_streams: 512,
         max_events: 65536,
         max_notifies: 2048,
@@ -190,6 +195,7 @@ impl Chip {
         l2_cache: 32 << 20,
         pipe_events: 4,
         atomic_types: &[F32],
+        has_capture: false,
         max_streams: 2048,
         max_events: 65535,
         lacks: &[

@@ -125,11 +125,24 @@ impl Context {
         }
     }
 
+    pub(crate) fn is_default_stream(&self, stream: &Stream) -> bool {
+        let default = lock(&self.default_stream);
+        default
+            .as_deref()
+            .is_some_and(|it| std::ptr::eq(it, stream))
+    }
+
+    pub(crate) fn streams(&self) -> Vec<Arc<Stream>> {
+        lock(&self.streams).clone()
+    }
+
     /// Waits for the tasks of the stream at this address, and lets go of it.
     pub fn destroy_stream(&self, address: *const Stream) -> Result<()> {
         let mut streams = lock(&self.streams);
         let index = streams.iter().position(|kept| Arc::as_ptr(kept) == address);
-        let stream = streams.swap_remove(index.ok_or(Error::WrongContext)?);
+        let index = index.ok_or(Error::WrongContext)?;
+        streams[index].refuse_if_captured("be destroyed")?;
+        let stream = streams.swap_remove(index);
         drop(streams);
         stream.end_of_life();
         Ok(())
@@ -137,7 +150,7 @@ impl Context {
 
     /// Waits for all streams, and reports the first of their faults.
     pub fn synchronize(&self) -> Result<()> {
-        let streams = lock(&self.streams).clone();
+        let streams = self.streams();
         let results = streams.iter().map(|stream| stream.synchronize(None));
         results.fold(Ok(()), Result::and)
     }

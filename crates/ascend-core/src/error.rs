@@ -53,7 +53,57 @@ pub enum Error {
     /// A test asked for this call to fail.
     #[error("this failure was planted")]
     Planted,
+    /// A rule of captures or of their models is broken.
+    #[error("{1}")]
+    Capture(CaptureError, String),
     /// A task failed on the device.
     #[error(transparent)]
     Fault(#[from] Fault),
+}
+
+/// The rules of captures and of their models. CANN has a code for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CaptureError {
+    /// A captured stream waits for an event from outside the capture.
+    Dependency,
+    /// A forked stream is never joined.
+    Unjoined,
+    /// The model's capture has not ended.
+    ModelCaptured,
+    /// The stream is being captured.
+    StreamCaptured,
+    /// The event was recorded in a capture.
+    EventCaptured,
+    /// The stream is not being captured.
+    NotCaptured,
+    /// The capture's mode forbids a blocking copy.
+    Mode,
+    /// It forbids a queued copy that turns out to block.
+    ModeBlocksAsync,
+    /// The default stream would join a capture.
+    Implicit,
+    /// An event would join two captures.
+    Conflict,
+    /// The calls of a task group or an update are out of order.
+    GroupStatus,
+    /// Another stream's task comes in the middle of a task group.
+    GroupInterrupted,
+    /// An update's tasks are not like its group's.
+    GroupMismatch,
+    /// A task group cannot hold this type of task.
+    TaskType,
+    /// The capture is ended on another stream than its first.
+    Unmatched,
+    /// It is ended on another thread than its first.
+    WrongThread,
+    /// An earlier error has spoiled it.
+    Invalidated,
+    /// The model is destroyed while it runs.
+    ModelRunning,
+}
+
+impl CaptureError {
+    pub(crate) fn because(self, why: impl Into<String>) -> Error {
+        Error::Capture(self, why.into())
+    }
 }

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use crate::device::Share;
 use crate::engine::{EventRecord, EventWait};
+use crate::model::{CapturedRecord, Model};
 use crate::sync::lock;
-use crate::{Device, Error, Result, Stream};
+use crate::{CaptureError, Device, Error, Result, Stream};
 
 /// A wait for a record, and the place for its time.
 type Latest = (EventWait, Option<Arc<OnceLock<Instant>>>);
@@ -20,6 +21,8 @@ pub struct Event {
     orders_streams: bool,
     is_timed: bool,
     latest: Mutex<Option<Latest>>,
+    /// A later record in a capture.
+    captured: Mutex<Option<CapturedRecord>>,
     _share: Share,
 }
 
@@ -32,6 +35,7 @@ impl Event {
             orders_streams,
             is_timed,
             latest: Mutex::new(None),
+            captured: Mutex::new(None),
             _share: share.ok_or(Error::OutOfEvents(device.events.limit))?,
         })
     }
@@ -39,6 +43,12 @@ impl Event {
     /// Captures what `stream` holds so far.
     pub fn record(&self, stream: &Stream) -> Result<()> {
         self.check_device(stream)?;
+        if let Some(record) = stream.capture_record()? {
+            *lock(&self.captured) = Some(record);
+            *lock(&self.latest) = None;
+            return Ok(());
+        }
+        self.check_not_captured()?;
         let time = self.is_timed.then(Arc::default);
         let point = stream.point(stream.place(EventRecord(time.clone()).into())?);
         *lock(&self.latest) = Some((EventWait { point }, time));
@@ -53,9 +63,17 @@ impl Event {
             let why = "the event was made without the flag that lets streams wait for it";
             return Err(Error::Unsupported(why.into()));
         }
+        if let Some((model, record)) = self.open_capture() {
+            return stream.capture_wait(&model, &record);
+        }
         let Some(wait) = self.latest() else {
             return stream.check_context();
         };
+        if stream.capture().is_some() {
+            let why =
+                "a captured stream cannot wait for an event that was recorded outside its capture";
+            return Err(CaptureError::Dependency.because(why));
+        }
         stream.submit(wait.into())?;
         self.device.counters.waits.fetch_add(1, Relaxed);
         Ok(())
@@ -64,6 +82,7 @@ impl Event {
     /// Waits for the latest record. As on a card, it reports no fault of the tasks before it.
     pub fn synchronize(&self, timeout: Option<Duration>) -> Result<()> {
         crate::engine::refuse_in_callback()?;
+        self.check_not_captured()?;
         let deadline = timeout.map(|timeout| Instant::now() + timeout);
         match self.latest() {
             Some(wait) if !self.device.wait(&wait.point, deadline) => Err(Error::EventTimeout),
@@ -86,7 +105,21 @@ impl Event {
             * 1e3)
     }
 
+    /// Fails while the latest record is part of an open capture, and so cannot be reached.
+    pub fn check_not_captured(&self) -> Result<()> {
+        let why = "the event was recorded in a capture that has not ended";
+        self.open_capture()
+            .map_or(Ok(()), |_| Err(CaptureError::EventCaptured.because(why)))
+    }
+
+    fn open_capture(&self) -> Option<(Arc<Model>, CapturedRecord)> {
+        let captured = lock(&self.captured);
+        let record = captured.as_ref()?;
+        Some((record.open_model()?, record.clone()))
+    }
+
     fn time(&self) -> Result<Instant> {
+        self.check_not_captured()?;
         let time = lock(&self.latest)
             .as_ref()
             .and_then(|(_, time)| time.as_ref()?.get().copied());

@@ -1,7 +1,7 @@
 //! Notifies: one bit that a stream sets, and another waits for and clears.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::device::Share;
@@ -48,7 +48,7 @@ impl Notify {
         let wait = NotifyWait {
             signal: self.signal.clone(),
             timeout,
-            since: OnceLock::new(),
+            since: Mutex::default(),
             _open: OpenGate::new(stream.device()),
         };
         stream.submit(wait.into())

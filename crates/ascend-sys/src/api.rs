@@ -93,6 +93,29 @@ macro_rules! with_calls {
                 /// Queues a call of `function` on a thread of the runtime's. The stream waits for it to return.
                 fn aclrtLaunchHostFunc(stream: aclrtStream, function: aclrtHostFunc, argument: *mut c_void) -> aclError;
 
+                /// Starts to store a stream's tasks in place of running them. A stream that waits for one of its events joins in.
+                fn aclmdlRICaptureBegin(stream: aclrtStream, mode: aclmdlRICaptureMode) -> aclError;
+                /// Ends that, and gives the model. Each stream that joined in must have been waited for.
+                fn aclmdlRICaptureEnd(stream: aclrtStream, model: *mut aclmdlRI) -> aclError;
+                /// Tells whether a stream is being captured, and into which model.
+                fn aclmdlRICaptureGetInfo(stream: aclrtStream, status: *mut aclmdlRICaptureStatus, model: *mut aclmdlRI) -> aclError;
+                /// Swaps the mode by which this thread heeds captures.
+                fn aclmdlRICaptureThreadExchangeMode(mode: *mut aclmdlRICaptureMode) -> aclError;
+                /// Starts a group of captured kernels that can be updated.
+                fn aclmdlRICaptureTaskGrpBegin(stream: aclrtStream) -> aclError;
+                /// Ends it. The handle is good for as long as the model.
+                fn aclmdlRICaptureTaskGrpEnd(stream: aclrtStream, group: *mut aclrtTaskGrp) -> aclError;
+                /// Makes a stream's next kernels replace a group's, in the stream's order.
+                fn aclmdlRICaptureTaskUpdateBegin(stream: aclrtStream, group: aclrtTaskGrp) -> aclError;
+                /// Ends that. The kernels must have been of the same number and types.
+                fn aclmdlRICaptureTaskUpdateEnd(stream: aclrtStream) -> aclError;
+                /// Queues a run of a model.
+                fn aclmdlRIExecuteAsync(model: aclmdlRI, stream: aclrtStream) -> aclError;
+                /// Runs a model, and waits for so many milliseconds at most; -1 is for ever.
+                fn aclmdlRIExecute(model: aclmdlRI, milliseconds: i32) -> aclError;
+                /// Frees a model. It fails if the model is still running after ten seconds.
+                fn aclmdlRIDestroy(model: aclmdlRI) -> aclError;
+
                 /// Allocates global memory.
                 fn aclrtMalloc(address: *mut *mut c_void, size: usize, policy: aclrtMemMallocPolicy) -> aclError;
                 /// Frees global memory at once, with no wait for queued tasks.

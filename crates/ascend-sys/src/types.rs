@@ -29,6 +29,14 @@ c_types! {
         aclrtStream = *mut c_void;
         /// An event.
         aclrtEvent = *mut c_void;
+        /// Stored tasks: a captured graph, or a model that was built on bound streams.
+        aclmdlRI = *mut c_void;
+        /// Captured tasks that can be updated.
+        aclrtTaskGrp = *mut c_void;
+        /// Which threads a capture keeps from blocking copies.
+        aclmdlRICaptureMode = u32;
+        /// Whether a stream is being captured.
+        aclmdlRICaptureStatus = u32;
         /// A notify.
         aclrtNotify = *mut c_void;
         /// A function for a stream to call on the host.
@@ -152,6 +160,20 @@ c_types! {
 
         /// High-bandwidth memory, or DDR on a chip that has none.
         ACL_HBM_MEM: aclrtMemAttr = 1;
+
+        /// All threads.
+        ACL_MODEL_RI_CAPTURE_MODE_GLOBAL: aclmdlRICaptureMode = 0;
+        /// The one that began the capture.
+        ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL: aclmdlRICaptureMode = 1;
+        /// None.
+        ACL_MODEL_RI_CAPTURE_MODE_RELAXED: aclmdlRICaptureMode = 2;
+
+        /// The stream runs its tasks.
+        ACL_MODEL_RI_CAPTURE_STATUS_NONE: aclmdlRICaptureStatus = 0;
+        /// It stores them.
+        ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE: aclmdlRICaptureStatus = 1;
+        /// Its capture has failed, and has not been ended.
+        ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED: aclmdlRICaptureStatus = 2;
 
         /// All its tasks have finished.
         ACL_STREAM_STATUS_COMPLETE: aclrtStreamStatus = 0;

@@ -14,6 +14,7 @@ use crate::driver::{
     Backend, Context, Place, RawStream, Tenure, is_in_callback, outside_callbacks,
 };
 use crate::gate::Pending;
+use crate::graph::Census;
 use crate::hazard::{Access, Patience, Tracker};
 use crate::kernel::Binaries;
 use crate::memory::{Pool, Transfer};
@@ -66,6 +67,7 @@ pub(crate) struct Shared {
     pub(crate) default_stream: OnceCell<Owned>,
     pub(crate) abandoned: Abandoned,
     pub(crate) pending: Pending,
+    pub(crate) graphs: Census,
     /// The stream that carries the failure mode, once that is set.
     stopper: OnceCell<RawStream>,
     vector_cores: usize,
@@ -129,6 +131,7 @@ impl Device {
             default_stream: OnceCell::new(),
             abandoned: Abandoned::default(),
             pending: Pending::default(),
+            graphs: Census::default(),
             stopper: OnceCell::new(),
             tracker: Tracker::default(),
             name: name.into(),

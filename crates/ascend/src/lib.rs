@@ -34,6 +34,7 @@ mod executor;
 pub mod files;
 mod future;
 mod gate;
+mod graph;
 mod hazard;
 pub mod kernel;
 mod memory;
@@ -58,6 +59,7 @@ pub use executor::{
 };
 pub use future::Completion;
 pub use gate::{Condition, DeviceValue, Notify};
+pub use graph::{Capture, Graph, Tensors, Updated};
 pub use half::{bf16, f16};
 pub use kernel::{Bundle, Kernel, Module};
 pub use memory::{
@@ -79,9 +81,9 @@ pub mod prelude {
         CpuSlice, CubeCore, Global, Kernel, LocalTensor, MixedCore, Repeats, Team, Tile, VecIn,
         VecOut, VectorCore,
     };
-    pub use crate::launch;
     pub use crate::{AnyTensor, AsTensorMut, Dispatch, Executor, HostTensor, Plan, Tensor, ops};
     pub use crate::{AsDeviceSlice, AsDeviceSliceMut, DeviceBuffer, PinnedBuffer};
+    pub use crate::{Capture, Graph, launch};
     pub use crate::{Device, Element, Event, Stream, bf16, f16};
 }
 
@@ -98,6 +100,7 @@ const _: () = {
         (
             Plan<(), ()>,
             PlanCache<(), (), ()>,
+            Graph<(), ()>,
             AnyTensor,
             HostTensor<f32>,
         ),

@@ -10,11 +10,11 @@ use crate::sync::lock;
 pub(crate) struct Clock(BTreeMap<u32, u64>);
 
 impl Clock {
-    pub(super) fn covers(&self, stream: u32, position: u64) -> bool {
+    pub(crate) fn covers(&self, stream: u32, position: u64) -> bool {
         self.0.get(&stream).is_some_and(|known| *known >= position)
     }
 
-    pub(super) fn raise(&mut self, stream: u32, position: u64) {
+    pub(crate) fn raise(&mut self, stream: u32, position: u64) {
         let known = self.0.entry(stream).or_default();
         *known = position.max(*known);
     }

@@ -6,6 +6,7 @@
 //! mistakes, so a device starts to audit at its first task from anyone else. A seeded one always does.
 
 mod clock;
+mod model;
 
 use std::collections::VecDeque;
 use std::ops::Range;

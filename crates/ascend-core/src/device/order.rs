@@ -77,6 +77,14 @@ impl Device {
         }
     }
 
+    /// Which of a model's lanes has the first turn.
+    pub(crate) fn first_lane(&self, lanes: usize) -> usize {
+        match self.config.order {
+            Order::Seeded(_) if lanes > 1 => lock(&self.dice).usize(..lanes),
+            _ => 0,
+        }
+    }
+
     /// Runs one task. Returns whether there was one that could run.
     fn step_towards(&self, point: &Point<Entry>) -> bool {
         if self.config.order != Order::OnDemand {

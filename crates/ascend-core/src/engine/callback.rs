@@ -6,11 +6,10 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use crate::scheduler::{Blocker, Gate};
 use crate::stream::StreamState;
-use crate::sync::lock;
 use crate::task::{Entry, Operation};
 use crate::{Error, Fault, FaultKind, Task, TaskKind, pool};
 
@@ -53,8 +52,8 @@ impl CallbackThread {
 }
 
 pub(crate) struct Callback {
-    /// Taken when the task starts.
-    function: Mutex<Option<Function>>,
+    function: Arc<dyn Fn() + Send + Sync>,
+    has_started: AtomicBool,
     was_lost: AtomicBool,
     has_returned: Arc<AtomicBool>,
     gate: Arc<Gate>,
@@ -62,9 +61,10 @@ pub(crate) struct Callback {
 
 impl Task {
     /// A call of `function`, which must not panic. The stream's later tasks wait for it to return.
-    pub fn callback(function: impl FnOnce() + Send + 'static) -> Self {
+    pub fn callback(function: impl Fn() + Send + Sync + 'static) -> Self {
         Self::from(Callback {
-            function: Mutex::new(Some(Box::new(function))),
+            function: Arc::new(function),
+            has_started: AtomicBool::new(false),
             was_lost: AtomicBool::new(false),
             has_returned: Arc::default(),
             gate: Gate::new(),
@@ -86,7 +86,9 @@ impl Operation for Callback {
     }
 
     fn blocker(&self, stream: &StreamState) -> Option<Blocker<Entry>> {
-        if let Some(function) = lock(&self.function).take() {
+        if !self.has_started.swap(true, Ordering::Relaxed) {
+            self.has_returned.store(false, Ordering::Relaxed);
+            let (function, any) = (self.function.clone(), stream.device.memory_gate.clone());
             // The function may tell any host thread how far the stream has come.
             stream.device.audit.note_seen_so_far(stream);
             let (has_returned, gate) = (self.has_returned.clone(), self.gate.clone());
@@ -94,6 +96,7 @@ impl Operation for Callback {
                 function();
                 has_returned.store(true, Ordering::Release);
                 gate.turn(pool::global());
+                any.turn(pool::global());
             }));
             self.was_lost.store(!sent, Ordering::Relaxed);
         }
@@ -101,6 +104,8 @@ impl Operation for Callback {
     }
 
     fn run(&self, _: &StreamState, _: u64) -> Result<(), Fault> {
+        // In a model, it runs again.
+        self.has_started.store(false, Ordering::Relaxed);
         match self.was_lost.load(Ordering::Relaxed) {
             true => Err(Fault::new(
                 FaultKind::Wait,
@@ -111,8 +116,10 @@ impl Operation for Callback {
     }
 
     fn cancel(&self, _: &StreamState) -> Option<Blocker<Entry>> {
-        let has_started = lock(&self.function).is_none();
-        has_started.then(|| self.unless_over()).flatten()
+        let has_started = self.has_started.load(Ordering::Relaxed);
+        let blocker = has_started.then(|| self.unless_over()).flatten();
+        self.has_started.store(blocker.is_some(), Ordering::Relaxed);
+        blocker
     }
 
     /// The function may have waited for a host thread.

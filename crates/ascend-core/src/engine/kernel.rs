@@ -45,7 +45,7 @@ pub trait Kernel: Send + Sync {
 }
 
 /// A planned call of an operator, with its operands bound.
-pub trait Operator: Send {
+pub trait Operator: Send + Sync {
     /// What reports call it.
     fn name(&self) -> &'static str;
 

@@ -1,7 +1,7 @@
 //! The tasks that record a notify and wait for one.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::audit::Clock;
@@ -59,7 +59,7 @@ pub(crate) struct NotifyRecord(pub(crate) Arc<Signal>);
 pub(crate) struct NotifyWait {
     pub(crate) signal: Arc<Signal>,
     pub(crate) timeout: Option<Duration>,
-    pub(crate) since: OnceLock<Instant>,
+    pub(crate) since: Mutex<Option<Instant>>,
     pub(crate) _open: OpenGate,
 }
 
@@ -72,6 +72,8 @@ impl Operation for NotifyRecord {
         lock(&self.0.clock).follow(stream, position);
         self.0.is_set.store(true, Ordering::Release);
         self.0.gate.turn(pool::global());
+        // A model with several waits is parked here.
+        stream.device.memory_gate.turn(pool::global());
         self.0.check()
     }
 }
@@ -82,7 +84,7 @@ impl Operation for NotifyWait {
     }
 
     fn blocker(&self, _: &StreamState) -> Option<Blocker<Entry>> {
-        self.since.get_or_init(Instant::now);
+        lock(&self.since).get_or_insert_with(Instant::now);
         // Of several streams that wait, one gets the bit. So looking takes it.
         let takes_it = || self.signal.is_set.swap(false, Ordering::Acquire);
         self.signal
@@ -91,11 +93,14 @@ impl Operation for NotifyWait {
     }
 
     fn run(&self, _: &StreamState, _: u64) -> Result<(), Fault> {
+        // In a model, it runs again.
+        *lock(&self.since) = None;
         self.signal.check()
     }
 
     fn waiting(&self, _: &StreamState) -> Option<Waiting> {
-        let (signal, waited) = (&self.signal, self.since.get_or_init(Instant::now).elapsed());
+        let waited = lock(&self.since).get_or_insert_with(Instant::now).elapsed();
+        let signal = &self.signal;
         let records = lock(&signal.records);
         (!signal.is_set.load(Ordering::Relaxed)).then(|| Waiting {
             what: format!("notify {}", signal.id),

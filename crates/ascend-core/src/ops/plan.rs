@@ -37,8 +37,10 @@ struct Bound {
 
 // SAFETY: `data` only names memory. `Plan::bind` has the terms on which that is used.
 unsafe impl Send for Bound {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Bound {}
 
-type Routine = dyn Fn(&[View]) -> Result<(), Fault> + Send;
+type Routine = dyn Fn(&[View]) -> Result<(), Fault> + Send + Sync;
 
 /// A call of an operator whose arguments have been checked.
 pub struct Plan {
@@ -60,7 +62,7 @@ impl Plan {
     pub(super) fn new<const OUT: usize, const IN: usize>(
         outputs: [Operand; OUT],
         inputs: [Operand; IN],
-        routine: impl Fn(&[View; OUT], &[View; IN]) -> Result<(), Fault> + Send + 'static,
+        routine: impl Fn(&[View; OUT], &[View; IN]) -> Result<(), Fault> + Send + Sync + 'static,
     ) -> Box<Self> {
         let routine = Box::new(move |views: &[View]| {
             let (outputs, inputs) = views.split_first_chunk().expect("a view for each output");
@@ -77,7 +79,7 @@ impl Plan {
     pub(super) fn of_lists(
         outputs: &[Operand],
         inputs: &[Operand],
-        routine: impl Fn(&[View], &[View]) -> Result<(), Fault> + Send + 'static,
+        routine: impl Fn(&[View], &[View]) -> Result<(), Fault> + Send + Sync + 'static,
     ) -> Box<Self> {
         let count = outputs.len();
         let routine = Box::new(move |views: &[View]| routine(&views[..count], &views[count..]));
@@ -96,6 +98,7 @@ impl Plan {
         optional: [Option<Operand>; MORE],
         routine: impl Fn(&[View; OUT], &[View; IN], [Option<&View>; MORE]) -> Result<(), Fault>
         + Send
+        + Sync
         + 'static,
     ) -> Box<Self> {
         let given = optional.map(|operand| operand.is_some());

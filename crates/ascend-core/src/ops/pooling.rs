@@ -162,7 +162,7 @@ fn pool(
     x: Operand,
     out: Operand,
     places: [usize; 2],
-    spans: impl Fn(usize, usize) -> (Range<usize>, usize) + Send + 'static,
+    spans: impl Fn(usize, usize) -> (Range<usize>, usize) + Send + Sync + 'static,
     (identity, join): (f32, impl Fn(f32, f32) -> f32 + Copy + Send + Sync + 'static),
     divisor: Option<f32>,
 ) -> Planned {

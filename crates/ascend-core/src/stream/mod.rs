@@ -1,5 +1,6 @@
 //! Streams: in-order queues of tasks.
 
+mod diversion;
 mod state;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use crate::context::Failure;
 use crate::device::Share;
+use crate::model::Diversion;
 use crate::scheduler::{Full, Point, Queue};
 use crate::sync::lock;
 use crate::task::Entry;
@@ -20,6 +22,8 @@ pub struct Stream {
     context: usize,
     has_failure_mode: AtomicBool,
     aborting: Mutex<()>,
+    is_diverted: AtomicBool,
+    diversion: Mutex<Option<Diversion>>,
     _share: Option<Share>,
 }
 
@@ -68,6 +72,8 @@ impl Stream {
             context,
             has_failure_mode: AtomicBool::new(false),
             aborting: Mutex::new(()),
+            is_diverted: AtomicBool::new(false),
+            diversion: Mutex::new(None),
             _share: share,
         }
     }
@@ -104,7 +110,10 @@ impl Stream {
     #[inline]
     pub(crate) fn place(&self, task: Task) -> Result<u64> {
         self.check_context()?;
-        self.queue_task(task)
+        match self.is_diverted.load(Relaxed) {
+            false => self.queue_task(task),
+            true => self.store(task),
+        }
     }
 
     #[inline]
@@ -145,6 +154,7 @@ impl Stream {
     /// the tasks after it have still run, unless the context stops on failure.
     pub fn synchronize(&self, timeout: Option<Duration>) -> Result<()> {
         crate::engine::refuse_in_callback()?;
+        self.refuse_if_captured("be synchronised")?;
         let state = &self.queue.shared;
         let aborts = state.aborts.load(Relaxed);
         let deadline = timeout.map(|timeout| Instant::now() + timeout);

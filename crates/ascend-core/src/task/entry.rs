@@ -12,10 +12,10 @@ use crate::stream::StreamState;
 use crate::{Device, Fault, FaultKind, Result, TaskRecord, pool};
 
 pub(crate) struct Entry {
-    task: Task,
+    pub(super) task: Task,
     pub(crate) origin: Option<&'static Location<'static>>,
     pub(crate) serial: u64,
-    trace: Option<Box<Trace>>,
+    pub(super) trace: Option<Box<Trace>>,
 }
 
 impl Entry {
@@ -77,7 +77,7 @@ impl Entry {
     }
 
     #[cold]
-    fn log(&self, start: Instant, stream: &StreamState, position: u64) {
+    pub(super) fn log(&self, start: Instant, stream: &StreamState, position: u64) {
         stream
             .device
             .profiler
@@ -113,7 +113,7 @@ impl Work for Entry {
         let start = device.profiler.is_on().then(Instant::now);
         let outcome = if let Some(fault) = stream.take_interrupt(position) {
             Err(fault)
-        } else if let Some(blocker) = operation.blocker(stream) {
+        } else if let Some(blocker) = operation.start(stream, position) {
             tracing::trace!(stream = stream.id, position, "waiting");
             return Err(blocker);
         } else {

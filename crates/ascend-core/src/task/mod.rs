@@ -3,17 +3,20 @@
 mod entry;
 mod id;
 mod record;
+mod recorded;
 
 use crate::audit::{Clock, Touch};
 use crate::device::Waiting;
 use crate::engine::*;
 use crate::memory::Region;
+use crate::model::{Execute, Replace};
 use crate::scheduler::{Blocker, Point};
 use crate::stream::StreamState;
 use crate::{Chip, Fault, Result};
 pub(crate) use entry::Entry;
 pub use id::{Origin, TaskId};
 pub(crate) use record::{Record, RecordPool};
+pub(crate) use recorded::{Recorded, Stop};
 
 /// The type of a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +48,10 @@ pub enum TaskKind {
     ValueWait,
     /// A call of a function on the host.
     Callback,
+    /// The run of a model. The tasks in it have its id.
+    ModelExecute,
+    /// The update of a model's task group.
+    TaskUpdate,
     /// The end of a stream.
     Maintenance,
     /// The start or the end of profiling.
@@ -68,6 +75,11 @@ pub(crate) trait Operation {
     /// Why it cannot run yet.
     fn blocker(&self, _stream: &StreamState) -> Option<Blocker<Entry>> {
         None
+    }
+
+    /// Takes the place of `blocker` for a task that may have to wait in the middle of its work.
+    fn start(&self, stream: &StreamState, _position: u64) -> Option<Blocker<Entry>> {
+        self.blocker(stream)
     }
 
     /// Does its work. An error becomes the stream's fault.
@@ -135,6 +147,8 @@ tasks!(
     ValueWrite,
     ValueWait,
     Callback,
+    Execute,
+    Replace,
     Maintenance,
     Profiling
 );

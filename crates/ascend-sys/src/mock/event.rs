@@ -48,12 +48,15 @@ pub(crate) unsafe extern "C" fn aclrtQueryEventStatus(
     event: aclrtEvent,
     out: *mut aclrtEventRecordedStatus,
 ) -> aclError {
-    let query = |event: &Event| match event.is_complete() {
-        true => ACL_EVENT_RECORDED_STATUS_COMPLETE,
-        false => ACL_EVENT_RECORDED_STATUS_NOT_READY,
+    let query = |event: &Event| {
+        event.check_not_captured()?;
+        match event.is_complete() {
+            true => Ok(ACL_EVENT_RECORDED_STATUS_COMPLETE),
+            false => Ok(ACL_EVENT_RECORDED_STATUS_NOT_READY),
+        }
     };
     // SAFETY: CANN's contract for the handle and the out parameter.
-    unsafe { give(out, || object(event).map(query)) }
+    unsafe { give(out, || object(event).and_then(query)) }
 }
 
 pub(crate) unsafe extern "C" fn aclrtSynchronizeEvent(event: aclrtEvent) -> aclError {

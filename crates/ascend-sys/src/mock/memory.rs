@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 
 use ascend_core::memory::{self, Place, Region};
+use ascend_core::{CaptureError, CaptureMode};
 use ascend_core::{Context, Device, Error, Result, Rows, Stream, Transfer};
 
 use super::{give, release, status, with_stream};
@@ -86,6 +87,13 @@ fn queue_copy(
     make: impl FnOnce(Region, Region) -> Result<Transfer>,
 ) -> Result<()> {
     let is_pageable = [to.place(), from.place()].contains(&Place::Pageable);
+    if is_pageable {
+        let only_pinned = |error| Error::Invalid(format!("{error}; use pinned memory"));
+        stream
+            .refuse_if_captured("copy pageable memory")
+            .map_err(only_pinned)?;
+        CaptureMode::check_blocking_copy(CaptureError::ModeBlocksAsync)?;
+    }
     stream.submit(make(to, from)?.into())?;
     if is_pageable {
         stream.drain();
@@ -130,6 +138,7 @@ pub(crate) unsafe extern "C" fn aclrtMemcpy(
         if count == 0 {
             return Ok(());
         }
+        CaptureMode::check_blocking_copy(CaptureError::Mode)?;
         // SAFETY: CANN's contract: both ranges are valid and free of races during the call.
         let (to, from) = unsafe { (target(dst, dst_max, count)?, Region::new(src as _, count)?) };
         check_not_freed(context.device(), kind, &to, &from)?;

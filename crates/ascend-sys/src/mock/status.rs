@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_void};
 
-use ascend_core::{Error, FaultKind, Plant, Result};
+use ascend_core::{CaptureError, Error, FaultKind, Plant, Result};
 
 use crate::*;
 
@@ -99,6 +99,26 @@ fn code_of(error: &Error) -> aclError {
         Error::StreamTimeout => ACL_ERROR_RT_STREAM_SYNC_TIMEOUT,
         Error::EventTimeout => ACL_ERROR_RT_EVENT_SYNC_TIMEOUT,
         Error::DeviceLost => ACL_ERROR_RT_LOST_HEARTBEAT,
+        Error::Capture(rule, _) => match rule {
+            CaptureError::Dependency => ACL_ERROR_RT_CAPTURE_DEPENDENCY,
+            CaptureError::Unjoined => ACL_ERROR_RT_STREAM_UNJOINED,
+            CaptureError::ModelCaptured => ACL_ERROR_RT_MODEL_CAPTURED,
+            CaptureError::StreamCaptured => ACL_ERROR_RT_STREAM_CAPTURED,
+            CaptureError::EventCaptured => ACL_ERROR_RT_EVENT_CAPTURED,
+            CaptureError::NotCaptured => ACL_ERROR_RT_STREAM_NOT_CAPTURED,
+            CaptureError::Mode => ACL_ERROR_RT_CAPTURE_MODE_NOT_SUPPORT,
+            CaptureError::ModeBlocksAsync => ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC,
+            CaptureError::Implicit => ACL_ERROR_RT_STREAM_CAPTURE_IMPLICIT,
+            CaptureError::Conflict => ACL_ERROR_STREAM_CAPTURE_CONFLICT,
+            CaptureError::GroupStatus => ACL_ERROR_STREAM_TASK_GROUP_STATUS,
+            CaptureError::GroupInterrupted => ACL_ERROR_STREAM_TASK_GROUP_INTR,
+            CaptureError::GroupMismatch => ACL_ERROR_RT_INTERNAL_ERROR,
+            CaptureError::TaskType => ACL_ERROR_RT_TASK_TYPE_NOT_SUPPORT,
+            CaptureError::Unmatched => ACL_ERROR_RT_STREAM_CAPTURE_UNMATCHED,
+            CaptureError::WrongThread => ACL_ERROR_RT_STREAM_CAPTURE_WRONG_THREAD,
+            CaptureError::Invalidated => ACL_ERROR_RT_STREAM_CAPTURE_INVALIDATED,
+            CaptureError::ModelRunning => ACL_ERROR_RT_MODEL_RUNNING,
+        },
         Error::Fault(fault) => match fault.kind {
             FaultKind::AiCore => ACL_ERROR_RT_AICORE_EXCEPTION,
             FaultKind::VectorCore => ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,

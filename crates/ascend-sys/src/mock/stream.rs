@@ -92,9 +92,12 @@ pub(crate) unsafe extern "C" fn aclrtStreamQuery(
     stream: aclrtStream,
     out: *mut aclrtStreamStatus,
 ) -> aclError {
-    let query = |stream: &Stream| match stream.is_idle() {
-        true => Ok(ACL_STREAM_STATUS_COMPLETE),
-        false => Ok(ACL_STREAM_STATUS_NOT_READY),
+    let query = |stream: &Stream| {
+        stream.refuse_if_captured("be queried")?;
+        match stream.is_idle() {
+            true => Ok(ACL_STREAM_STATUS_COMPLETE),
+            false => Ok(ACL_STREAM_STATUS_NOT_READY),
+        }
     };
     // SAFETY: CANN's contract for the handle and the out parameter.
     unsafe { give(out, || with_stream(stream, query)) }

@@ -9,6 +9,7 @@ mod callback;
 mod context;
 mod event;
 mod memory;
+mod model;
 mod notify;
 mod offline;
 mod profiler;
@@ -23,6 +24,7 @@ pub(crate) use callback::{
 pub(crate) use context::{Context, Tenure};
 pub(crate) use event::RawEvent;
 pub(crate) use memory::{Place, RawMemory};
+pub(crate) use model::RawModel;
 pub(crate) use notify::RawNotify;
 pub(crate) use offline::{Dataset, RawOffline, RawPort, Side};
 pub(crate) use profiler::RawProfile;

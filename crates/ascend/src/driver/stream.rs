@@ -1,5 +1,6 @@
 //! Streams.
 
+use std::ffi::c_void;
 use std::panic::Location;
 use std::ptr;
 use std::sync::Arc;
@@ -142,9 +143,30 @@ impl RawStream {
 
     pub(crate) fn record(&self, is_timed: bool) -> Result<RawEvent> {
         let event = RawEvent::new(&self.context, is_timed)?;
+        self.record_again(&event).map(|()| event)
+    }
+
+    pub(crate) fn record_again(&self, event: &RawEvent) -> Result<()> {
         // SAFETY: both handles are live.
-        unsafe { call!(self.context, aclrtRecordEvent(event.handle, self.handle)) }?;
-        Ok(event)
+        unsafe { call!(self.context, aclrtRecordEvent(event.handle, self.handle)) }
+    }
+
+    /// Queues the zeroing of `bytes`.
+    ///
+    /// # Safety
+    ///
+    /// They are device memory that is kept and ordered for this work.
+    pub(crate) unsafe fn zero(&self, address: *mut c_void, bytes: usize) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        unsafe {
+            call!(
+                self.context,
+                aclrtMemsetAsync(address, bytes, 0, bytes, self.handle)
+            )
+        }
     }
 
     pub(crate) fn wait(&self, event: &RawEvent) -> Result<()> {

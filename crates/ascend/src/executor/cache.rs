@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::{Executor, Plan, Results, Signature};
 use crate::tensor::{Layout, View};
-use crate::{Result, Stream};
+use crate::{Dispatch, Result};
 
 type Composite<S, A, R> =
     dyn Fn(&Executor, <S as Signature>::Arguments<'_>, &A) -> Result<R> + Send + Sync;
@@ -79,11 +79,11 @@ impl<S: Signature, A: Eq + Hash, R: Results> PlanCache<S, A, R> {
     ///
     /// As for [`Executor::plan`] and [`Plan::run`]. A recording that fails is not kept.
     #[track_caller]
-    pub fn run(&self, stream: &Stream, arguments: S::Arguments<'_>, attributes: A) -> Result<R> {
+    pub fn run(&self, on: &impl Dispatch, arguments: S::Arguments<'_>, attributes: A) -> Result<R> {
         let mut views = SmallVec::<[&View; 8]>::new();
         S::views(arguments, &mut views)?;
         let key = Key {
-            device: Arc::as_ptr(&stream.device().0).addr(),
+            device: Arc::as_ptr(&on.device().0).addr(),
             layouts: views.iter().map(|view| view.layout.at_start()).collect(),
             attributes,
         };
@@ -91,7 +91,7 @@ impl<S: Signature, A: Eq + Hash, R: Results> PlanCache<S, A, R> {
         let plan = match found {
             Some(plan) => plan,
             None => {
-                let plan = Executor::plan_for(stream.device(), &key.layouts, |on, arguments| {
+                let plan = Executor::plan_for(on.device(), &key.layouts, |on, arguments| {
                     (self.composite)(on, arguments, &key.attributes)
                 });
                 let plan = Arc::new(plan?);
@@ -101,7 +101,7 @@ impl<S: Signature, A: Eq + Hash, R: Results> PlanCache<S, A, R> {
                 plan
             }
         };
-        plan.run_on(stream, &views, None)
+        plan.run_on(on, &views, None)
     }
 
     /// How many plans it holds.

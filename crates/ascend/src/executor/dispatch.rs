@@ -1,15 +1,16 @@
 //! What a composite operator runs on, and the three copies.
 
-use super::{Call, Executor, HostTensor, Route};
+use super::{Executor, HostTensor, Route};
 use crate::hazard::Mode;
 use crate::tensor::{Layout, check, require};
 use crate::{AsTensorMut, Device, DeviceBuffer, Element, Result, Stream, Tensor};
 
-/// Where work on tensors goes: to a [`Stream`], which queues it at once, or to an [`Executor`], which
-/// records it as a plan. A function that takes `&impl Dispatch` is a composite operator.
+/// Where work on tensors goes: to a [`Stream`], which queues it at once, to an [`Executor`], which
+/// records it as a plan, or to a [`Capture`](crate::Capture), which records it as a graph.
+/// A function that takes `&impl Dispatch` is a composite operator.
 #[diagnostic::on_unimplemented(
     message = "work cannot be sent to `{Self}`",
-    note = "pass `&stream`, or an executor"
+    note = "pass `&stream`, an executor or a capture"
 )]
 pub trait Dispatch: Sized {
     #[doc(hidden)]
@@ -88,13 +89,7 @@ pub trait Dispatch: Sized {
         );
         let target = target.reshape(&[room])?.narrow(0, ..source.len())?;
         let operands = [source.operand(Mode::Read), target.operand(Mode::Overwrite)];
-        self.route().issue(
-            NAME,
-            &operands,
-            |Call {
-                 stream, operands, ..
-             }| { stream.memcpy(&mut operands[1].bytes_mut(), &operands[0].bytes()) },
-        )
+        self.route().issue(NAME, &operands, |call| call.copy())
     }
 }
 

@@ -4,9 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::{Call, Operand};
+use super::Operand;
 use crate::hazard::Mode;
-use crate::memory::{Source, Target, Transfer};
 use crate::tensor::{Layout, Storage, View, check, require};
 use crate::{Device, Dispatch, Element, Result, Tensor};
 
@@ -72,12 +71,8 @@ impl<T: Element> HostTensor<T> {
             dtype: T::DTYPE,
             mode: Mode::Read,
         };
-        let upload = |call: Call<'_>| {
-            let [from, to] = [0, 1].map(|index| call.operands[index].span);
-            Transfer::new(Target::<u8>::tracked(to), Source::tracked(from))?.queue(call.stream)
-        };
-        on.route()
-            .issue(NAME, &[source, tensor.operand(Mode::Overwrite)], upload)?;
+        let operands = [source, tensor.operand(Mode::Overwrite)];
+        on.route().issue(NAME, &operands, |call| call.copy())?;
         Ok(tensor)
     }
 }

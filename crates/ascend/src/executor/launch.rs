@@ -1,5 +1,7 @@
 //! Kernels in composite operators.
 
+use std::sync::Arc;
+
 use super::{Call, Dispatch, Executor, Route};
 use crate::Result;
 use crate::kernel::{Launch, LaunchTarget};
@@ -33,7 +35,7 @@ fn record(executor: &Executor, launch: Launch<'_>) -> Result<()> {
         require!(
             name,
             buffer.tensor.is_some(),
-            "a plan cannot keep a borrowed buffer; make it a tensor with `Tensor::from_buffer`"
+            "a plan or a graph cannot keep a borrowed buffer; make it a tensor with `Tensor::from_buffer`"
         );
         operands.extend(buffer.tensor);
         places.push(buffer.place);
@@ -48,17 +50,15 @@ fn record(executor: &Executor, launch: Launch<'_>) -> Result<()> {
         if code.kernel_type().is_cooperative() {
             // SAFETY: as below.
             return unsafe {
-                code.launch_together(call.stream, blocks, (&packed, writes), |counters, queue| {
-                    call.submit(counters, queue)
+                code.launch_together(call.device(), blocks, (&packed, writes), |bytes, queue| {
+                    call.submit_with_scratch(bytes, queue)
                 })
             };
         }
-        let function = code.function(call.stream.device())?;
+        let function = code.function(call.device())?;
         // SAFETY: the arguments were packed for this kernel, and each buffer among them is now an
         // operand of the same length, in the mode that its parameter has.
-        call.submit(None, |raw| unsafe {
-            raw.launch(function, blocks, &packed, writes, false)
-        })
+        call.submit(|raw| unsafe { raw.launch(function, blocks, &packed, writes, false) })
     };
-    executor.record(name, &operands, Box::new(work))
+    executor.record(name, &operands, Arc::new(work))
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Plan;
-use super::plan::{Slot, Step, Use};
+use super::program::{Slot, Step, Use};
 use crate::hazard::Mode;
 use crate::tensor::Storage;
 
@@ -54,7 +54,7 @@ impl<S, R> fmt::Display for Plan<S, R> {
             });
             write!(f, "\n{task:4}  {name}({reads}) -> {writes}  at {origin}")?;
         }
-        write!(f, "\nworkspace of {} bytes", self.workspace_size)?;
+        write!(f, "\nworkspace of {} bytes", self.program.workspace_size)?;
         for (number, (bytes, first, last)) in temporaries.iter().enumerate() {
             write!(f, "\n  t{number}  bytes {bytes:?}  tasks {first} to {last}")?;
         }

@@ -6,7 +6,7 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::plan::{Program, Slot, Step, Use, Work};
+use super::program::{Program, Slot, Step, Use, Work};
 use super::{Arguments, Operand, Plan, Results, Signature};
 use crate::hazard::Mode;
 use crate::tensor::{Layout, Storage, View, check, require};
@@ -50,7 +50,7 @@ pub(crate) struct SlotId {
 pub struct Executor {
     id: u64,
     pub(super) device: Device,
-    program: RefCell<Program>,
+    pub(crate) program: RefCell<Program>,
 }
 
 impl Executor {
@@ -77,17 +77,12 @@ impl Executor {
 
     /// As [`plan`](Self::plan), for arguments with these layouts, which have no offsets.
     #[track_caller]
-    pub(super) fn plan_for<S: Signature, R: Results>(
+    pub(crate) fn plan_for<S: Signature, R: Results>(
         device: &Device,
         layouts: &[Layout],
         composite: impl FnOnce(&Self, S::Arguments<'_>) -> Result<R>,
     ) -> Result<Plan<S, R>> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let executor = Self {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            device: device.clone(),
-            program: RefCell::default(),
-        };
+        let executor = Self::new(device);
         let mut stand_ins = S::stand_ins(&mut layouts.iter().map(|&like| executor.argument(like)));
         let results = composite(&executor, S::lend(&mut stand_ins))?;
 
@@ -99,21 +94,47 @@ impl Executor {
         }
         let mut after = Vec::new();
         S::views(S::lend(&mut stand_ins), &mut after)?;
-        for (index, view) in after.into_iter().enumerate() {
-            let slot = executor.slot_of("plan", &view.storage, Mode::Read)?;
-            let before = executor.program.borrow().arguments[index];
-            require!(
-                "plan",
-                slot == index && view.layout.is_like(&before),
-                "argument {index} was replaced by another tensor, which a plan cannot do; \
-                 write it with `ops::copy`, or return the new one"
-            );
-        }
+        executor.check_arguments("plan", after.into_iter())?;
         Ok(Plan::new(executor.device, executor.program.into_inner()))
     }
 
+    pub(crate) fn new(device: &Device) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            device: device.clone(),
+            program: RefCell::default(),
+        }
+    }
+
+    /// Fails unless `views` are still the stand-ins of the arguments.
+    #[track_caller]
+    pub(crate) fn check_arguments<'a>(
+        &self,
+        name: &'static str,
+        views: impl ExactSizeIterator<Item = &'a View>,
+    ) -> Result<()> {
+        let (count, before) = (views.len(), self.program.borrow().arguments.len());
+        require!(
+            name,
+            count == before,
+            "there were {before} arguments, and now there are {count}"
+        );
+        for (index, view) in views.enumerate() {
+            let slot = self.slot_of(name, &view.storage, Mode::Read)?;
+            let before = self.program.borrow().arguments[index];
+            require!(
+                name,
+                slot == index && view.layout.is_like(&before),
+                "argument {index} was replaced by another tensor, which a plan or a graph cannot do; \
+                 write it with `ops::copy`, or return the new one"
+            );
+        }
+        Ok(())
+    }
+
     /// The arguments take the first slots.
-    fn argument(&self, layout: Layout) -> View {
+    pub(crate) fn argument(&self, layout: Layout) -> View {
         self.program.borrow_mut().arguments.push(layout);
         let storage = Arc::new(self.stand_in(Slot::Argument));
         View { storage, layout }
@@ -137,7 +158,12 @@ impl Executor {
     }
 
     #[track_caller]
-    fn slot_of(&self, name: &'static str, storage: &Arc<Storage>, mode: Mode) -> Result<usize> {
+    pub(crate) fn slot_of(
+        &self,
+        name: &'static str,
+        storage: &Arc<Storage>,
+        mode: Mode,
+    ) -> Result<usize> {
         match &**storage {
             Storage::StandIn(slot) => {
                 require!(
@@ -154,8 +180,8 @@ impl Executor {
                 require!(
                     name,
                     mode == Mode::Read,
-                    "a plan cannot write a tensor from outside it; \
-                     pass that among the plan's arguments, as `&mut`"
+                    "a plan or a graph cannot write a tensor from outside it; \
+                     pass that among the plan's arguments, as `&mut`, or among the graph's inputs"
                 );
                 Ok(self.add(Slot::Constant(storage.clone())))
             }
@@ -163,11 +189,23 @@ impl Executor {
     }
 
     #[track_caller]
-    pub(super) fn record(
+    pub(crate) fn record(
         &self,
         name: &'static str,
         operands: &[Operand<'_>],
-        work: Box<Work>,
+        work: Arc<Work>,
+    ) -> Result<()> {
+        self.record_from(Location::caller(), name, operands, work)
+    }
+
+    /// As `record`, for work that the line `origin` asked for.
+    #[track_caller]
+    pub(super) fn record_from(
+        &self,
+        origin: &'static Location<'static>,
+        name: &'static str,
+        operands: &[Operand<'_>],
+        work: Arc<Work>,
     ) -> Result<()> {
         let mut uses = Vec::new();
         for &Operand {
@@ -185,7 +223,6 @@ impl Executor {
                 mode,
             });
         }
-        let origin = Location::caller();
         self.program.borrow_mut().steps.push(Step {
             name,
             origin,

@@ -1,17 +1,18 @@
 //! One piece of work on tensors, and the two ways that it can go.
 
+use std::ffi::c_void;
 use std::panic::Location;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::Executor;
+use super::{Executor, Scratch};
 use crate::driver::RawStream;
 use crate::hazard::{Access, Mode};
-use crate::memory::Span;
+use crate::memory::{Source, Span, Target, Transfer};
 use crate::ops::TAKE_NZ;
 use crate::tensor::{Layout, Storage, check};
-use crate::{DType, DeviceBuffer, DeviceSlice, DeviceSliceMut, Format, Result, Stream};
+use crate::{DType, Device, DeviceBuffer, Format, Result, Stream};
 
 /// A tensor, and what some work does to its elements.
 #[derive(Clone, Copy)]
@@ -61,15 +62,6 @@ impl<'a> Bound<'a> {
         })
     }
 
-    pub(crate) fn bytes(&self) -> DeviceSlice<'a, u8> {
-        DeviceSlice::new(self.span)
-    }
-
-    pub(crate) fn bytes_mut(&self) -> DeviceSliceMut<'a, u8> {
-        debug_assert!(self.mode != Mode::Read);
-        DeviceSliceMut::new(self.span)
-    }
-
     #[inline]
     fn access(&self) -> Access<'a> {
         self.span.used(self.mode)
@@ -79,23 +71,71 @@ impl<'a> Bound<'a> {
 /// What work needs to queue itself.
 #[derive(Clone, Copy)]
 pub(crate) struct Call<'a> {
-    pub(crate) stream: &'a Stream,
+    pub(crate) sink: Sink<'a>,
     pub(crate) operands: &'a [Bound<'a>],
     /// The user's line that issued it.
     pub(crate) origin: &'static Location<'static>,
 }
 
-impl Call<'_> {
-    /// As [`Stream::submit`], for work that uses the operands and may use `scratch`.
+/// What takes the raw calls of some work.
+#[derive(Clone, Copy)]
+pub(crate) enum Sink<'a> {
+    Stream(&'a Stream),
+    /// A stream that stores them in a graph, which tracks their memory on each replay.
+    Stored {
+        raw: &'a RawStream,
+        device: &'a Device,
+        scratch: &'a Scratch,
+        may_allocate: bool,
+    },
+}
+
+impl<'a> Call<'a> {
     #[inline]
-    pub(crate) fn submit(
+    pub(crate) fn device(self) -> &'a Device {
+        match self.sink {
+            Sink::Stream(stream) => stream.device(),
+            Sink::Stored { device, .. } => device,
+        }
+    }
+
+    /// As [`Stream::submit`], for work that uses the operands.
+    #[inline]
+    pub(crate) fn submit(self, queue: impl FnOnce(&RawStream) -> Result<()>) -> Result<()> {
+        self.submit_with_scratch(0, |raw, _| queue(raw))
+    }
+
+    /// As [`Stream::submit_with_scratch`], for work that uses the operands.
+    #[inline]
+    pub(crate) fn submit_with_scratch(
         self,
-        scratch: Option<Span<'_>>,
-        queue: impl FnOnce(&RawStream) -> Result<()>,
+        bytes: usize,
+        queue: impl FnOnce(&RawStream, *mut c_void) -> Result<()>,
     ) -> Result<()> {
-        let operands = self.operands.iter().map(Bound::access);
-        let accesses = operands.chain(scratch.map(Span::overwrite));
-        self.stream.submit_from(self.origin, accesses, None, queue)
+        match self.sink {
+            Sink::Stream(stream) => {
+                let accesses = self.operands.iter().map(Bound::access);
+                stream.submit_with_scratch(self.origin, accesses, bytes, queue)
+            }
+            Sink::Stored {
+                raw,
+                device,
+                scratch,
+                may_allocate,
+            } => {
+                let address = scratch.address(bytes, may_allocate.then_some(device))?;
+                raw.set_origin(self.origin);
+                queue(raw, address)
+            }
+        }
+    }
+
+    /// The work that copies its first operand into its second, which has as many bytes.
+    pub(crate) fn copy(self) -> Result<()> {
+        let [from, to] = [0, 1].map(|index| self.operands[index].span);
+        let transfer = Transfer::new(Target::<u8>::tracked(to), Source::tracked(from))?;
+        // SAFETY: both sides are operands.
+        self.submit(|raw| unsafe { transfer.issue(raw) })
     }
 }
 
@@ -132,7 +172,7 @@ impl Route<'_> {
         }
         let stream = match self {
             Self::Now(stream) => stream,
-            Self::Later(executor) => return executor.record(name, operands, Box::new(work)),
+            Self::Later(executor) => return executor.record(name, operands, Arc::new(work)),
         };
         let mut bound = Bindings::new();
         for &Operand {
@@ -150,7 +190,7 @@ impl Route<'_> {
             )?);
         }
         work(Call {
-            stream,
+            sink: Sink::Stream(stream),
             operands: &bound,
             origin: Location::caller(),
         })

@@ -64,6 +64,12 @@ impl Pending {
         self.prune();
     }
 
+    /// Drops `kept` some time after the work that `lane` has now.
+    pub(crate) fn keep_for(&self, lane: &Arc<Lane>, kept: Arc<dyn Send + Sync>) {
+        self.add(lane, Use::Other(kept));
+        self.prune();
+    }
+
     /// Forgets the uses that have finished, which frees what no handle has.
     pub(crate) fn prune(&self) {
         let mut state = lock(&self.0);

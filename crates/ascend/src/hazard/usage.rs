@@ -145,7 +145,7 @@ impl Usage {
     }
 
     /// Fails if a fault that is known by now may have reached the contents.
-    pub(super) fn check_poison(&self) -> Result<()> {
+    pub(crate) fn check_poison(&self) -> Result<()> {
         let writers = self.conflicts(Mode::Read);
         writers
             .iter()

@@ -4,18 +4,19 @@
 //! and it is queued in batch mode, which holds it back until all its cores are free: otherwise two of
 //! them on two streams could each take half of the cores.
 
-use ascend_core::Chip;
+use std::ffi::c_void;
+
 use ascend_core::aicore::DATA_BLOCK;
+use ascend_core::{Chip, Origin};
 use smallvec::SmallVec;
 
 use super::compile;
 use super::handle::{Code, Kernel};
 use super::launch::refusal;
 use crate::driver::RawStream;
-use crate::memory::Span;
-use crate::{AsDeviceSlice, Device, Result, Stream};
+use crate::{Device, Result};
 
-type Queue<'a> = &'a dyn Fn(&RawStream) -> Result<()>;
+type Queue<'a> = &'a dyn Fn(&RawStream, *mut c_void) -> Result<()>;
 
 impl<S> Kernel<S> {
     /// The most blocks of one launch on this device: for a kernel with a [`Team`](super::Team), as
@@ -64,36 +65,45 @@ impl Code {
     ///
     /// # Safety
     ///
-    /// `packed` are this kernel's arguments, and `submit` declares the buffers among them, and the
-    /// memory that it is handed.
+    /// `packed` are this kernel's arguments, and `submit` declares the buffers among them, and
+    /// provides so many bytes of scratch memory.
     #[track_caller]
     pub(crate) unsafe fn launch_together(
         &self,
-        stream: &Stream,
+        device: &Device,
         blocks: u32,
         (packed, writes): (&[u8], u64),
-        submit: impl FnOnce(Option<Span<'_>>, Queue<'_>) -> Result<()>,
+        submit: impl FnOnce(usize, Queue<'_>) -> Result<()>,
     ) -> Result<()> {
-        let device = stream.device();
         let chip = self.admit(device, blocks)?;
         let function = self.function(device)?;
-        let (mut packed, mut counters) = (SmallVec::<[u8; 256]>::from_slice(packed), None);
-        if self.definition().is_some() {
-            let address = if chip.meets_in_software() {
-                let zeros = counters.insert(stream.zeros::<u8>(DATA_BLOCK * blocks as usize)?);
-                zeros.as_device_slice().span.address()
-            } else if chip.has("asc_set_ffts_base_addr") {
-                device.0.context.hardware_sync_address()?
-            } else {
-                std::ptr::null_mut()
-            };
-            packed[..8].copy_from_slice(&address.expose_provenance().to_le_bytes());
-        }
-        let counters = counters.as_ref().map(|zeros| zeros.as_device_slice().span);
-        let writes = writes | u64::from(counters.is_some());
-        // SAFETY: the caller's promise, and `submit` declares the counters too.
-        submit(counters, &|raw| unsafe {
-            raw.launch(function, blocks, &packed, writes, true)
+        let is_ours = self.definition().is_some();
+        let counters =
+            usize::from(is_ours && chip.meets_in_software()) * DATA_BLOCK * blocks as usize;
+        let hardware = (is_ours && counters == 0 && chip.has("asc_set_ffts_base_addr"))
+            .then(|| device.0.context.hardware_sync_address())
+            .transpose()?;
+        submit(counters, &|raw, scratch| {
+            let mut packed = SmallVec::<[u8; 256]>::from_slice(packed);
+            if is_ours {
+                let address = hardware.or((counters > 0).then_some(scratch));
+                let address = address.map_or(0, <*mut c_void>::expose_provenance);
+                packed[..8].copy_from_slice(&address.to_le_bytes());
+            }
+            let mut origin = Origin::default();
+            raw.amend_origin(|announced| origin = *announced);
+            // SAFETY: the caller's promise, and the counters are the scratch memory.
+            unsafe {
+                raw.zero(scratch, counters)?;
+                origin.announce();
+                raw.launch(
+                    function,
+                    blocks,
+                    &packed,
+                    writes | u64::from(counters > 0),
+                    true,
+                )
+            }
         })
     }
 }

@@ -6,7 +6,6 @@ use std::panic::Location;
 use super::argument::{Buffer, Parameter};
 use super::handle::{AsKernel, Code, Kernel, KernelForm};
 use super::packing::{MAX_BYTES, Packer};
-use crate::memory::Span;
 use crate::tensor::STAND_IN;
 use crate::{Error, Result, Stream};
 
@@ -79,15 +78,15 @@ impl Launch<'_> {
             let (arguments, origin) = ((self.packed, self.writes()), Location::caller());
             // SAFETY: as below.
             return unsafe {
-                (self.code).launch_together(stream, self.blocks, arguments, |counters, queue| {
-                    let accesses = buffers.filter_map(|buffer| buffer.access);
-                    stream.submit_from(
-                        origin,
-                        accesses.chain(counters.map(Span::update)),
-                        None,
-                        queue,
-                    )
-                })
+                (self.code).launch_together(
+                    stream.device(),
+                    self.blocks,
+                    arguments,
+                    |bytes, queue| {
+                        let accesses = buffers.filter_map(|buffer| buffer.access);
+                        stream.submit_with_scratch(origin, accesses, bytes, queue)
+                    },
+                )
             };
         }
         let function = self.code.function(stream.device())?;

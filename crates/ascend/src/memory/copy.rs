@@ -12,7 +12,7 @@ use ascend_sys::{ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE, ACL_MEMCPY_HOST_TO_DEVICE};
 use ascend_sys::{ACL_MEMCPY_HOST_TO_HOST, aclrtMemcpyKind};
 
 use super::Span;
-use crate::driver::{Place, call};
+use crate::driver::{Place, RawStream, call};
 use crate::hazard::{Access, Mode};
 use crate::{AsDeviceSlice, AsDeviceSliceMut, Device, DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::{Element, Error, PinnedBuffer, Result, Stream};
@@ -202,20 +202,36 @@ impl<'a> Transfer<'a> {
                 return self.run(stream.device());
             }
         };
-        stream.submit(self.accesses(), |raw| {
-            if bytes == 0 {
-                return Ok(());
-            }
-            let (to, from) = (to.address(), from.address());
-            // SAFETY: both sides have `bytes` bytes. Tracked ones are kept and ordered for the copy,
-            // and a borrowed one is read before the call returns.
-            unsafe {
-                call!(
-                    raw.context,
-                    aclrtMemcpyAsync(to, bytes, from, bytes, kind, raw.handle)
-                )
-            }
-        })
+        // SAFETY: tracked sides are the accesses, and a borrowed one is read before the call returns.
+        stream.submit(self.accesses(), |raw| unsafe { self.issue_as(kind, raw) })
+    }
+
+    /// Queues a copy between two tracked sides, of which one is on the device.
+    ///
+    /// # Safety
+    ///
+    /// Both are kept and ordered for this work.
+    pub(crate) unsafe fn issue(&self, raw: &RawStream) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.issue_as(kind_of(self.to, self.from), raw) }
+    }
+
+    /// # Safety
+    ///
+    /// Both sides stay valid for as long as a copy of this kind uses them.
+    #[inline]
+    unsafe fn issue_as(&self, kind: aclrtMemcpyKind, raw: &RawStream) -> Result<()> {
+        let (to, from, bytes) = (self.to.address(), self.from.address(), self.to.bytes());
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: both sides have `bytes` bytes, and the caller answers for the rest.
+        unsafe {
+            call!(
+                raw.context,
+                aclrtMemcpyAsync(to, bytes, from, bytes, kind, raw.handle)
+            )
+        }
     }
 
     /// Waits for the work that is in the way, and copies.

@@ -3,7 +3,6 @@
 //! Phase one runs anew for each call, in a plan too: it may act on the operands' addresses, and not
 //! every executor of CANN's can be made repeatable.
 
-use std::ffi::c_void;
 use std::ptr;
 
 use ascend_sys::aclnn::{
@@ -15,7 +14,7 @@ use smallvec::SmallVec;
 
 use crate::executor::{Bound, Call};
 use crate::raw::STORAGE_ALIGN;
-use crate::{DType, DeviceBuffer, Element, Error, Result};
+use crate::{DType, Element, Error, Result};
 
 /// Issues an operator. Each name in a list is a local variable, and stands for its handle in the call.
 ///
@@ -254,7 +253,7 @@ impl Drop for Handles<'_> {
     }
 }
 
-/// Runs both phases, with a workspace from the pool.
+/// Runs both phases, with the scratch memory that phase one asks for.
 ///
 /// # Safety
 ///
@@ -266,7 +265,7 @@ pub(super) unsafe fn run<P: Copy>(
     operator: &Operator<P>,
     phase_one: impl FnOnce(P, &mut Handles<'_>, *mut u64, *mut *mut aclOpExecutor) -> aclnnStatus,
 ) -> Result<()> {
-    let (context, name) = (&call.stream.device().0.context, operator.name());
+    let (context, name) = (&call.device().0.context, operator.name());
     let api = context.backend.api;
     let phases = operator.find(api).map_err(Error::Backend)?;
 
@@ -292,11 +291,7 @@ pub(super) unsafe fn run<P: Copy>(
         )));
     }
 
-    let workspace = (size > 0).then(|| DeviceBuffer::<u8>::unwritten(call.stream, size as usize));
-    let workspace = workspace.transpose()?;
-    let span = workspace.as_ref().map(DeviceBuffer::span);
-    let address: *mut c_void = span.map_or(ptr::null_mut(), |span| span.address());
-    call.submit(span, |raw| {
+    call.submit_with_scratch(size as usize, |raw, address| {
         context.call(name, |_| {
             handles.executor = ptr::null_mut();
             // SAFETY: the executor is fresh, and this takes it. The operands and the workspace are

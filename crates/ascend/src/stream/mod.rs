@@ -4,13 +4,15 @@ mod control;
 mod life;
 mod transfer;
 
+use std::ffi::c_void;
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
 use crate::driver::{RawStream, outside_callbacks};
 use crate::hazard::{Access, Hold, Lane, Patience};
-use crate::{Device, Error, Result};
+use crate::memory::Span;
+use crate::{Device, DeviceBuffer, Error, Result};
 pub(crate) use control::within;
 pub(crate) use life::{Abandoned, Owned};
 
@@ -63,10 +65,11 @@ impl Device {
             )));
         }
         self.0.close_abandoned(Patience::None);
-        Ok(Stream::new(
-            self,
-            RawStream::new(&self.0.context, priority)?,
-        ))
+        // A dropped graph holds its streams until its last replay is seen to have ended.
+        self.0.pending.prune();
+        let raw = RawStream::new(&self.0.context, priority);
+        let raw = raw.map_err(|error| self.explain_lack_of_streams(error))?;
+        Ok(Stream::new(self, raw))
     }
 
     /// A handle to the one stream that each device has for code that is given none. As in CANN, it has
@@ -142,6 +145,26 @@ impl Stream {
                 raw.set_origin(origin);
                 queue(raw)
             })
+    }
+
+    /// As [`Stream::submit_from`], for work that also gets the address of `bytes` with any contents, or
+    /// null for none.
+    #[inline]
+    pub(crate) fn submit_with_scratch<'a>(
+        &self,
+        origin: &'static Location<'static>,
+        accesses: impl Iterator<Item = Access<'a>> + Clone,
+        bytes: usize,
+        queue: impl FnOnce(&RawStream, *mut c_void) -> Result<()>,
+    ) -> Result<()> {
+        let scratch = (bytes > 0).then(|| DeviceBuffer::<u8>::unwritten(self, bytes));
+        let scratch = scratch.transpose()?;
+        let span = scratch.as_ref().map(DeviceBuffer::span);
+        let address = span.map_or(std::ptr::null_mut(), Span::address);
+        // The borrows are shortened to that of the scratch memory.
+        let accesses = accesses.map(|Access { usage, mode }| Access { usage, mode });
+        let accesses = accesses.chain(span.map(Span::overwrite));
+        self.submit_from(origin, accesses, None, |raw| queue(raw, address))
     }
 }
 

@@ -58,7 +58,11 @@ impl<T: Element> Tensor<T> {
     #[track_caller]
     pub fn zeros(on: &impl Dispatch, shape: &[usize]) -> Result<Self> {
         let tensor = Self::unwritten(on, "zeros", shape)?;
-        let zero = |call: Call<'_>| call.stream.zero(&mut call.operands[0].bytes_mut());
+        let zero = |call: Call<'_>| {
+            let span = call.operands[0].span;
+            // SAFETY: the bytes are the operand's.
+            call.submit(|raw| unsafe { raw.zero(span.address(), span.bytes) })
+        };
         on.route()
             .issue("zeros", &[tensor.operand(Mode::Overwrite)], zero)?;
         Ok(tensor)

@@ -9,7 +9,7 @@ use crate::{Device, DeviceBuffer, PinnedBuffer};
 
 /// Why a stand-in cannot be used outside its executor.
 pub(crate) const STAND_IN: &str = "the tensor is an executor's stand-in, and has no elements; \
-    use it with that executor, or use the results of `Plan::run`";
+    use it with that executor or capture, or use the results of `Plan::run` or `Graph::replay`";
 
 pub(crate) enum Storage {
     Buffer(DeviceBuffer<u8>),
@@ -59,7 +59,7 @@ impl View {
         }
         if Arc::get_mut(&mut self.storage).is_none() {
             return Err(format!(
-                "the tensor of shape {:?} cannot be written while a view, a clone or a plan shares \
+                "the tensor of shape {:?} cannot be written while a view, a clone, a plan or a graph shares \
                  its memory; drop those first, or write to a copy from `ops::duplicate`",
                 layout.shape
             ));
