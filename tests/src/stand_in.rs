@@ -6,11 +6,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// The files of CANN's that the SDK loads.
-const LIBRARIES: [&str; 6] = [
+const LIBRARIES: [&str; 7] = [
     "libacl_rt.so",
     "libacl_mdl.so",
     "libnnopbase.so",
     "libopapi.so",
+    "libhccl.so",
     "libacl_rtc.so",
     "libmsprofiler.so",
 ];

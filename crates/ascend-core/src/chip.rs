@@ -2,10 +2,21 @@
 
 use std::ffi::CStr;
 
-use crate::DType::{self, Bf16, F16, F32, I8, I16, I32};
+use crate::DType::{self, Bf16, F16, F32, F64, I8, I16, I32, I64, U64};
 
 const KIB: usize = 1024;
 const GIB: u64 = 1 << 30;
+
+/// Whether a chip can reach the memory of another in its machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PeerAccess {
+    /// It cannot.
+    Never,
+    /// It can, once that is enabled.
+    OnRequest,
+    /// It can, with no call first.
+    Always,
+}
 
 /// The sizes and limits of one chip model, and what it can do.
 #[derive(Debug, PartialEq, Eq)]
@@ -41,6 +52,10 @@ pub struct Chip {
     pub pipe_events: usize,
     /// The element types that a copy can combine atomically with those in global memory.
     pub atomic_types: &'static [DType],
+    /// The element types that its collectives can reduce. A chip with none has no collectives.
+    pub reduced_types: &'static [DType],
+    /// Whether it can reach another chip.
+    pub peer_access: PeerAccess,
     /// The most streams at once.
     pub max_streams: usize,
     /// The most events at once.
@@ -80,6 +95,8 @@ impl Chip {
         has_nz_left_operand: false,
         pipe_events: 8,
         atomic_types: &[F32, F16, Bf16, I32, I16, I8],
+        reduced_types: &[F32, F16, Bf16, I64, I32, I16, I8],
+        peer_access: PeerAccess::OnRequest,
         max_streams: 1984,
         max_events: 65536,
         max_notifies: 8192,
@@ -94,6 +111,7 @@ impl Chip {
     /// The Atlas A3 chip, a 910_9382.
     pub const ASCEND_A3: &Chip = &Chip {
         soc_name: c"Ascend910_9382",
+        peer_access: PeerAccess::Always,
         ..*Self::ASCEND_910B1
     };
 
@@ -109,6 +127,7 @@ impl Chip {
         l0c: 256 * KIB,
         bias_table: 4 * KIB,
         has_nz_left_operand: true,
+        reduced_types: &[F64, F32, F16, Bf16, U64, I64, I32, I16, I8],
         max_notifies: 65535,
         stream_depth: 2014,
         lacks: &["asc_set_ffts_base_addr"],
@@ -132,6 +151,8 @@ impl Chip {
         has_nz_left_operand: false,
         pipe_events: 8,
         atomic_types: &[F32, F16, I16],
+        reduced_types: &[F32, F16, I32, I16, I8],
+        peer_access: PeerAccess::OnRequest,
         max_streams: 1024,
         max_events: 1023,
         max_notifies: 1024,
@@ -168,6 +189,8 @@ impl Chip {
         cube_types: &[F16, Bf16, F32, I8],
         atomic_types: &[F32, F16, I32, I16],
         has_capture: false,
+        reduced_types: &[],
+        peer_access: PeerAccess::Never,
         max_streams: 512,
         max_events: 65536,
         max_notifies: 2048,
@@ -196,6 +219,7 @@ impl Chip {
         pipe_events: 4,
         atomic_types: &[F32],
         has_capture: false,
+        reduced_types: &[F32, F16, I64, I32, I8],
         max_streams: 2048,
         max_events: 65535,
         lacks: &[

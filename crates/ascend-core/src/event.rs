@@ -137,7 +137,10 @@ impl Event {
     fn check_device(&self, stream: &Stream) -> Result<()> {
         let (ours, theirs) = (self.device.id(), stream.device().id());
         if ours != theirs {
-            let why = format!("an event of device {ours} cannot be used on device {theirs}");
+            let why = format!(
+                "an event of device {ours} cannot be used on device {theirs}, where a card fails or \
+                 does not wait at all; order the two devices by a notify, or wait on the host"
+            );
             return Err(Error::Invalid(why));
         }
         Ok(())

@@ -7,6 +7,7 @@
 pub mod aicore;
 mod audit;
 pub mod chip;
+pub mod collective;
 mod context;
 mod device;
 mod dtype;

@@ -35,6 +35,15 @@ macro_rules! with_calls {
                 /// Reads one property of a device.
                 fn aclrtGetDeviceInfo(device: u32, attr: aclrtDevAttr, value: *mut i64) -> aclError;
 
+                /// Tells whether one device could reach another's memory.
+                fn aclrtDeviceCanAccessPeer(can: *mut i32, device: i32, peer: i32) -> aclError;
+                /// Opens the way from the current device to another, and not the way back.
+                fn aclrtDeviceEnablePeerAccess(peer: i32, flags: u32) -> aclError;
+                /// Closes it.
+                fn aclrtDeviceDisablePeerAccess(peer: i32) -> aclError;
+                /// Lets streams of other devices record a notify, and names it for other processes.
+                fn aclrtNotifyGetExportKey(notify: aclrtNotify, key: *mut c_char, len: usize, flags: u64) -> aclError;
+
                 /// Makes a context, and makes it current on this thread.
                 fn aclrtCreateContext(context: *mut aclrtContext, device: i32) -> aclError;
                 /// Ends a context that `aclrtCreateContext` made.
@@ -221,6 +230,33 @@ macro_rules! with_calls {
                 fn aclrtcGetCompileLog(program: aclrtcProg, log: *mut c_char) -> aclError;
                 /// Frees it.
                 fn aclrtcDestroyProg(program: *mut aclrtcProg) -> aclError;
+            }
+
+            Collectives since "8.5" {
+                /// Starts a group, whose ranks all need the result.
+                fn HcclGetRootInfo(info: *mut HcclRootInfo) -> HcclResult;
+                /// Joins it with the current device, and blocks until all ranks have.
+                fn HcclCommInitRootInfo(size: u32, info: *const HcclRootInfo, rank: u32, comm: *mut HcclComm) -> HcclResult;
+                /// Makes a group of devices of this machine.
+                fn HcclCommInitAll(count: u32, devices: *mut i32, comms: *mut HcclComm) -> HcclResult;
+                /// Frees a communicator, without waiting.
+                fn HcclCommDestroy(comm: HcclComm) -> HcclResult;
+                /// Queues a reduction whose result each rank gets.
+                fn HcclAllReduce(from: *mut c_void, to: *mut c_void, count: u64, data_type: HcclDataType, op: HcclReduceOp, comm: HcclComm, stream: aclrtStream) -> HcclResult;
+                /// Queues one whose result the root gets.
+                fn HcclReduce(from: *mut c_void, to: *mut c_void, count: u64, data_type: HcclDataType, op: HcclReduceOp, root: u32, comm: HcclComm, stream: aclrtStream) -> HcclResult;
+                /// Queues one of which each rank gets `count` elements.
+                fn HcclReduceScatter(from: *mut c_void, to: *mut c_void, count: u64, data_type: HcclDataType, op: HcclReduceOp, comm: HcclComm, stream: aclrtStream) -> HcclResult;
+                /// Queues a copy of `count` elements from each rank to all.
+                fn HcclAllGather(from: *mut c_void, to: *mut c_void, count: u64, data_type: HcclDataType, comm: HcclComm, stream: aclrtStream) -> HcclResult;
+                /// Queues a copy from the root to all ranks.
+                fn HcclBroadcast(data: *mut c_void, count: u64, data_type: HcclDataType, root: u32, comm: HcclComm, stream: aclrtStream) -> HcclResult;
+                /// Queues a copy to a rank. The stream waits until that receives it.
+                fn HcclSend(data: *mut c_void, count: u64, data_type: HcclDataType, to: u32, comm: HcclComm, stream: aclrtStream) -> HcclResult;
+                /// Queues the other end of that.
+                fn HcclRecv(data: *mut c_void, count: u64, data_type: HcclDataType, from: u32, comm: HcclComm, stream: aclrtStream) -> HcclResult;
+                /// Makes a stream wait until those of all ranks have come this far.
+                fn HcclBarrier(comm: HcclComm, stream: aclrtStream) -> HcclResult;
             }
 
             Profiler since "8.5" {

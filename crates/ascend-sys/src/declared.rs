@@ -23,6 +23,8 @@ pub enum Declared {
 pub const RUNTIME: &[Declared] = crate::types::DECLARED;
 /// What the operators' headers must.
 pub const OPERATORS: &[Declared] = crate::aclnn::DECLARED;
+/// What HCCL's must.
+pub const COLLECTIVES: &[Declared] = crate::hccl::DECLARED;
 
 /// A C enum is an alias and constants, since C may pass any value.
 macro_rules! c_types {

@@ -12,10 +12,12 @@ pub mod cann;
 mod codes;
 #[doc(hidden)]
 pub mod declared;
+mod hccl;
 pub mod mock;
 mod types;
 
 pub use aclnn::{aclIntArray, aclOpExecutor, aclScalar, aclTensor, aclTensorList, aclnnStatus};
 pub use api::Api;
 pub use codes::*;
+pub use hccl::*;
 pub use types::*;

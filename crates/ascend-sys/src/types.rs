@@ -18,6 +18,8 @@ pub const ACL_ERROR_RTC_COMPILATION: aclError = 176_003;
 pub const MODEL_MAGIC: &[u8] = b"IMOD";
 /// The name of the input that carries a dynamic batch's size: `ACL_DYNAMIC_TENSOR_NAME`.
 pub const BATCH_INPUT: &str = "ascend_mbatch_shape_data";
+/// The least room for the key of an exported notify. Only the documents give it.
+pub const NOTIFY_KEY_BYTES: usize = 65;
 
 c_types! {
     aliases {

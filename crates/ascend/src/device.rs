@@ -17,6 +17,7 @@ use crate::gate::Pending;
 use crate::graph::Census;
 use crate::hazard::{Access, Patience, Tracker};
 use crate::kernel::Binaries;
+use crate::machine::{Machine, Tenant};
 use crate::memory::{Pool, Transfer};
 use crate::stream::{Abandoned, Owned};
 use crate::sync::{Mutex, lock};
@@ -36,7 +37,7 @@ use crate::{
 /// # ascend::Result::<()>::Ok(())
 /// ```
 #[derive(Clone)]
-pub struct Device(pub(crate) Arc<Shared>);
+pub struct Device(pub(crate) Arc<Tenant>);
 
 /// What a device is, from [`Device::properties`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,7 +85,7 @@ impl Device {
     /// choice.
     #[doc(alias = "aclInit", alias = "aclrtSetDevice", alias = "cudaSetDevice")]
     pub fn new(index: usize) -> Result<Self> {
-        static OPEN: Mutex<BTreeMap<(bool, usize), Weak<Shared>>> = Mutex::new(BTreeMap::new());
+        static OPEN: Mutex<BTreeMap<(bool, usize), Weak<Tenant>>> = Mutex::new(BTreeMap::new());
 
         let backend = Backend::of_machine()?;
         let mut open = lock(&OPEN);
@@ -94,8 +95,17 @@ impl Device {
         }
         backend.check_index(index)?;
         let context = Context::open(backend, index as i32, Tenure::Shared)?;
-        let device = Self::open(context, &format!("device {index}"), !backend.is_mock())?;
+        let others = open.iter().filter(|((is_mock, _), _)| *is_mock == key.0);
+        let other = others.filter_map(|(_, other)| other.upgrade()).next();
+        let machine = other
+            .as_ref()
+            .map(|it| it.machine.clone())
+            .unwrap_or_default();
+        let name = format!("device {index}");
+        let device = Self::open(context, &name, !backend.is_mock(), &machine)?;
         open.insert(key, Arc::downgrade(&device.0));
+        // `other` may be the last handle by now, and closing a device can block.
+        drop((open, other));
         Ok(device)
     }
 
@@ -124,8 +134,14 @@ impl Device {
         MockBuilder::new().build()
     }
 
-    pub(crate) fn open(context: Arc<Context>, name: &str, runs_ascend_c: bool) -> Result<Self> {
-        Ok(Self(Arc::new(Shared {
+    pub(crate) fn open(
+        context: Arc<Context>,
+        name: &str,
+        runs_ascend_c: bool,
+        machine: &Arc<Machine>,
+    ) -> Result<Self> {
+        let name = name.into();
+        let shared = Shared {
             runs_ascend_c,
             binaries: Binaries::new(),
             default_stream: OnceCell::new(),
@@ -133,15 +149,16 @@ impl Device {
             pending: Pending::default(),
             graphs: Census::default(),
             stopper: OnceCell::new(),
-            tracker: Tracker::default(),
-            name: name.into(),
+            tracker: machine.admit(&name),
+            name,
             soc_name: context.soc_name()?,
             vector_cores: context.attribute(ACL_DEV_ATTR_VECTOR_CORE_NUM)?,
             cube_cores: context.attribute(ACL_DEV_ATTR_CUBE_CORE_NUM)?,
             device_pool: Pool::new(Place::Device),
             pinned_pool: Pool::new(Place::Pinned),
             context,
-        })))
+        };
+        Ok(Self(Arc::new(Tenant::new(shared, machine))))
     }
 
     /// Whether this is the mock.
@@ -222,7 +239,7 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// If the lengths differ, a side belongs to another device, or the source is poisoned.
+    /// If the lengths differ, the sides are not this device's to copy, or the source is poisoned.
     #[doc(alias = "aclrtMemcpy", alias = "cudaMemcpy")]
     pub fn memcpy<T: Element>(
         &self,
@@ -242,6 +259,7 @@ impl Device {
         let synchronized = self.0.tracker.synchronize_all();
         self.0.close_abandoned(Patience::None);
         self.0.pending.prune();
+        self.0.machine.close_dropped();
         synchronized?;
         self.0.context.take_deferred()
     }
@@ -284,7 +302,7 @@ impl Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        self.close_all();
+        Self::close_all(std::slice::from_mut(self));
         for pool in [&self.device_pool, &self.pinned_pool] {
             self.context
                 .defer(|| "the device's memory".into(), pool.trim(self).map(drop));

@@ -79,7 +79,9 @@ pub enum Error {
     },
 
     /// Something that belongs to one device was used with another.
-    #[error("the {what} belongs to {owner}, and cannot be used on {user}; copy through the host")]
+    #[error(
+        "the {what} belongs to {owner}, and cannot be used on {user}; copy data there with `memcpy`, which takes the buffers of all devices in one machine"
+    )]
     WrongDevice {
         /// What was used, such as "buffer".
         what: &'static str,
@@ -87,6 +89,21 @@ pub enum Error {
         owner: String,
         /// The device that it was used with.
         user: String,
+    },
+
+    /// The ranks of a group disagree, or one never arrives. The text has their calls and lines.
+    #[error("{0}")]
+    Ranks(String),
+
+    /// An exchange was called off, because one rank could not take part.
+    #[error("rank {rank} cannot make its call at {at}: {cause}")]
+    Rank {
+        /// That rank.
+        rank: usize,
+        /// The line of its call.
+        at: &'static std::panic::Location<'static>,
+        /// What stopped it.
+        cause: Arc<Error>,
     },
 
     /// There is not enough memory, even with all cached memory given back.
@@ -192,7 +209,9 @@ impl Error {
     pub fn code(&self) -> Option<i32> {
         match self {
             Self::Cann { code, .. } | Self::Fault { code, .. } => Some(*code),
-            Self::Poisoned { cause } | Self::Dropped { cause, .. } => cause.code(),
+            Self::Poisoned { cause } | Self::Dropped { cause, .. } | Self::Rank { cause, .. } => {
+                cause.code()
+            }
             Self::OutOfMemory { .. } => Some(ascend_sys::ACL_ERROR_RT_MEMORY_ALLOCATION),
             Self::Timeout { .. } => Some(ascend_sys::ACL_ERROR_RT_STREAM_SYNC_TIMEOUT),
             Self::NoSuchDevice { .. } => Some(ascend_sys::ACL_ERROR_RT_INVALID_DEVICEID),

@@ -33,12 +33,16 @@ impl Stream {
         Event::new(self, true)
     }
 
-    /// Makes the stream's later work wait for `event`. Does not block. Fails if the event belongs to
-    /// another device.
+    /// Makes the stream's later work wait for `event`. Does not block.
+    ///
+    /// The event may be another device's. Only then, and if the two have no
+    /// [link](Device::can_access_peer), the host waits for it in the stream's place.
     #[doc(alias = "aclrtStreamWaitEvent", alias = "cudaStreamWaitEvent")]
     pub fn wait(&self, event: &Event) -> Result<()> {
         let device = self.device();
-        device.check_is("event", &event.device.0.name)?;
+        if *device != event.device && !device.0.machine.entangle(&event.device.0.name) {
+            return event.synchronize();
+        }
         device.0.tracker.wait(self.lane(), &event.lane, &event.mark)
     }
 }

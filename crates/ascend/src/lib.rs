@@ -24,6 +24,7 @@
 // The macros name this crate, and its own kernel code uses them.
 extern crate self as ascend;
 
+mod collective;
 mod device;
 mod driver;
 mod element;
@@ -37,6 +38,7 @@ mod gate;
 mod graph;
 mod hazard;
 pub mod kernel;
+mod machine;
 mod memory;
 pub mod mock;
 mod model;
@@ -50,6 +52,7 @@ pub mod testing;
 
 pub use ascend_core::DType;
 pub use ascend_macros::kernel;
+pub use collective::{Batch, Communicator, Reduction, RootInfo, Turn};
 pub use device::{Device, Properties};
 pub use element::{Bool, Element};
 pub use error::{Error, Result};
@@ -92,8 +95,8 @@ const _: () = {
     shareable::<(
         Device,
         Stream,
-        Event,
         (Notify, DeviceValue, Completion, Profile, Model),
+        (Event, Communicator, RootInfo),
         DeviceBuffer<f32>,
         PinnedBuffer<f32>,
         Tensor<f32>,

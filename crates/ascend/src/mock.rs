@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 pub use ascend_core::{Chip, Plant, Statistics, TaskId, TaskKind, TaskRecord};
 use ascend_core::{DeviceConfig, Order};
@@ -29,6 +30,7 @@ pub struct MockBuilder {
     memory: Option<u64>,
     order: Order,
     ascend_c: bool,
+    rank_timeout: Option<Duration>,
 }
 
 impl MockBuilder {
@@ -70,26 +72,40 @@ impl MockBuilder {
         self
     }
 
-    /// Makes the device.
-    pub fn build(&self) -> Result<Device> {
-        static MADE: AtomicU64 = AtomicU64::new(0);
-
-        let (chip, order) = (self.chip.unwrap_or(Chip::ASCEND_910B1), self.order);
-        let memory = self.memory.unwrap_or(chip.memory);
-        let mock = ascend_core::Device::create_private(DeviceConfig {
-            chip,
-            memory,
-            order,
-        });
-        let context = Context::open(Backend::MOCK, mock.id(), Tenure::PrivateMock);
-        let context = context.inspect_err(|_| mock.remove_private())?;
-        let name = format!("private mock {}", MADE.fetch_add(1, Ordering::Relaxed) + 1);
-        Device::open(context, &name, self.ascend_c)
+    /// Sets how long a rank waits for the others to make their call, before it reports them. The default
+    /// is the seconds in `HCCL_EXEC_TIMEOUT`, or else 20.
+    pub fn rank_timeout(mut self, timeout: Duration) -> Self {
+        self.rank_timeout = Some(timeout);
+        self
     }
 
-    /// Makes `count` such devices.
+    /// Makes the device.
+    pub fn build(&self) -> Result<Device> {
+        Ok(self.build_many(1)?.remove(0))
+    }
+
+    /// Makes `count` such devices in one machine, so that they can use each other's buffers and
+    /// events, and form a [group](crate::Communicator::all).
     pub fn build_many(&self, count: usize) -> Result<Vec<Device>> {
-        (0..count).map(|_| self.build()).collect()
+        static MADE: AtomicU64 = AtomicU64::new(0);
+
+        let usual = DeviceConfig::default();
+        let chip = self.chip.unwrap_or(usual.chip);
+        let next = ascend_core::Device::private_machine(DeviceConfig {
+            chip,
+            memory: self.memory.unwrap_or(chip.memory),
+            order: self.order,
+            rank_timeout: self.rank_timeout.unwrap_or(usual.rank_timeout),
+        });
+        let machine = Arc::default();
+        let make = |_| {
+            let mock = next();
+            let context = Context::open(Backend::MOCK, mock.id(), Tenure::PrivateMock);
+            let context = context.inspect_err(|_| mock.remove_private())?;
+            let name = format!("private mock {}", MADE.fetch_add(1, Ordering::Relaxed) + 1);
+            Device::open(context, &name, self.ascend_c, &machine)
+        };
+        (0..count).map(make).collect()
     }
 }
 

@@ -79,6 +79,7 @@ impl Device {
             context,
             &format!("an adopted context of device {index}"),
             false,
+            &Default::default(),
         )
     }
 }

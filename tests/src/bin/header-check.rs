@@ -1,7 +1,8 @@
 //! Prints C++ that compiles only if `ascend-sys` agrees with the vendor's headers.
 //!
 //! `header-check LIBRARY...` covers the declarations of those libraries: `Runtime`, `Operands`,
-//! `Operators`, `Models`, `Compiler`, `Profiler`. Pass the headers to the compiler with `-include`.
+//! `Operators`, `Models`, `Collectives`, `Compiler`, `Profiler`.
+//! Pass the headers to the compiler with `-include`.
 
 use ascend_sys::declared::{self, Declared};
 use ascend_sys::{ERRORS, with_calls, with_operators};
@@ -119,6 +120,7 @@ fn main() {
     }
     for (library, prefix, list) in [
         ("Runtime", "ACL_", declared::RUNTIME),
+        ("Collectives", "HCCL_", declared::COLLECTIVES),
         ("Operators", "ACLNN_", declared::OPERATORS),
     ] {
         if wanted(library) {

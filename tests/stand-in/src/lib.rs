@@ -1,4 +1,4 @@
-//! The mock under CANN's C names. To the SDK that loads it, it is a machine with one card.
+//! The mock under CANN's C names. To the SDK that loads it, it is a machine with eight cards.
 
 #![allow(non_snake_case)] // The vendor's names.
 

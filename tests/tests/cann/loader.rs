@@ -64,7 +64,7 @@ fn an_installation_is_used_without_being_asked_for() {
                 (false, "Ascend 910B1")
             );
             assert!(device.as_mock().is_none());
-            assert_error(Device::new(1), &["no device 1: CANN has 1"]);
+            assert_error(Device::new(8), &["no device 8: CANN has 8"]);
             copies(&device)
                 .and(doubles(&device))
                 .and(doubles(&Device::mock()?))

@@ -146,7 +146,6 @@ fn what_belongs_to_another_device_is_refused() -> Result<()> {
     assert_error(ours.memcpy(&mut foreign, &buffer), &parts);
     assert_error(stream.download(&foreign), &parts);
     assert_error(stream.zero(&mut foreign), &parts);
-    assert_error(stream.wait(&their_stream.record()?), &["the event belongs"]);
     assert_eq!(stream.download(&buffer)?, [1, 2]);
     assert_eq!(their_stream.download(&foreign)?, [3, 4]);
     Ok(())

@@ -1,7 +1,7 @@
 //! Random safe programs, under random orders of their streams, against a plain sequential model.
 
 use ascend::prelude::*;
-use ascend::{MockBuilder, Result};
+use ascend::{Batch, Communicator, MockBuilder, Reduction, Result};
 use fastrand::Rng;
 
 const LEN: usize = 24;
@@ -18,27 +18,34 @@ struct Modelled {
 }
 
 /// What one host thread has.
-struct Program<'a> {
+struct Program {
     dice: Rng,
-    device: &'a Device,
     buffers: Vec<Modelled>,
     pinned: (PinnedBuffer<i32>, Vec<i32>),
     events: Vec<Event>,
 }
 
-impl<'a> Program<'a> {
-    fn new(device: &'a Device, seed: u64) -> Result<Self> {
+impl Program {
+    fn new(device: &Device, seed: u64) -> Result<Self> {
         Ok(Self {
             dice: Rng::with_seed(seed),
             pinned: (device.pinned(LEN)?, vec![0; LEN]),
             buffers: Vec::new(),
             events: Vec::new(),
-            device,
         })
     }
 
-    /// Takes one of the buffers, or makes a new one.
+    /// As `take_anywhere`, and moves the buffer to the stream's device.
     fn take(&mut self, stream: &Stream) -> Result<Modelled> {
+        let mut taken = self.take_anywhere(stream)?;
+        if taken.buffer.device() != stream.device() {
+            taken.buffer = stream.upload(&taken.buffer)?;
+        }
+        Ok(taken)
+    }
+
+    /// Takes one of the buffers, or makes a new one.
+    fn take_anywhere(&mut self, stream: &Stream) -> Result<Modelled> {
         if self.buffers.len() > 2 && self.dice.u8(..5) > 0 {
             return Ok(self
                 .buffers
@@ -59,7 +66,20 @@ impl<'a> Program<'a> {
         let [to, from] = [0; 2]
             .map(|_| self.dice.usize(..=LEN - len))
             .map(|start| start..start + len);
-        match self.dice.u8(..16) {
+        match self.dice.u8(..18) {
+            16 | 17 => {
+                let mut far = self.take_anywhere(stream)?;
+                let (target, source) = match self.dice.bool() {
+                    true => (&mut far, &b),
+                    false => (&mut a, &far),
+                };
+                stream.memcpy(
+                    &mut target.buffer.slice_mut(to.clone())?,
+                    &source.buffer.slice(from.clone())?,
+                )?;
+                target.model[to].copy_from_slice(&source.model[from]);
+                self.buffers.push(far);
+            }
             0..=2 => {
                 stream.memcpy(
                     &mut a.buffer.slice_mut(to.clone())?,
@@ -96,7 +116,8 @@ impl<'a> Program<'a> {
             }
             10 => assert_eq!(stream.download(&a.buffer)?, a.model),
             11 => {
-                self.device
+                stream
+                    .device()
                     .memcpy(&mut a.buffer.slice_mut(to.clone())?, &b.model[from.clone()])?;
                 a.model[to].copy_from_slice(&b.model[from]);
             }
@@ -105,9 +126,9 @@ impl<'a> Program<'a> {
                 .events
                 .pop()
                 .map_or(Ok(()), |event| stream.wait(&event))?,
-            14 => self.device.trim()?,
+            14 => stream.device().trim()?,
             _ => {
-                let short_lived = self.device.stream()?;
+                let short_lived = stream.device().stream()?;
                 short_lived.memcpy(&mut a.buffer, &b.buffer)?;
                 a.model.clone_from(&b.model);
                 if self.dice.u8(..8) == 0 {
@@ -127,21 +148,47 @@ impl<'a> Program<'a> {
 
     /// Holds the first stream at a notify, with work behind it, while the others go on and read back.
     fn detour(&mut self, streams: &[&Stream]) -> Result<()> {
-        let (held, others, notify) = (streams[0], &streams[1..], self.device.notify()?);
+        let (held, others, notify) = (streams[0], &streams[1..], streams[0].device().notify()?);
         let (mut target, source) = (self.take(held)?, self.take(held)?);
         held.wait_notify(&notify)?;
         held.memcpy(&mut target.buffer, &source.buffer)?;
         target.model = source.model;
         drop(source.buffer);
         (0..self.dice.u8(..8)).try_for_each(|_| self.step(others))?;
-        others[0].signal(&notify)?;
+        match others.iter().find(|other| other.device() == held.device()) {
+            Some(other) => other.signal(&notify)?,
+            None => held.device().stream()?.signal(&notify)?,
+        }
         self.buffers.push(target);
         Ok(())
     }
 
-    fn finish(self, stream: &Stream) -> Result<()> {
+    /// Sums a buffer of each device.
+    fn all_reduce(&mut self, ranks: &[Communicator], streams: &[Stream]) -> Result<()> {
+        let streams = &streams[..ranks.len()];
+        let parts = streams.iter().map(|stream| self.take(stream));
+        let mut parts = parts.collect::<Result<Vec<_>>>()?;
+        let sum = |at: usize| {
+            parts
+                .iter()
+                .fold(0i32, |sum, it| sum.wrapping_add(it.model[at]))
+        };
+        let sums: Vec<_> = (0..LEN).map(sum).collect();
+        Batch::run(|batch| {
+            for ((rank, stream), part) in ranks.iter().zip(streams).zip(&mut parts) {
+                part.model.clone_from(&sums);
+                rank.all_reduce(batch.on(stream), &mut part.buffer, Reduction::Sum)?;
+            }
+            Ok(())
+        })?;
+        self.buffers.append(&mut parts);
+        Ok(())
+    }
+
+    fn finish(mut self, stream: &Stream) -> Result<()> {
         assert_eq!(self.pinned.0.read()?, self.pinned.1);
-        self.buffers.iter().try_for_each(|it| {
+        self.buffers.iter_mut().try_for_each(|it| {
+            it.buffer = stream.upload(&it.buffer)?;
             stream
                 .download(&it.buffer)
                 .map(|values| assert_eq!(values, it.model))
@@ -149,8 +196,11 @@ impl<'a> Program<'a> {
     }
 }
 
-fn run(device: &Device, seed: u64) -> Result<()> {
-    let owned = [device.stream()?, device.stream()?, device.stream()?];
+/// Runs a program on one, two or three devices.
+fn run(devices: &[Device], seed: u64) -> Result<()> {
+    let (device, ranks) = (&devices[0], Communicator::all(devices)?);
+    let stream = |index: usize| devices[index % devices.len()].stream();
+    let owned = [stream(0)?, stream(1)?, stream(2)?];
     let (mut streams, mut program) = (owned.each_ref(), Program::new(device, seed)?);
     for _ in 0..60 {
         program.dice.shuffle(&mut streams);
@@ -171,11 +221,13 @@ fn run(device: &Device, seed: u64) -> Result<()> {
                     .try_for_each(|_| program.step(&streams))
                     .and(second.join().unwrap())
             })?,
+            4 => program.all_reduce(&ranks, &owned)?,
             _ => program.step(&streams)?,
         }
     }
     // Whatever the mock's audit has found comes back here.
-    program.finish(streams[0]).and(device.synchronize())
+    program.finish(streams[0])?;
+    devices.iter().try_for_each(Device::synchronize)
 }
 
 #[test]
@@ -186,7 +238,8 @@ fn random_programs_match_the_model_and_the_mock_finds_nothing() {
             2 | 3 => MockBuilder::new().on_demand(),
             _ => MockBuilder::new().seed(seed),
         };
-        run(&builder.build().unwrap(), seed).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        let devices = builder.build_many(1 + seed as usize % 3).unwrap();
+        run(&devices, seed).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
     }
 }
 
@@ -195,7 +248,7 @@ fn a_seed_replays_its_order_and_another_seed_picks_another() -> Result<()> {
     let order = |seed| {
         let device = MockBuilder::new().seed(seed).build()?;
         let profile = device.profile("unused")?;
-        run(&device, 0)?;
+        run(std::slice::from_ref(&device), 0)?;
         Ok::<Vec<_>, ascend::Error>(profile.finish()?.iter().map(|task| task.serial).collect())
     };
     assert_eq!(order(1)?, order(1)?);

@@ -1,6 +1,7 @@
 //! Devices: a chip, what its streams share, and the table that finds one by id.
 
 mod budget;
+mod machine;
 mod order;
 mod plant;
 mod profile;
@@ -9,6 +10,7 @@ mod watchdog;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
@@ -20,6 +22,7 @@ use crate::task::{Entry, RecordPool};
 use crate::{Chip, Context, Error, Result, Task, memory};
 use budget::Budget;
 pub(crate) use budget::Share;
+use machine::Machine;
 pub use order::Order;
 pub use plant::Plant;
 pub use profile::TaskRecord;
@@ -34,6 +37,8 @@ pub struct DeviceConfig {
     pub memory: u64,
     /// When it runs its tasks.
     pub order: Order,
+    /// How long one of its ranks waits for another to make its call.
+    pub rank_timeout: Duration,
 }
 
 impl Default for DeviceConfig {
@@ -44,6 +49,7 @@ impl Default for DeviceConfig {
             chip,
             memory,
             order,
+            rank_timeout: crate::collective::rank_timeout(Duration::from_secs(20)),
         }
     }
 }
@@ -83,18 +89,21 @@ pub struct Device {
     pub(crate) streams: Arc<Budget>,
     pub(crate) events: Arc<Budget>,
     pub(crate) notifies: Arc<Budget>,
-    /// The queues of its streams, in all contexts.
-    pub(crate) queues: Mutex<Vec<Arc<Queue<Entry>>>>,
+    /// The queues of all streams in its machine.
+    pub(crate) queues: Arc<Mutex<Vec<Arc<Queue<Entry>>>>>,
+    pub(crate) stream_ids: Arc<AtomicU32>,
+    /// The devices to which it has enabled peer access.
+    peers: Mutex<Vec<i32>>,
     pub(crate) counters: CachePadded<Counters>,
     pub(crate) record_pool: Arc<RecordPool>,
     /// Turned when memory that a stream waits on may have changed.
     pub(crate) memory_gate: Arc<Gate>,
     pub(crate) value_writes: ValueWrites,
-    pub(crate) watchdog: watchdog::Watchdog,
+    pub(crate) watchdog: Arc<watchdog::Watchdog>,
     pub(crate) profiler: profile::Profiler,
     pub(crate) plants: plant::Plants,
-    pub(crate) audit: Audit,
-    dice: Mutex<fastrand::Rng>,
+    pub(crate) audit: Arc<Audit>,
+    dice: Arc<Mutex<fastrand::Rng>>,
     leaks: Mutex<Option<String>>,
 }
 
@@ -103,24 +112,21 @@ pub(crate) struct Counters {
     pub(crate) tasks: AtomicU64,
     pub(crate) records: AtomicU64,
     pub(crate) waits: AtomicU64,
-    pub(crate) streams: AtomicU32,
     pub(crate) notifies: AtomicU32,
 }
 
 static DEVICES: LazyLock<Mutex<BTreeMap<i32, Arc<Device>>>> = LazyLock::new(|| {
-    let public = |id| (id, Device::new(id, DeviceConfig::default()));
+    let config = DeviceConfig::default();
+    let machine = Machine::new(config.order);
+    let public = |id| (id, Device::new(id, config, machine.clone()));
     Mutex::new((0..Device::COUNT as i32).map(public).collect())
 });
 
 impl Device {
     /// How many devices the mock machine has. Private devices are not counted.
-    pub const COUNT: u32 = 1;
+    pub const COUNT: u32 = 8;
 
-    fn new(id: i32, config: DeviceConfig) -> Arc<Self> {
-        let seed = match config.order {
-            Order::Seeded(seed) => Some(seed),
-            _ => None,
-        };
+    fn new(id: i32, config: DeviceConfig, machine: Machine) -> Arc<Self> {
         Arc::new(Self {
             id,
             config,
@@ -131,26 +137,36 @@ impl Device {
             streams: Budget::new(config.chip.max_streams as u64),
             events: Budget::new(config.chip.max_events as u64),
             notifies: Budget::new(config.chip.max_notifies as u64),
-            queues: Mutex::default(),
+            queues: machine.queues,
+            stream_ids: machine.stream_ids,
+            peers: Mutex::default(),
             counters: CachePadded::default(),
             record_pool: Arc::default(),
             memory_gate: Gate::new(),
             value_writes: ValueWrites::default(),
-            watchdog: Default::default(),
+            watchdog: machine.watchdog,
             profiler: Default::default(),
             plants: Default::default(),
-            audit: Audit::new(seed.is_some()),
-            dice: Mutex::new(fastrand::Rng::with_seed(seed.unwrap_or_default())),
+            audit: machine.audit,
+            dice: machine.dice,
             leaks: Mutex::default(),
         })
     }
 
     /// Makes a device whose id no one else is told. It lives until [`Device::remove_private`].
     pub fn create_private(config: DeviceConfig) -> Arc<Self> {
+        Self::private_machine(config)()
+    }
+
+    /// A maker of private devices that sit in one machine.
+    pub fn private_machine(config: DeviceConfig) -> impl Fn() -> Arc<Self> {
         static NEXT_ID: AtomicI32 = AtomicI32::new(1 << 16);
-        let device = Self::new(NEXT_ID.fetch_add(1, Relaxed), config);
-        lock(&DEVICES).insert(device.id, device.clone());
-        device
+        let machine = Machine::new(config.order);
+        move || {
+            let device = Self::new(NEXT_ID.fetch_add(1, Relaxed), config, machine.clone());
+            lock(&DEVICES).insert(device.id, device.clone());
+            device
+        }
     }
 
     /// Forgets a private device, and frees all that it still has.
@@ -197,6 +213,7 @@ impl Device {
             context.end();
             self.value_writes.prune();
             if !Context::any_on(self.id) {
+                lock(&self.peers).clear();
                 self.note_leaks(Statistics {
                     streams,
                     ..self.statistics()

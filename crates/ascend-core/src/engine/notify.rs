@@ -15,9 +15,12 @@ use crate::{Device, Fault, FaultKind, TaskKind, pool};
 /// A notify's one bit.
 pub(crate) struct Signal {
     pub(crate) id: u32,
+    pub(crate) device: i32,
     pub(crate) gate: Arc<Gate>,
     pub(crate) is_set: AtomicBool,
     pub(crate) is_destroyed: AtomicBool,
+    /// Whether another device has dropped a record of it.
+    pub(crate) is_lost: AtomicBool,
     /// The records that may not have run yet.
     pub(crate) records: Mutex<Vec<Point<Entry>>>,
     /// For the audit: the tasks before the records so far.
@@ -32,6 +35,11 @@ impl Signal {
                 self.id
             );
             return Err(Fault::new(FaultKind::Wait, why));
+        }
+        if self.is_lost.load(Ordering::Relaxed) {
+            let why = "another device was aborted, stopped or lost before it recorded the notify, \
+                       so on a card a stream would wait for ever";
+            return Err(Fault::new(FaultKind::Aborted, why));
         }
         Ok(())
     }
@@ -75,6 +83,14 @@ impl Operation for NotifyRecord {
         // A model with several waits is parked here.
         stream.device.memory_gate.turn(pool::global());
         self.0.check()
+    }
+
+    fn cancel(&self, stream: &StreamState) -> Option<Blocker<Entry>> {
+        if stream.device.id() != self.0.device {
+            self.0.is_lost.store(true, Ordering::Relaxed);
+            self.0.gate.turn(pool::global());
+        }
+        None
     }
 }
 

@@ -11,7 +11,7 @@ use crate::sync::lock;
 use crate::{Device, Fault};
 
 pub(crate) struct StreamState {
-    /// Counts the device's streams from 1, and is never reused.
+    /// Counts the machine's streams from 1, and is never reused.
     pub(crate) id: u32,
     pub(crate) priority: u32,
     pub(crate) device: Arc<Device>,
@@ -34,7 +34,7 @@ pub(crate) struct StreamState {
 impl StreamState {
     pub(super) fn new(device: &Arc<Device>, failure: Arc<Failure>, priority: u32) -> Self {
         Self {
-            id: device.counters.streams.fetch_add(1, Relaxed) + 1,
+            id: device.stream_ids.fetch_add(1, Relaxed) + 1,
             priority,
             device: device.clone(),
             failure,

@@ -112,6 +112,7 @@ impl Work for Entry {
         }
         let start = device.profiler.is_on().then(Instant::now);
         let outcome = if let Some(fault) = stream.take_interrupt(position) {
+            operation.give_up(&fault);
             Err(fault)
         } else if let Some(blocker) = operation.start(stream, position) {
             tracing::trace!(stream = stream.id, position, "waiting");

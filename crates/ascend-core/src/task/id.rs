@@ -7,7 +7,7 @@ use std::panic::Location;
 /// A task's place in its stream. As on a card, the id is 16 bits and wraps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TaskId {
-    /// Counts the device's streams from 1.
+    /// Counts the machine's streams from 1.
     pub stream: u32,
     /// How often the id has wrapped.
     pub flip: u64,

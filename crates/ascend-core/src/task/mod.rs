@@ -6,6 +6,7 @@ mod record;
 mod recorded;
 
 use crate::audit::{Clock, Touch};
+use crate::collective::Collective;
 use crate::device::Waiting;
 use crate::engine::*;
 use crate::memory::Region;
@@ -52,6 +53,8 @@ pub enum TaskKind {
     ModelExecute,
     /// The update of a model's task group.
     TaskUpdate,
+    /// A rank's part in an exchange with others.
+    Collective,
     /// The end of a stream.
     Maintenance,
     /// The start or the end of profiling.
@@ -90,6 +93,9 @@ pub(crate) trait Operation {
     fn cancel(&self, _stream: &StreamState) -> Option<Blocker<Entry>> {
         None
     }
+
+    /// Takes the place of `run` when the watchdog ends its wait.
+    fn give_up(&self, _fault: &Fault) {}
 
     /// For the watchdog: what it is waiting for, if anything.
     fn waiting(&self, _stream: &StreamState) -> Option<Waiting> {
@@ -146,6 +152,7 @@ tasks!(
     NotifyWait,
     ValueWrite,
     ValueWait,
+    Collective,
     Callback,
     Execute,
     Replace,

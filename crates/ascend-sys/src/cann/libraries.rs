@@ -21,6 +21,8 @@ pub enum Library {
     Models,
     /// The run-time compiler.
     Compiler,
+    /// HCCL.
+    Collectives,
     /// The profiler.
     Profiler,
 }
@@ -42,6 +44,7 @@ impl Library {
                 ],
             ],
             Self::Models => &[&["libacl_mdl.so"], &[RUNTIME[1]]],
+            Self::Collectives => &[&["libhccl.so", "libhcomm.so"]],
             Self::Compiler => &[&["libacl_rtc.so"]],
             Self::Profiler => &[&["libmsprofiler.so"], &[RUNTIME[1]]],
         }
@@ -55,7 +58,7 @@ type Opened = Result<Vec<(PathBuf, libloading::Library)>, String>;
 pub(crate) struct Libraries {
     /// Empty if the system's loader finds them by name.
     pub(super) folder: PathBuf,
-    opened: [OnceLock<Opened>; 6],
+    opened: [OnceLock<Opened>; 7],
     /// The packages of custom operators, each with why it does not load if it does not.
     custom: OnceLock<Vec<(PathBuf, Result<libloading::Library, String>)>>,
 }
@@ -71,7 +74,7 @@ impl Libraries {
             None if !search.is_named && is_known_to_the_system() => PathBuf::new(),
             None => return Err(LoadError::NotFound(search.folders)),
         };
-        let opened = [const { OnceLock::new() }; 6];
+        let opened = [const { OnceLock::new() }; 7];
         let libraries = Self {
             folder,
             opened,

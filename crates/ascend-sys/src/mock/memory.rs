@@ -105,12 +105,13 @@ fn queue_copy(
 fn check_places(stream: &Stream, kind: aclrtMemcpyKind, to: &Region, from: &Region) -> Result<()> {
     check_not_freed(stream.device(), kind, to, from)?;
     let (to, from) = (to.place(), from.place());
-    let ours = Place::Device(stream.device().id());
+    let is_ours = [to, from].contains(&Place::Device(stream.device().id()));
     let on_device = |place| match place {
-        Place::Device(id) if place != ours => Err(Error::Invalid(format!(
+        Place::Device(id) if !is_ours => Err(Error::Invalid(format!(
             "the memory is on device {id}, which is not the stream's"
         ))),
-        _ => Ok(place == ours),
+        Place::Device(id) => stream.device().check_reaches("memory", id).map(|()| true),
+        _ => Ok(false),
     };
     match (kind, on_device(from)?, on_device(to)?) {
         (ACL_MEMCPY_HOST_TO_HOST | ACL_MEMCPY_DEFAULT, false, false) => Err(Error::Unsupported(
@@ -142,6 +143,10 @@ pub(crate) unsafe extern "C" fn aclrtMemcpy(
         // SAFETY: CANN's contract: both ranges are valid and free of races during the call.
         let (to, from) = unsafe { (target(dst, dst_max, count)?, Region::new(src as _, count)?) };
         check_not_freed(context.device(), kind, &to, &from)?;
+        if let [Place::Device(a), Place::Device(b)] = [to.place(), from.place()] {
+            let reaches = |user, owner| Device::get(user)?.check_reaches("memory", owner);
+            reaches(a, b).or_else(|_| reaches(b, a))?;
+        }
         Transfer::copy(to, from)?.run_now(context.device())
     })
 }

@@ -5,6 +5,7 @@
 
 mod aclnn;
 mod binary;
+mod collective;
 mod compiler;
 mod device;
 mod event;
@@ -13,6 +14,7 @@ mod kernel;
 mod launch;
 mod memory;
 mod offline;
+mod peer;
 mod profile;
 mod signal;
 mod status;
@@ -20,6 +22,7 @@ mod stream;
 
 pub(crate) use aclnn::*;
 pub(crate) use binary::*;
+pub(crate) use collective::*;
 pub use compiler::*;
 pub(crate) use device::*;
 pub(crate) use event::*;
@@ -28,6 +31,7 @@ pub use kernel::*;
 pub(crate) use launch::*;
 pub(crate) use memory::*;
 pub(crate) use offline::*;
+pub(crate) use peer::*;
 pub(crate) use profile::*;
 pub(crate) use signal::*;
 pub(crate) use status::*;

@@ -3,10 +3,12 @@
 use std::ffi::CStr;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use ascend_sys::{ACL_HBM_MEM, Api, aclError, aclrtContext, aclrtDevAttr};
 
 use super::event::EventPool;
+use super::peer::Peers;
 use super::{Backend, call};
 use crate::sync::{Mutex, lock};
 use crate::{Error, Result};
@@ -30,6 +32,9 @@ pub(crate) struct Context {
     pub(crate) backend: Backend,
     pub(crate) device: i32,
     pub(super) events: EventPool,
+    pub(super) peers: Peers,
+    /// Whether a fault stops all its streams.
+    pub(super) stops: AtomicBool,
     pub(crate) handle: aclrtContext,
     tenure: Tenure,
     deferred: Mutex<Vec<Error>>,
@@ -63,6 +68,8 @@ impl Context {
             backend,
             device,
             events: EventPool::default(),
+            peers: Peers::default(),
+            stops: AtomicBool::new(false),
             handle,
             tenure,
             deferred: Mutex::default(),

@@ -52,7 +52,7 @@ impl EventPool {
 pub(crate) struct RawEvent {
     pub(super) handle: aclrtEvent,
     pub(crate) is_timed: bool,
-    context: Arc<Context>,
+    pub(super) context: Arc<Context>,
 }
 
 // SAFETY: CANN's events may be used from any thread, and from several at once.

@@ -6,12 +6,14 @@
 mod backend;
 mod binary;
 mod callback;
+mod communicator;
 mod context;
 mod event;
 mod memory;
 mod model;
 mod notify;
 mod offline;
+mod peer;
 mod profiler;
 mod stream;
 
@@ -21,6 +23,7 @@ pub(crate) use callback::{
     as_callback, drop_callbacks, is_in_callback, outside_callbacks, panic_message,
     refuse_in_callback,
 };
+pub(crate) use communicator::{RawCommunicator, RawRootInfo};
 pub(crate) use context::{Context, Tenure};
 pub(crate) use event::RawEvent;
 pub(crate) use memory::{Place, RawMemory};

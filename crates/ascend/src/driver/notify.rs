@@ -10,7 +10,7 @@ use crate::Result;
 
 /// CANN frees a notify at once, so whoever queues a use of one keeps it until that has finished.
 pub(crate) struct RawNotify {
-    handle: aclrtNotify,
+    pub(super) handle: aclrtNotify,
     context: Arc<Context>,
 }
 
@@ -30,7 +30,12 @@ impl RawNotify {
 
     pub(crate) fn record(&self, stream: &RawStream) -> Result<()> {
         // SAFETY: both handles are live.
-        unsafe { call!(self.context, aclrtRecordNotify(self.handle, stream.handle)) }
+        unsafe {
+            call!(
+                stream.context,
+                aclrtRecordNotify(self.handle, stream.handle)
+            )
+        }
     }
 
     pub(crate) fn wait(&self, stream: &RawStream) -> Result<()> {

@@ -10,6 +10,7 @@ use std::time::Duration;
 use ascend_core::Origin;
 use ascend_sys::*;
 
+use super::peer::Relays;
 use super::{Context, RawEvent, call};
 use crate::{Error, Result};
 
@@ -20,6 +21,7 @@ pub(crate) struct RawStream {
     priority: Option<u32>,
     /// On a card: the first and the last line that queued work since the last synchronise, or null.
     origins: [AtomicPtr<Location<'static>>; 2],
+    pub(super) relays: Relays,
 }
 
 // SAFETY: CANN's streams may be used from any thread, and from several at once.
@@ -56,6 +58,7 @@ impl RawStream {
             context: context.clone(),
             priority,
             origins: Default::default(),
+            relays: Relays::default(),
         }
     }
 
@@ -170,6 +173,9 @@ impl RawStream {
     }
 
     pub(crate) fn wait(&self, event: &RawEvent) -> Result<()> {
+        if !Arc::ptr_eq(&event.context, &self.context) {
+            return self.wait_across(event);
+        }
         // SAFETY: both handles are live.
         unsafe {
             call!(
@@ -223,10 +229,12 @@ impl RawStream {
 
     pub(crate) fn abort(&self) -> Result<()> {
         // SAFETY: the stream is live.
-        unsafe { call!(self.context, aclrtStreamAbort(self.handle)) }
+        unsafe { call!(self.context, aclrtStreamAbort(self.handle)) }?;
+        self.relays.abort()
     }
 
     pub(crate) fn stop_on_failure(&self) -> Result<()> {
+        self.context.stops.store(true, Relaxed);
         // SAFETY: the stream is live.
         unsafe {
             call!(

@@ -24,7 +24,8 @@ impl Tracker {
         lane.aborts.fetch_sub(1, Ordering::AcqRel);
         dropped?;
 
-        for other in self.all_lanes() {
+        let lanes = lock(&self.lanes).clone();
+        for other in lanes {
             let state = lock(&other.state);
             let joining = state.joining.filter(|(index, _)| *index == lane.index);
             let waits_for = state

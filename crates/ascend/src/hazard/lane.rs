@@ -56,7 +56,7 @@ pub(super) struct State {
 }
 
 /// What may hold work up for as long as the program likes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Hold {
     /// A callback, which ends by itself unless it waits for the host.
     Callback,

@@ -77,7 +77,7 @@ impl Tracker {
     /// Takes the right to queue, and a number for the new work if `admit` lets it in. The caller
     /// must then store that number in `queued`.
     #[inline]
-    fn begin<'a>(
+    pub(super) fn begin<'a>(
         &self,
         lane: &'a Lane,
         hold: Option<Hold>,
@@ -100,7 +100,7 @@ impl Tracker {
 
     /// Makes the later work of `lane` come after the other lanes' work that conflicts with `access`.
     #[inline(never)]
-    fn follow(&self, lane: &Lane, Access { usage, mode }: Access<'_>) -> Result<()> {
+    pub(super) fn follow(&self, lane: &Lane, Access { usage, mode }: Access<'_>) -> Result<()> {
         for entry in usage
             .conflicts(mode)
             .iter()
@@ -153,7 +153,7 @@ impl Tracker {
 
     /// CANN may tell of an earlier task's fault at any call, and then perhaps never again.
     #[cold]
-    fn refused(&self, lane: &Lane, error: Error) -> Error {
+    pub(super) fn refused(&self, lane: &Lane, error: Error) -> Error {
         self.take_in(lane, error.clone()).err().unwrap_or(error)
     }
 }
@@ -162,7 +162,7 @@ impl Lane {
     /// Work that failed half-way may be partly queued, so it counts as a use. But it has cured
     /// nothing: an old write that is spoiled keeps its place.
     #[cold]
-    fn note_failed(self: &Arc<Self>, Access { usage, mode }: Access<'_>, number: u64) {
+    pub(super) fn note_failed(self: &Arc<Self>, Access { usage, mode }: Access<'_>, number: u64) {
         let mode = match mode {
             Mode::Overwrite if usage.check_poison().is_err() => Mode::Read,
             Mode::Overwrite => Mode::Update,

@@ -8,14 +8,35 @@ use crate::Result;
 use crate::driver::RawStream;
 use crate::sync::{Mutex, lock};
 
+type Lanes = Mutex<Vec<Arc<Lane>>>;
+
 #[derive(Default)]
 pub(crate) struct Tracker {
-    pub(super) lanes: Mutex<Vec<Arc<Lane>>>,
-    /// The lanes that no stream has.
-    vacant: Mutex<Vec<Arc<Lane>>>,
+    /// Those of all devices in the machine.
+    pub(super) lanes: Arc<Lanes>,
+    /// Those of them that no stream has.
+    vacant: Arc<Lanes>,
+    /// Those that this device's streams have.
+    own: Lanes,
 }
 
 impl Tracker {
+    /// A tracker for another device, whose work can depend on this one's.
+    pub(crate) fn sibling(&self) -> Self {
+        Self {
+            lanes: self.lanes.clone(),
+            vacant: self.vacant.clone(),
+            own: Lanes::default(),
+        }
+    }
+
+    /// Whether the work of any device in the machine may still be held up.
+    pub(crate) fn is_any_held(&self) -> bool {
+        let lanes = lock(&self.lanes).clone();
+        let is_held = |lane: &Arc<Lane>| lane.hold().is_some() && !lane.is_idle().unwrap_or(false);
+        lanes.iter().any(is_held)
+    }
+
     /// Gives a new stream its lane.
     pub(crate) fn open(&self, stream: RawStream) -> Arc<Lane> {
         let vacant = lock(&self.vacant).pop();
@@ -29,6 +50,7 @@ impl Tracker {
         queue.current = Some(Segment::new(stream));
         lock(&lane.state).current.clone_from(&queue.current);
         drop(queue);
+        lock(&self.own).push(lane.clone());
         lane
     }
 
@@ -47,6 +69,7 @@ impl Tracker {
         let unreported = lane.take_unreported();
         self.vacate(lane);
         tidy_up();
+        lock(&self.own).retain(|own| own.index != lane.index);
         lock(&self.vacant).push(lane.clone());
         Ok(Some(unreported))
     }
@@ -72,8 +95,9 @@ impl Tracker {
         results.fold(Ok(()), Result::and)
     }
 
+    /// The lanes of this device's streams.
     pub(crate) fn all_lanes(&self) -> Vec<Arc<Lane>> {
-        lock(&self.lanes).clone()
+        lock(&self.own).clone()
     }
 
     pub(super) fn lane(&self, index: usize) -> Arc<Lane> {

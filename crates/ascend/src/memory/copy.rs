@@ -6,12 +6,15 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::panic::Location;
+use std::sync::Arc;
 
 use ascend_sys::{ACL_MEMCPY_DEVICE_TO_DEVICE, ACL_MEMCPY_DEVICE_TO_HOST};
 use ascend_sys::{ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE, ACL_MEMCPY_HOST_TO_DEVICE};
 use ascend_sys::{ACL_MEMCPY_HOST_TO_HOST, aclrtMemcpyKind};
 
 use super::Span;
+use super::peer::copy_through_host;
 use crate::driver::{Place, RawStream, call};
 use crate::hazard::{Access, Mode};
 use crate::{AsDeviceSlice, AsDeviceSliceMut, Device, DeviceBuffer, DeviceSlice, DeviceSliceMut};
@@ -121,6 +124,10 @@ impl<'a, T> Target<'a, T> {
         self.0
     }
 
+    pub(crate) fn on_device(self) -> Option<Span<'a>> {
+        self.0.span().filter(|_| self.0.is_on_device())
+    }
+
     /// The caller has `span` to itself for `'a`.
     pub(crate) fn tracked(span: Span<'a>) -> Self {
         Self(Side::Tracked(span), PhantomData)
@@ -134,6 +141,10 @@ impl<'a, T> Source<'a, T> {
 
     pub(crate) fn tracked(span: Span<'a>) -> Self {
         Self(Side::Tracked(span), PhantomData)
+    }
+
+    pub(crate) fn on_device(self) -> Option<Span<'a>> {
+        self.0.span().filter(|_| self.0.is_on_device())
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -190,20 +201,20 @@ impl<'a> Transfer<'a> {
     #[track_caller]
     pub(crate) fn queue(self, stream: &Stream) -> Result<()> {
         let Self { to, from } = self;
-        let bytes = to.bytes();
+        let (bytes, device, origin) = (to.bytes(), stream.device(), Location::caller());
+        let is_direct = self.detour(device)?.is_none();
         let kind = match (kind_of(self.to, self.from), to.span(), from.span()) {
             (ACL_MEMCPY_HOST_TO_DEVICE, _, None) if bytes <= MAX_STAGED => {
                 ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE
             }
-            (kind, Some(_), Some(_)) if kind != ACL_MEMCPY_HOST_TO_HOST => kind,
+            (kind, Some(_), Some(_)) if is_direct && kind != ACL_MEMCPY_HOST_TO_HOST => kind,
             _ => {
-                stream.device().check_owns(self.accesses())?;
                 stream.synchronize()?;
-                return self.run(stream.device());
+                return self.run(device);
             }
         };
         // SAFETY: tracked sides are the accesses, and a borrowed one is read before the call returns.
-        stream.submit(self.accesses(), |raw| unsafe { self.issue_as(kind, raw) })
+        stream.submit_across(origin, self.accesses(), None, |raw| unsafe { self.issue_as(kind, raw) })
     }
 
     /// Queues a copy between two tracked sides, of which one is on the device.
@@ -236,11 +247,14 @@ impl<'a> Transfer<'a> {
 
     /// Waits for the work that is in the way, and copies.
     pub(crate) fn run(self, device: &Device) -> Result<()> {
-        device.check_owns(self.accesses())?;
+        let detour = self.detour(device)?;
         self.accesses()
             .try_for_each(|access| device.0.tracker.wait_on_host(access))?;
         let (to, from, bytes) = (self.to.address(), self.from.address(), self.to.bytes());
-        if bytes > 0 {
+        if let Some(sides) = detour {
+            // SAFETY: as below.
+            unsafe { copy_through_host(sides) }?;
+        } else if bytes > 0 {
             // SAFETY: both sides have `bytes` bytes, and no work conflicts with the copy any more.
             unsafe {
                 call!(
@@ -254,6 +268,16 @@ impl<'a> Transfer<'a> {
             .filter(|access| access.mode == Mode::Overwrite);
         overwritten.for_each(|access| access.usage.clear());
         Ok(())
+    }
+
+    /// Fails unless `device` may make the copy. Gives the sides if it must pass through the host.
+    #[inline]
+    fn detour(&self, device: &Device) -> Result<Option<[Span<'a>; 2]>> {
+        let is_ours = |access: Access<'_>| Arc::ptr_eq(&access.usage.owner, &device.0.name);
+        match self.accesses().all(is_ours) {
+            true => Ok(None),
+            false => device.reach([self.to, self.from]),
+        }
     }
 
     fn accesses(&self) -> impl Iterator<Item = Access<'a>> + Clone + use<'a> {

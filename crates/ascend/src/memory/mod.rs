@@ -2,6 +2,7 @@
 
 mod buffer;
 mod copy;
+mod peer;
 mod pinned;
 mod pool;
 mod rows;

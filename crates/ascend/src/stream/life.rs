@@ -47,25 +47,32 @@ impl Shared {
         abandoned.is_empty()
     }
 
-    /// Ends all streams, for a device that is closing.
-    pub(crate) fn close_all(&self) {
+    /// Ends all streams of devices that are closing. One may wait behind a gate of another.
+    pub(crate) fn close_all(devices: &mut [Self]) {
         /// Each failed call leaves an error behind, and a lost device fails them all.
         const MAX_FAILURES: usize = 3;
 
-        if let Some(default) = self.default_stream.get() {
-            self.drop_stream(default.clone());
+        for device in &mut *devices {
+            lock(&device.abandoned.0).extend(device.default_stream.take());
         }
+        let close = |patience| {
+            let left = devices.iter().filter(|it| !it.close_abandoned(patience));
+            left.count() == 0
+        };
         let mut failures = 0;
-        while failures < MAX_FAILURES && !self.close_abandoned(Patience::None) {
-            match self.pending.open_all(&self.context) {
-                Ok(true) => {}
-                Ok(false) => failures += usize::from(!self.close_abandoned(Patience::Forever)),
+        while failures < MAX_FAILURES && !close(Patience::None) {
+            let opened = devices.iter().map(|it| it.pending.open_all(&it.context));
+            match opened.collect::<Result<Vec<_>>>() {
+                Ok(opened) if opened.contains(&true) => {}
+                Ok(_) => failures += usize::from(!close(Patience::Forever)),
                 Err(_) => failures += 1,
             }
         }
-        for stream in std::mem::take(&mut *lock(&self.abandoned.0)) {
-            self.tracker.vacate(&stream.lane);
-            drop_callbacks(key_of(&stream.lane));
+        for device in devices {
+            for stream in std::mem::take(&mut *lock(&device.abandoned.0)) {
+                device.tracker.vacate(&stream.lane);
+                drop_callbacks(key_of(&stream.lane));
+            }
         }
     }
 

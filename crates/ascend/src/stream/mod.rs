@@ -138,6 +138,18 @@ impl Stream {
     ) -> Result<()> {
         let accesses = accesses.into_iter();
         self.device.check_owns(accesses.clone())?;
+        self.submit_across(origin, accesses, hold, queue)
+    }
+
+    /// As [`Stream::submit_from`], for memory that may be another device's of the same machine.
+    #[inline]
+    pub(crate) fn submit_across<'a>(
+        &self,
+        origin: &'static Location<'static>,
+        accesses: impl Iterator<Item = Access<'a>> + Clone,
+        hold: Option<Hold>,
+        queue: impl FnOnce(&RawStream) -> Result<()>,
+    ) -> Result<()> {
         self.device
             .0
             .tracker

@@ -54,11 +54,18 @@ impl Stream {
     /// to 64 KiB. Any other copy with a slice, and a copy within the host, blocks until the stream
     /// has caught up and the copy is done. Either way a slice is free again when the call returns.
     ///
+    /// One side may belong to another device of the machine, if the other is on this one. Between
+    /// devices with no [link](crate::Device::can_access_peer) the copy blocks, and passes through the host.
+    ///
     /// # Errors
     ///
-    /// If the lengths differ, a side belongs to another device, or the source is poisoned. A copy
+    /// If the lengths differ, the sides are not this device's to copy, or the source is poisoned. A copy
     /// that blocks also returns a fault of the stream's work, and has then copied nothing.
-    #[doc(alias = "aclrtMemcpyAsync", alias = "cudaMemcpyAsync")]
+    #[doc(
+        alias = "aclrtMemcpyAsync",
+        alias = "cudaMemcpyAsync",
+        alias = "cudaMemcpyPeerAsync"
+    )]
     #[track_caller]
     pub fn memcpy<T: Element>(
         &self,
