@@ -1,6 +1,7 @@
 //! Measures the SDK on the mock, beside its peers: `ascend-bench [--json] [GROUP | ROW]...`.
 
 mod child;
+mod devices;
 mod kernel;
 mod measure;
 mod model;
@@ -25,6 +26,7 @@ const GROUPS: &[(&str, &[Row])] = &[
     ("runtime", runtime::ROWS),
     ("kernel", kernel::ROWS),
     ("ops", ops::ROWS),
+    ("devices", devices::ROWS),
     ("model", model::ROWS),
 ];
 

@@ -18,3 +18,9 @@ fn offline_classifies_a_full_batch_and_the_rest() {
         "{output}"
     );
 }
+
+#[test]
+fn the_tensor_parallel_mlp_matches_one_device_on_each_of_four() {
+    let output = output_of(env!("CARGO_BIN_EXE_tensor_parallel"));
+    assert_eq!(output.matches("matches one device").count(), 4, "{output}");
+}

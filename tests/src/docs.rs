@@ -24,6 +24,7 @@ pages! {
     operators: "book/src/operators.md",
     layers: "book/src/layers.md",
     models: "book/src/models.md",
+    devices: "book/src/devices.md",
     cards: "book/src/cards.md",
     compiling: "book/src/compiling.md",
 }

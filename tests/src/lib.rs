@@ -24,6 +24,16 @@ pub fn lazy_device() -> Device {
     machine_device().unwrap_or_else(|| MockBuilder::new().on_demand().build().unwrap())
 }
 
+/// Several devices of one machine: private mocks, or the first few if `ASCEND_BACKEND` names a back end.
+pub fn devices(count: usize) -> Vec<Device> {
+    match std::env::var_os("ASCEND_BACKEND") {
+        Some(_) => (0..count)
+            .map(|index| Device::new(index).unwrap())
+            .collect(),
+        None => MockBuilder::new().build_many(count).unwrap(),
+    }
+}
+
 /// Device 0, as a device of its own for each test, so that no test sees another's faults.
 fn machine_device() -> Option<Device> {
     static KEPT: LazyLock<Device> = LazyLock::new(|| Device::new(0).unwrap());

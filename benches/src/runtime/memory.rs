@@ -78,25 +78,30 @@ pub fn copy_4k() -> Result<Measurement> {
     }))
 }
 
-pub fn copy_64m() -> Result<Measurement> {
-    const COUNT: usize = 4;
-    let data = ramp(64 << 20);
-    let (mut ours, mut target) = (Copier::new(&data)?, data.clone());
-    let part = data
+/// The seconds for each of `count` copies.
+pub fn memcpy_on_all_cores(target: &mut [f32], source: &[f32], count: usize) -> Result<f64> {
+    let part = source
         .len()
         .div_ceil(std::thread::available_parallelism()?.get());
-    // Each thread copies its part `COUNT` times, so that starting the threads hardly counts.
-    let mut memcpy = || {
+    // Each thread copies its part `count` times, so that starting the threads hardly counts.
+    let memcpy = || {
         std::thread::scope(|scope| {
-            for (to, from) in target.chunks_mut(part).zip(data.chunks(part)) {
+            for (to, from) in target.chunks_mut(part).zip(source.chunks(part)) {
                 let copy = move |_| std::hint::black_box(&mut *to).copy_from_slice(from);
-                scope.spawn(|| (0..COUNT).for_each(copy));
+                scope.spawn(|| (0..count).for_each(copy));
             }
         });
         Ok(())
     };
+    per_step(count, || Ok(()), memcpy)
+}
+
+pub fn copy_64m() -> Result<Measurement> {
+    const COUNT: usize = 4;
+    let data = ramp(64 << 20);
+    let (mut ours, mut target) = (Copier::new(&data)?, data.clone());
     worst(DIRECTIONS.map(|direction| {
-        let peer = || per_step(COUNT, || Ok(()), &mut memcpy);
+        let peer = || memcpy_on_all_cores(&mut target, &data, COUNT);
         compare(
             15,
             || ours.time(direction, COUNT),

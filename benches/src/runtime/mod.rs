@@ -5,6 +5,7 @@ mod memory;
 mod overhead;
 
 use crate::Row;
+pub use memory::memcpy_on_all_cores;
 
 pub const ROWS: &[Row] = &[
     Row {

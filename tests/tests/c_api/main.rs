@@ -62,7 +62,14 @@ fn message() -> Option<String> {
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into())
 }
 
+#[track_caller]
+fn assert_report(code: aclError, part: &str) {
+    let text = message().unwrap_or_default();
+    assert!(code != 0 && text.contains(part), "{code}: {text}");
+}
+
 // After the macro, which they use.
+mod devices;
 mod mistakes;
 mod offline;
 mod runtime;

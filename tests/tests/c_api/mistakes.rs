@@ -40,12 +40,6 @@ fn launch(mut pointer: *mut c_void, stream: aclrtStream) -> aclError {
     ))
 }
 
-#[track_caller]
-fn assert_report(code: aclError, part: &str) {
-    let text = message().unwrap_or_default();
-    assert!(code != 0 && text.contains(part), "{code}: {text}");
-}
-
 #[test]
 fn freed_memory_is_refused_by_each_kind_of_task() {
     let (_, stream) = set_up();

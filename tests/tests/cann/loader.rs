@@ -73,6 +73,23 @@ fn an_installation_is_used_without_being_asked_for() {
 }
 
 #[test]
+fn without_hccl_only_communicators_are_missing() {
+    on_machine(
+        |lib, _| std::fs::remove_file(lib.join("libhccl.so")).unwrap(),
+        || {
+            let devices = [Device::new(0)?, Device::new(1)?];
+            assert_error(
+                ascend::Communicator::all(&devices),
+                &["libhccl.so is missing"],
+            );
+            let (x, stream) = (devices[0].stream()?.upload(&[1, 2])?, devices[1].stream()?);
+            assert_eq!(stream.download(&stream.upload(&x)?)?, [1, 2]);
+            doubles(&devices[1])
+        },
+    );
+}
+
+#[test]
 fn the_mock_can_be_forced() {
     on_machine(
         |_, command| _ = command.env("ASCEND_BACKEND", "mock"),

@@ -1,7 +1,9 @@
 //! The conformance suite: what the safe API does on any back end.
 
+mod collectives;
 mod control;
 mod copies;
+mod devices;
 mod executor;
 mod files;
 mod forms;

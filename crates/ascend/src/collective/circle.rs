@@ -92,10 +92,16 @@ impl Circle {
         })
     }
 
-    /// Adds a rank, or notes that its communicator is gone.
-    pub(super) fn set_member(&self, rank: u32, exists: bool) {
-        lock(&self.state).members.insert(rank, exists);
+    /// Adds a rank, or notes that its communicator is gone. Returns whether the rank is new.
+    pub(super) fn set_member(&self, rank: u32, exists: bool) -> bool {
+        let is_new = lock(&self.state).members.insert(rank, exists).is_none();
         self.changed.notify_all();
+        is_new
+    }
+
+    /// Forgets a rank that failed to join.
+    pub(super) fn withdraw(&self, rank: u32) {
+        lock(&self.state).members.remove(&rank);
     }
 
     /// Refuses all later calls.

@@ -121,9 +121,14 @@ impl Communicator {
         });
         drop(circles);
         // HCCL returns only once all ranks have called it, so each then knows of all that are here.
-        circle.set_member(rank, true);
+        let is_new = circle.set_member(rank, true);
         // SAFETY: a `RootInfo` holds what HCCL gave.
-        let raw = unsafe { RawCommunicator::join(&device.0.context, &root.0, rank, size) }?;
+        let raw = unsafe { RawCommunicator::join(&device.0.context, &root.0, rank, size) };
+        let raw = raw.inspect_err(|_| {
+            if is_new {
+                circle.withdraw(rank)
+            }
+        })?;
         Ok(Self::new(raw, rank, &circle, device))
     }
 
