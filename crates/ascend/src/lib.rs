@@ -52,7 +52,7 @@ pub mod testing;
 
 pub use ascend_core::DType;
 pub use ascend_macros::kernel;
-pub use collective::{Batch, Communicator, Reduction, RootInfo, Turn};
+pub use collective::{Batch, Communicator, OnStream, Reduction, RootInfo, Turn};
 pub use device::{Device, Properties};
 pub use element::{Bool, Element};
 pub use error::{Error, Result};

@@ -52,7 +52,7 @@ fn the_last_reset_ends_the_default_context_and_frees_its_memory() {
 fn private_devices_are_not_counted() {
     set_up();
     assert_eq!(made(0, |count| raw!(aclrtGetDeviceCount(count))), 8);
-    assert_eq!(raw!(aclrtSetDevice(1)), 107001);
+    assert_eq!(raw!(aclrtSetDevice(8)), 107001);
 }
 
 #[test]

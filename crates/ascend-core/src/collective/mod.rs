@@ -123,6 +123,10 @@ impl Communicator {
             return Ok(());
         }
         stream.check_context()?;
+        if stream.attachment().is_some() {
+            let why = "the mock cannot keep an exchange in a graph; make it between two replays";
+            return Err(Error::Unsupported(why.into()));
+        }
         if !Arc::ptr_eq(stream.device(), &self.device) {
             let why = "the stream is on another device than the communicator";
             return Err(Error::Invalid(why.into()));

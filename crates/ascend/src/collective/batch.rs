@@ -32,16 +32,38 @@ pub(super) struct Call<'a> {
 }
 
 /// Where a [`Communicator`]'s call goes: `&stream` makes it now, and [`Batch::on`] with the others of
-/// a batch.
+/// a batch. A plan or a graph cannot hold one:
+///
+/// ```compile_fail,E0277
+/// fn record(rank: &ascend::Communicator, on: &ascend::Capture) -> ascend::Result<()> {
+///     rank.barrier(on)
+/// }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "an exchange between ranks cannot be sent to `{Self}`",
+    note = "pass `&stream` or `batch.on(&stream)`; a plan or a graph cannot hold an exchange, so make it between two of them"
+)]
+pub trait OnStream<'a, 'b> {
+    #[doc(hidden)]
+    fn turn(self) -> Turn<'a, 'b>;
+}
+
+/// A stream in a [`Batch`].
 pub struct Turn<'a, 'b> {
     pub(super) stream: &'a Stream,
     batch: Option<&'b mut Batch<'a>>,
 }
 
-impl<'a> From<&'a Stream> for Turn<'a, '_> {
-    fn from(stream: &'a Stream) -> Self {
-        let batch = None;
-        Self { stream, batch }
+impl<'a: 'b, 'b> OnStream<'a, 'b> for &'a Stream {
+    fn turn(self) -> Turn<'a, 'b> {
+        let (stream, batch) = (self, None);
+        Turn { stream, batch }
+    }
+}
+
+impl<'a, 'b> OnStream<'a, 'b> for Turn<'a, 'b> {
+    fn turn(self) -> Self {
+        self
     }
 }
 

@@ -5,7 +5,7 @@ use std::panic::Location;
 use ascend_core::collective::{Exchange, Pattern};
 
 use super::batch::Call;
-use super::{Communicator, Reduction, Turn};
+use super::{Communicator, OnStream, Reduction, Turn};
 use crate::hazard::Mode::{self, Overwrite, Update};
 use crate::memory::Span;
 use crate::tensor::{check, refusal};
@@ -44,13 +44,13 @@ impl Communicator {
     #[track_caller]
     pub fn all_reduce<'a: 'b, 'b, T: Element>(
         &'a self,
-        on: impl Into<Turn<'a, 'b>>,
+        on: impl OnStream<'a, 'b>,
         data: &'a mut impl CopyTarget<T>,
         how: Reduction,
     ) -> Result<()> {
         let (name, pattern) = ("all_reduce", Pattern::AllReduce(how));
         let data = write(name, data)?;
-        self.call::<T>(name, on.into(), pattern, Some(data), Some((data, Update)))
+        self.call::<T>(name, on.turn(), pattern, Some(data), Some((data, Update)))
     }
 
     /// Replaces the `data` of the rank `root` by the reduction of all. The others keep theirs.
@@ -58,7 +58,7 @@ impl Communicator {
     #[track_caller]
     pub fn reduce<'a: 'b, 'b, T: Element>(
         &'a self,
-        on: impl Into<Turn<'a, 'b>>,
+        on: impl OnStream<'a, 'b>,
         data: &'a mut impl CopyTarget<T>,
         how: Reduction,
         root: usize,
@@ -66,7 +66,7 @@ impl Communicator {
         let (name, pattern) = ("reduce", Pattern::Reduce(how, narrow(root)));
         let data = write(name, data)?;
         let target = (root == self.rank()).then_some((data, Update));
-        self.call::<T>(name, on.into(), pattern, Some(data), target)
+        self.call::<T>(name, on.turn(), pattern, Some(data), target)
     }
 
     /// Replaces each rank's `data` by that of the rank `root`.
@@ -74,7 +74,7 @@ impl Communicator {
     #[track_caller]
     pub fn broadcast<'a: 'b, 'b, T: Element>(
         &'a self,
-        on: impl Into<Turn<'a, 'b>>,
+        on: impl OnStream<'a, 'b>,
         data: &'a mut impl CopyTarget<T>,
         root: usize,
     ) -> Result<()> {
@@ -86,7 +86,7 @@ impl Communicator {
         };
         self.call::<T>(
             name,
-            on.into(),
+            on.turn(),
             pattern,
             None,
             Some((write(name, data)?, mode)),
@@ -99,7 +99,7 @@ impl Communicator {
     #[track_caller]
     pub fn all_gather<'a: 'b, 'b, T: Element>(
         &'a self,
-        on: impl Into<Turn<'a, 'b>>,
+        on: impl OnStream<'a, 'b>,
         target: &'a mut impl CopyTarget<T>,
         source: &'a impl CopySource<T>,
     ) -> Result<()> {
@@ -107,7 +107,7 @@ impl Communicator {
         let (source, target) = (read(name, source)?, (write(name, target)?, Overwrite));
         self.call::<T>(
             name,
-            on.into(),
+            on.turn(),
             Pattern::AllGather,
             Some(source),
             Some(target),
@@ -120,14 +120,14 @@ impl Communicator {
     #[track_caller]
     pub fn reduce_scatter<'a: 'b, 'b, T: Element>(
         &'a self,
-        on: impl Into<Turn<'a, 'b>>,
+        on: impl OnStream<'a, 'b>,
         target: &'a mut impl CopyTarget<T>,
         source: &'a impl CopySource<T>,
         how: Reduction,
     ) -> Result<()> {
         let (name, pattern) = ("reduce_scatter", Pattern::ReduceScatter(how));
         let (source, target) = (read(name, source)?, (write(name, target)?, Overwrite));
-        self.call::<T>(name, on.into(), pattern, Some(source), Some(target))
+        self.call::<T>(name, on.turn(), pattern, Some(source), Some(target))
     }
 
     /// Sends `data` to the rank `to`. Nothing is buffered: this rank's later exchanges, and the stream's
@@ -136,12 +136,12 @@ impl Communicator {
     #[track_caller]
     pub fn send<'a: 'b, 'b, T: Element>(
         &'a self,
-        on: impl Into<Turn<'a, 'b>>,
+        on: impl OnStream<'a, 'b>,
         data: &'a impl CopySource<T>,
         to: usize,
     ) -> Result<()> {
         let (name, pattern) = ("send", Pattern::Message(self.rank, narrow(to)));
-        self.call::<T>(name, on.into(), pattern, Some(read(name, data)?), None)
+        self.call::<T>(name, on.turn(), pattern, Some(read(name, data)?), None)
     }
 
     /// Fills `data` with what the rank `from` [sends](Self::send) next.
@@ -149,20 +149,20 @@ impl Communicator {
     #[track_caller]
     pub fn receive<'a: 'b, 'b, T: Element>(
         &'a self,
-        on: impl Into<Turn<'a, 'b>>,
+        on: impl OnStream<'a, 'b>,
         data: &'a mut impl CopyTarget<T>,
         from: usize,
     ) -> Result<()> {
         let (name, pattern) = ("receive", Pattern::Message(narrow(from), self.rank));
         let target = (write(name, data)?, Overwrite);
-        self.call::<T>(name, on.into(), pattern, None, Some(target))
+        self.call::<T>(name, on.turn(), pattern, None, Some(target))
     }
 
     /// Makes the stream's later work wait until the streams of all ranks have come this far.
     #[doc(alias = "HcclBarrier")]
     #[track_caller]
-    pub fn barrier<'a: 'b, 'b>(&'a self, on: impl Into<Turn<'a, 'b>>) -> Result<()> {
-        self.call::<u8>("barrier", on.into(), Pattern::Barrier, None, None)
+    pub fn barrier<'a: 'b, 'b>(&'a self, on: impl OnStream<'a, 'b>) -> Result<()> {
+        self.call::<u8>("barrier", on.turn(), Pattern::Barrier, None, None)
     }
 
     #[track_caller]

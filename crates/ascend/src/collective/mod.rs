@@ -17,7 +17,7 @@ use crate::machine::Machine;
 use crate::sync::{Mutex, lock};
 use crate::{Device, Error, Result};
 pub use ascend_core::collective::Reduction;
-pub use batch::{Batch, Turn};
+pub use batch::{Batch, OnStream, Turn};
 use circle::Circle;
 pub use root::RootInfo;
 
@@ -99,8 +99,8 @@ impl Communicator {
     #[doc(alias = "HcclCommInitRootInfo", alias = "ncclCommInitRank")]
     pub fn join(device: &Device, root: &RootInfo, rank: usize, size: usize) -> Result<Self> {
         /// The groups that are being joined, or are in use.
-        static CIRCLES: Mutex<Vec<(RootInfo, Weak<Machine>, Weak<Circle>)>> =
-            Mutex::new(Vec::new());
+        static CIRCLES: Mutex<Vec<Joined>> = Mutex::new(Vec::new());
+        type Joined = (RootInfo, Weak<Machine>, Weak<Circle>);
 
         let Some(size) = u32::try_from(size).ok().filter(|_| rank < size) else {
             return Err(Error::Invalid(format!(

@@ -214,7 +214,9 @@ impl<'a> Transfer<'a> {
             }
         };
         // SAFETY: tracked sides are the accesses, and a borrowed one is read before the call returns.
-        stream.submit_across(origin, self.accesses(), None, |raw| unsafe { self.issue_as(kind, raw) })
+        stream.submit_across(origin, self.accesses(), None, |raw| unsafe {
+            self.issue_as(kind, raw)
+        })
     }
 
     /// Queues a copy between two tracked sides, of which one is on the device.
