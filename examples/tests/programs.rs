@@ -24,3 +24,18 @@ fn the_tensor_parallel_mlp_matches_one_device_on_each_of_four() {
     let output = output_of(env!("CARGO_BIN_EXE_tensor_parallel"));
     assert_eq!(output.matches("matches one device").count(), 4, "{output}");
 }
+
+#[test]
+fn converge_takes_the_passes_that_each_problem_needs() {
+    let output = output_of(env!("CARGO_BIN_EXE_converge"));
+    let figures = |line: &str| {
+        let words: Vec<_> = line.split(' ').collect();
+        (words[1].parse().unwrap(), words[5].parse().unwrap())
+    };
+    let results: Vec<(u32, f32)> = output.lines().skip(1).map(figures).collect();
+    assert!(results.iter().all(|&(_, error)| error < 1e-4), "{output}");
+    assert!(
+        results[1].0 < results[0].0 && results[0].0 < 100,
+        "{output}"
+    );
+}

@@ -23,6 +23,7 @@ pages! {
     tensors: "book/src/tensors.md",
     operators: "book/src/operators.md",
     layers: "book/src/layers.md",
+    control_flow: "book/src/control-flow.md",
     models: "book/src/models.md",
     devices: "book/src/devices.md",
     cards: "book/src/cards.md",

@@ -68,6 +68,10 @@ pub struct Chip {
     pub has_value_wait: bool,
     /// Whether a stream can be captured, and can queue the run of a model.
     pub has_capture: bool,
+    /// Whether a stream of a built model can switch to another, and activate one. All have labels.
+    pub has_stream_switch: bool,
+    /// The most tasks on one stream of a built model.
+    pub max_model_tasks: usize,
     /// Whether a stream can be aborted.
     pub has_stream_abort: bool,
     /// Whether a 2-D copy can go from device memory to device memory.
@@ -103,6 +107,8 @@ impl Chip {
         stream_depth: 2013,
         has_value_wait: true,
         has_capture: true,
+        has_stream_switch: true,
+        max_model_tasks: 60000,
         has_stream_abort: true,
         has_2d_copy_on_device: true,
         lacks: &[],
@@ -112,6 +118,7 @@ impl Chip {
     pub const ASCEND_A3: &Chip = &Chip {
         soc_name: c"Ascend910_9382",
         peer_access: PeerAccess::Always,
+        has_stream_switch: false,
         ..*Self::ASCEND_910B1
     };
 
@@ -159,6 +166,8 @@ impl Chip {
         stream_depth: 2042,
         has_value_wait: false,
         has_capture: true,
+        has_stream_switch: true,
+        max_model_tasks: 32760,
         has_stream_abort: false,
         has_2d_copy_on_device: false,
         lacks: &[
@@ -191,6 +200,7 @@ impl Chip {
         has_capture: false,
         reduced_types: &[],
         peer_access: PeerAccess::Never,
+        max_model_tasks: 65535,
         max_streams: 512,
         max_events: 65536,
         max_notifies: 2048,
@@ -220,6 +230,7 @@ impl Chip {
         atomic_types: &[F32],
         has_capture: false,
         reduced_types: &[F32, F16, I64, I32, I8],
+        max_model_tasks: 60000,
         max_streams: 2048,
         max_events: 65535,
         lacks: &[

@@ -142,6 +142,9 @@ impl Context {
         let index = streams.iter().position(|kept| Arc::as_ptr(kept) == address);
         let index = index.ok_or(Error::WrongContext)?;
         streams[index].refuse_if_captured("be destroyed")?;
+        streams[index].refuse_if_bound("be destroyed", |why| {
+            crate::BuildError::Binding.because(why)
+        })?;
         let stream = streams.swap_remove(index);
         drop(streams);
         stream.end_of_life();

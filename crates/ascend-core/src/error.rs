@@ -56,6 +56,9 @@ pub enum Error {
     /// A rule of captures or of their models is broken.
     #[error("{1}")]
     Capture(CaptureError, String),
+    /// A rule of built models is broken.
+    #[error("{1}")]
+    Build(BuildError, String),
     /// A task failed on the device.
     #[error(transparent)]
     Fault(#[from] Fault),
@@ -105,5 +108,24 @@ pub enum CaptureError {
 impl CaptureError {
     pub(crate) fn because(self, why: impl Into<String>) -> Error {
         Error::Capture(self, why.into())
+    }
+}
+
+/// The rules of built models. CANN has a code for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BuildError {
+    /// A stream is bound where it must not be, or is not where it must be.
+    Binding,
+    /// The model has no end task, or its build has not ended.
+    Incomplete,
+    /// A bound stream has no room for more tasks.
+    Full,
+    /// A label or the end task is used wrongly.
+    Misuse,
+}
+
+impl BuildError {
+    pub(crate) fn because(self, why: impl Into<String>) -> Error {
+        Error::Build(self, why.into())
     }
 }

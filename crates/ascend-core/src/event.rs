@@ -43,6 +43,7 @@ impl Event {
     /// Captures what `stream` holds so far.
     pub fn record(&self, stream: &Stream) -> Result<()> {
         self.check_device(stream)?;
+        stream.refuse_if_bound("record this kind of event", Error::Unsupported)?;
         if let Some(record) = stream.capture_record()? {
             *lock(&self.captured) = Some(record);
             *lock(&self.latest) = None;
@@ -63,6 +64,7 @@ impl Event {
             let why = "the event was made without the flag that lets streams wait for it";
             return Err(Error::Unsupported(why.into()));
         }
+        stream.refuse_if_bound("wait for this kind of event", Error::Unsupported)?;
         if let Some((model, record)) = self.open_capture() {
             return stream.capture_wait(&model, &record);
         }

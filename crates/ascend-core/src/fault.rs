@@ -11,6 +11,8 @@ pub enum FaultKind {
     AiCpu,
     /// A task within a model.
     Model,
+    /// The run of a model that was aborted.
+    ModelAborted,
     /// A copy or a fill.
     Dma,
     /// A wait that could not end.

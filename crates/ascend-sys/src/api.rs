@@ -144,6 +144,35 @@ macro_rules! with_calls {
                 /// Queues a fill with one byte.
                 fn aclrtMemsetAsync(dst: *mut c_void, dst_max: usize, value: i32, count: usize, stream: aclrtStream) -> aclError;
 
+                /// Makes an empty model, to be built on bound streams.
+                fn aclmdlRIBuildBegin(model: *mut aclmdlRI, flag: u32) -> aclError;
+                /// Has a persistent stream's tasks go into the model.
+                fn aclmdlRIBindStream(model: aclmdlRI, stream: aclrtStream, flag: u32) -> aclError;
+                /// Adds the one task at which a run is complete.
+                fn aclmdlRIEndTask(model: aclmdlRI, stream: aclrtStream) -> aclError;
+                /// Ends the build.
+                fn aclmdlRIBuildEnd(model: aclmdlRI, reserve: *mut c_void) -> aclError;
+                /// Lets go of a stream, which can then be destroyed.
+                fn aclmdlRIUnbindStream(model: aclmdlRI, stream: aclrtStream) -> aclError;
+                /// Stops the run of a built model that has started.
+                fn aclmdlRIAbort(model: aclmdlRI) -> aclError;
+                /// Makes a label.
+                fn aclrtCreateLabel(label: *mut aclrtLabel) -> aclError;
+                /// Puts a label that is in a list after a bound stream's tasks so far, once.
+                fn aclrtSetLabel(label: aclrtLabel, stream: aclrtStream) -> aclError;
+                /// Frees a label.
+                fn aclrtDestroyLabel(label: aclrtLabel) -> aclError;
+                /// Makes a list of labels that are in no other.
+                fn aclrtCreateLabelList(labels: *mut aclrtLabel, count: usize, list: *mut aclrtLabelList) -> aclError;
+                /// Frees a list at once.
+                fn aclrtDestroyLabelList(list: aclrtLabelList) -> aclError;
+                /// Stores a jump to the label that a `u32` in device memory picks. Too large an index picks the last.
+                fn aclrtSwitchLabelByIndex(index: *mut c_void, count: u32, list: aclrtLabelList, stream: aclrtStream) -> aclError;
+                /// Stores a jump to another bound stream, which is taken if a condition holds. `if_false` is null.
+                fn aclrtSwitchStream(left: *mut c_void, condition: aclrtCondition, right: *mut c_void, data_type: aclrtCompareDataType, if_true: aclrtStream, if_false: aclrtStream, stream: aclrtStream) -> aclError;
+                /// Stores a task that starts another bound stream beside this one.
+                fn aclrtActiveStream(target: aclrtStream, stream: aclrtStream) -> aclError;
+
                 /// Describes some memory for a dataset, or gives null.
                 fn aclCreateDataBuffer(address: *mut c_void, size: usize) -> *mut aclDataBuffer;
                 /// Frees that description, and not the memory.

@@ -39,6 +39,14 @@ c_types! {
         aclmdlRICaptureMode = u32;
         /// Whether a stream is being captured.
         aclmdlRICaptureStatus = u32;
+        /// A place in a built model that a stream can jump to.
+        aclrtLabel = *mut c_void;
+        /// The labels that a switch chooses from.
+        aclrtLabelList = *mut c_void;
+        /// How a stream's switch compares its two values.
+        aclrtCondition = u32;
+        /// The type of those values.
+        aclrtCompareDataType = u32;
         /// A notify.
         aclrtNotify = *mut c_void;
         /// A function for a stream to call on the host.
@@ -196,6 +204,29 @@ c_types! {
         ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE: aclrtDevAttr = 301;
         /// The bytes of the L2 cache.
         ACL_DEV_ATTR_L2_CACHE_SIZE: aclrtDevAttr = 302;
+
+        /// The flag of a stream that stores its tasks, for a model to be built on.
+        ACL_STREAM_PERSISTENT: u32 = 0x4;
+        /// A bound stream starts with its model.
+        ACL_MODEL_STREAM_FLAG_HEAD: u32 = 0;
+        /// It waits to be activated, or jumped to.
+        ACL_MODEL_STREAM_FLAG_DEFAULT: u32 = 0x7FFF_FFFF;
+        /// `left == right`.
+        ACL_RT_EQUAL: aclrtCondition = 0;
+        /// `left != right`.
+        ACL_RT_NOT_EQUAL: aclrtCondition = 1;
+        /// `left > right`.
+        ACL_RT_GREATER: aclrtCondition = 2;
+        /// `left >= right`.
+        ACL_RT_GREATER_OR_EQUAL: aclrtCondition = 3;
+        /// `left < right`.
+        ACL_RT_LESS: aclrtCondition = 4;
+        /// `left <= right`.
+        ACL_RT_LESS_OR_EQUAL: aclrtCondition = 5;
+        /// They are `i32`.
+        ACL_RT_SWITCH_INT32: aclrtCompareDataType = 0;
+        /// They are `i64`.
+        ACL_RT_SWITCH_INT64: aclrtCompareDataType = 1;
 
         /// After a fault, a stream carries on.
         ACL_CONTINUE_ON_FAILURE: u64 = 0;

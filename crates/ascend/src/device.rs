@@ -69,6 +69,7 @@ pub(crate) struct Shared {
     pub(crate) abandoned: Abandoned,
     pub(crate) pending: Pending,
     pub(crate) graphs: Census,
+    pub(crate) built: crate::graph::Built,
     /// The stream that carries the failure mode, once that is set.
     stopper: OnceCell<RawStream>,
     vector_cores: usize,
@@ -148,6 +149,7 @@ impl Device {
             abandoned: Abandoned::default(),
             pending: Pending::default(),
             graphs: Census::default(),
+            built: Default::default(),
             stopper: OnceCell::new(),
             tracker: machine.admit(&name),
             name,

@@ -62,7 +62,7 @@ pub use executor::{
 };
 pub use future::Completion;
 pub use gate::{Condition, DeviceValue, Notify};
-pub use graph::{Capture, Graph, Tensors, Updated};
+pub use graph::{Aborter, Capture, Flow, Graph, Tensors, Updated};
 pub use half::{bf16, f16};
 pub use kernel::{Bundle, Kernel, Module};
 pub use memory::{
@@ -95,8 +95,8 @@ const _: () = {
     shareable::<(
         Device,
         Stream,
-        (Notify, DeviceValue, Completion, Profile, Model),
         (Event, Communicator, RootInfo),
+        (Notify, DeviceValue, Completion, Profile, Model, Aborter),
         DeviceBuffer<f32>,
         PinnedBuffer<f32>,
         Tensor<f32>,

@@ -69,6 +69,7 @@ fn assert_report(code: aclError, part: &str) {
 }
 
 // After the macro, which they use.
+mod built;
 mod devices;
 mod mistakes;
 mod offline;

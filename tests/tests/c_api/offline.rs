@@ -77,6 +77,18 @@ fn a_run_checks_its_buffers_and_its_context() {
     ] {
         assert_eq!(run(wrong), 145000);
     }
+    let (inputs, outputs) = (dataset(&[(x, 4)]), dataset(&[(y, 4)]));
+    assert_eq!(
+        raw!(aclmdlRICaptureBegin(
+            stream,
+            ACL_MODEL_RI_CAPTURE_MODE_RELAXED
+        )),
+        0
+    );
+    assert_eq!(
+        raw!(aclmdlExecuteAsync(id, inputs, outputs, stream)),
+        107027
+    );
     made(null_mut(), |out| raw!(aclrtCreateContext(out, device)));
     assert_eq!([run(&[(x, 4)]), raw!(aclmdlUnload(id))], [107004; 2]);
 }

@@ -6,6 +6,7 @@ mod copies;
 mod devices;
 mod executor;
 mod files;
+mod flow;
 mod forms;
 mod futures;
 mod gates;

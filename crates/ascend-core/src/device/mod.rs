@@ -94,6 +94,7 @@ pub struct Device {
     pub(crate) stream_ids: Arc<AtomicU32>,
     /// The devices to which it has enabled peer access.
     peers: Mutex<Vec<i32>>,
+    pub(crate) labels: Arc<Budget>,
     pub(crate) counters: CachePadded<Counters>,
     pub(crate) record_pool: Arc<RecordPool>,
     /// Turned when memory that a stream waits on may have changed.
@@ -140,6 +141,7 @@ impl Device {
             queues: machine.queues,
             stream_ids: machine.stream_ids,
             peers: Mutex::default(),
+            labels: Budget::new(u16::MAX.into()),
             counters: CachePadded::default(),
             record_pool: Arc::default(),
             memory_gate: Gate::new(),

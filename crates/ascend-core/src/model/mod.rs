@@ -3,11 +3,14 @@
 //! A model has a *lane* of steps for each stream that took part. A stream that is attached to a lane
 //! stores its tasks there in place of queuing them. One task in an ordinary stream then runs all lanes.
 
+mod build;
 mod capture;
+mod control;
 mod mode;
 mod run;
 mod update;
 
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -16,9 +19,12 @@ use crate::device::Share;
 use crate::scheduler::Point;
 use crate::sync::lock;
 use crate::task::{Entry, Recorded};
-use crate::{CaptureError, Device, Error, Fault, Origin, Result, Stream, Task};
+use crate::{BuildError, CaptureError, Device, Error, Fault, Origin, Result, Stream, Task};
+pub(crate) use build::Binding;
 pub use capture::CaptureStatus;
 pub(crate) use capture::CapturedRecord;
+pub(crate) use control::{Control, Flow};
+pub use control::{Label, LabelList};
 pub use mode::CaptureMode;
 pub(crate) use run::Execute;
 pub use update::TaskGroup;
@@ -40,6 +46,11 @@ pub struct Model {
     runs: Mutex<Vec<Point<Entry>>>,
     /// The stream of the runs that name none.
     own_stream: OnceLock<Stream>,
+    /// How often it has been aborted.
+    aborts: AtomicU64,
+    /// Whether the stream that ran it was aborted, which on a card leaves the model's own running.
+    was_left_running: AtomicBool,
+    has_lost_stream: AtomicBool,
 }
 
 #[derive(Default)]
@@ -50,6 +61,8 @@ pub(crate) struct Draft {
     open_group: Option<(usize, usize)>,
     /// Why the capture cannot end well.
     spoiled_by: Option<String>,
+    /// Whether a built model has its end task.
+    has_end: bool,
 }
 
 struct Sealed {
@@ -71,6 +84,8 @@ pub(crate) struct Lane {
 
 pub(crate) enum Step {
     Task(Recorded),
+    /// A task that says where its lane goes next.
+    Control(Recorded),
     /// A task of a group.
     Updatable(Arc<Slot>),
     /// The record of an event, which is reached by being passed.
@@ -86,7 +101,7 @@ impl Step {
     /// Shows its task, as a run that is queued now will find it.
     pub(crate) fn with_task<T>(&self, look: impl FnOnce(&Recorded) -> T) -> Option<T> {
         match self {
-            Self::Task(task) => Some(look(task)),
+            Self::Task(task) | Self::Control(task) => Some(look(task)),
             Self::Updatable(slot) => Some(look(&slot.latest())),
             _ => None,
         }
@@ -97,6 +112,8 @@ impl Step {
 pub(crate) enum Diversion {
     Lane(Arc<Model>, usize),
     Update(Update),
+    /// Nowhere: the stream is persistent, and has no model.
+    Unbound,
 }
 
 impl Model {
@@ -109,6 +126,9 @@ impl Model {
             shares: Mutex::default(),
             runs: Mutex::default(),
             own_stream: OnceLock::new(),
+            aborts: AtomicU64::new(0),
+            was_left_running: AtomicBool::new(false),
+            has_lost_stream: AtomicBool::new(false),
         })
     }
 
@@ -132,8 +152,9 @@ impl Model {
     /// Adds a step to a lane, and gives the number of its steps.
     pub(crate) fn append(&self, lane: usize, step: Step) -> Result<usize> {
         self.edit(|draft| {
-            if self.is_captured {
-                self.admit(draft, lane, &step)?;
+            match self.is_captured {
+                true => self.admit(draft, lane, &step)?,
+                false => self.check_room(draft, lane)?,
             }
             draft.lanes[lane].steps.push(step);
             Ok(draft.lanes[lane].steps.len())
@@ -187,9 +208,12 @@ impl Model {
 
     fn check_complete(&self) -> Result<()> {
         match (self.sealed.get(), self.is_captured) {
+            _ if self.has_lost_stream.load(Relaxed) => {
+                Err(BuildError::Binding.because("a stream of the model has been unbound"))
+            }
             (Some(_), _) => Ok(()),
             (None, true) => Err(CaptureError::ModelCaptured.because("its capture has not ended")),
-            (None, false) => Err(Error::Invalid("the model's build has not ended".into())),
+            (None, false) => Err(BuildError::Incomplete.because("the model's build has not ended")),
         }
     }
 
@@ -202,6 +226,9 @@ impl Model {
         let (runs, deadline) = (lock(&self.runs).clone(), Instant::now() + DESTROY_PATIENCE);
         if !runs.iter().all(|run| self.device.wait(run, Some(deadline))) {
             return Err(CaptureError::ModelRunning.because("the model is still running"));
+        }
+        if !self.is_captured {
+            self.release_streams()?;
         }
         lock(&self.runs).clear();
         lock(&self.shares).clear();
@@ -216,6 +243,8 @@ impl Diversion {
         match self {
             Self::Lane(model, lane) => model.append(*lane, Step::Task(task)).map(drop),
             Self::Update(update) => update.take(task),
+            Self::Unbound => Err(BuildError::Binding
+                .because("a persistent stream takes tasks only while it is bound to a model")),
         }
     }
 }

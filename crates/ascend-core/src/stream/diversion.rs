@@ -20,6 +20,11 @@ impl Stream {
         self.divert(Some(Diversion::Lane(model.clone(), lane)));
     }
 
+    /// Whether it is persistent, and has no model.
+    pub(crate) fn is_unbound(&self) -> bool {
+        matches!(*lock(&self.diversion), Some(Diversion::Unbound))
+    }
+
     /// The model and the lane that take this stream's tasks.
     #[inline]
     pub(crate) fn attachment(&self) -> Option<(Arc<Model>, usize)> {
@@ -33,12 +38,12 @@ impl Stream {
     }
 
     /// Fails unless tasks go to the ring. `what` ends the sentence "it cannot".
-    pub(crate) fn refuse_if_diverted(&self, what: &str) -> Result<()> {
+    pub fn refuse_if_diverted(&self, what: &str) -> Result<()> {
         self.refuse_if_captured(what)?;
         match &*lock(&self.diversion) {
             None => Ok(()),
-            Some(Diversion::Lane(..)) => Err(crate::Error::Invalid(format!(
-                "the stream is bound to a model, so it cannot {what}"
+            Some(Diversion::Lane(..) | Diversion::Unbound) => Err(crate::Error::Invalid(format!(
+                "the stream is one for a model to be built on, so it cannot {what}"
             ))),
             Some(Diversion::Update(_)) => Err(CaptureError::GroupStatus.because(format!(
                 "the stream is updating a task group, so it cannot {what}"

@@ -195,6 +195,7 @@ impl Stream {
         crate::engine::refuse_in_callback()?;
         let (state, chip) = (&self.queue.shared, self.device().config().chip);
         chip.require(chip.has_stream_abort, "abort a stream")?;
+        self.refuse_if_bound("be aborted", Error::Unsupported)?;
         let _aborting = lock(&self.aborting);
         state.aborts.fetch_add(1, Relaxed);
         state.is_aborting.store(true, Relaxed);

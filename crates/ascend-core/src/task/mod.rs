@@ -10,7 +10,7 @@ use crate::collective::Collective;
 use crate::device::Waiting;
 use crate::engine::*;
 use crate::memory::Region;
-use crate::model::{Execute, Replace};
+use crate::model::{Binding, Control, Execute, Flow, Replace};
 use crate::scheduler::{Blocker, Point};
 use crate::stream::StreamState;
 use crate::{Chip, Fault, Result};
@@ -51,6 +51,20 @@ pub enum TaskKind {
     Callback,
     /// The run of a model. The tasks in it have its id.
     ModelExecute,
+    /// The binding of a stream to a model.
+    ModelBind,
+    /// The end of that.
+    ModelUnbind,
+    /// The task at which a built model's run is complete.
+    ModelEnd,
+    /// A label that is passed.
+    LabelSet,
+    /// A jump to one of a list of labels.
+    LabelSwitch,
+    /// A jump to another stream, if a condition holds.
+    StreamSwitch,
+    /// The start of another stream.
+    StreamActive,
     /// The update of a model's task group.
     TaskUpdate,
     /// A rank's part in an exchange with others.
@@ -87,6 +101,11 @@ pub(crate) trait Operation {
 
     /// Does its work. An error becomes the stream's fault.
     fn run(&self, stream: &StreamState, position: u64) -> std::result::Result<(), Fault>;
+
+    /// In a model: where its lane goes once it has run.
+    fn flow(&self) -> Flow<'_> {
+        Flow::Next
+    }
 
     /// Takes the place of `run` when the stream drops its tasks. It gives a blocker if the task has
     /// started, and cannot be stopped.
@@ -155,6 +174,8 @@ tasks!(
     Collective,
     Callback,
     Execute,
+    Binding,
+    Control,
     Replace,
     Maintenance,
     Profiling

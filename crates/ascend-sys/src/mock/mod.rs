@@ -5,6 +5,7 @@
 
 mod aclnn;
 mod binary;
+mod build;
 mod collective;
 mod compiler;
 mod device;
@@ -22,6 +23,7 @@ mod stream;
 
 pub(crate) use aclnn::*;
 pub(crate) use binary::*;
+pub(crate) use build::*;
 pub(crate) use collective::*;
 pub use compiler::*;
 pub(crate) use device::*;

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_void};
 
-use ascend_core::{CaptureError, Error, FaultKind, Plant, Result};
+use ascend_core::{BuildError, CaptureError, Error, FaultKind, Plant, Result};
 
 use crate::*;
 
@@ -119,6 +119,12 @@ fn code_of(error: &Error) -> aclError {
             CaptureError::Invalidated => ACL_ERROR_RT_STREAM_CAPTURE_INVALIDATED,
             CaptureError::ModelRunning => ACL_ERROR_RT_MODEL_RUNNING,
         },
+        Error::Build(rule, _) => match rule {
+            BuildError::Binding => ACL_ERROR_RT_STREAM_MODEL,
+            BuildError::Incomplete => ACL_ERROR_RT_MODEL_EXECUTE,
+            BuildError::Full => ACL_ERROR_RT_STREAM_TASK_FULL,
+            BuildError::Misuse => ACL_ERROR_RT_INTERNAL_ERROR,
+        },
         Error::Fault(fault) => match fault.kind {
             FaultKind::AiCore => ACL_ERROR_RT_AICORE_EXCEPTION,
             FaultKind::VectorCore => ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
@@ -126,6 +132,7 @@ fn code_of(error: &Error) -> aclError {
             FaultKind::Model => ACL_ERROR_RT_MODEL_EXECUTE,
             FaultKind::Wait => ACL_ERROR_RT_WAIT_TIMEOUT,
             FaultKind::Aborted => ACL_ERROR_RT_STREAM_ABORT,
+            FaultKind::ModelAborted => ACL_ERROR_RT_MODEL_ABORT_NORMAL,
             FaultKind::Dma => ACL_ERROR_RT_SYS_DMA,
         },
     }

@@ -49,14 +49,16 @@ pub(crate) unsafe extern "C" fn aclrtCreateStreamWithConfig(
     /// The flags that only trade memory or processor time for speed.
     const HARMLESS: u32 = 0x1 | 0x2 | 0x8;
     let create = || {
-        if flag & !HARMLESS != 0 {
+        if flag & !(HARMLESS | ACL_STREAM_PERSISTENT) != 0 {
             return Err(Error::Unsupported(format!(
                 "the mock has no streams of kind {flag:#x}"
             )));
         }
-        Ok(Arc::as_ptr(&Context::current()?.create_stream(priority)?)
-            .cast_mut()
-            .cast())
+        let stream = Context::current()?.create_stream(priority)?;
+        if flag & ACL_STREAM_PERSISTENT != 0 {
+            stream.make_persistent();
+        }
+        Ok(Arc::as_ptr(&stream).cast_mut().cast())
     };
     // SAFETY: CANN's contract for the out parameter.
     unsafe { give(stream, create) }

@@ -5,6 +5,7 @@
 
 mod backend;
 mod binary;
+mod built;
 mod callback;
 mod communicator;
 mod context;
@@ -19,6 +20,7 @@ mod stream;
 
 pub(crate) use backend::Backend;
 pub(crate) use binary::{RawBinary, RawFunction};
+pub(crate) use built::{Binding, RawLabels};
 pub(crate) use callback::{
     as_callback, drop_callbacks, is_in_callback, outside_callbacks, panic_message,
     refuse_in_callback,

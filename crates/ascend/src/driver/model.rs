@@ -14,6 +14,8 @@ pub(crate) struct RawModel {
     context: Arc<Context>,
     /// Its task groups, in the order of their capture.
     pub(crate) groups: Vec<aclrtTaskGrp>,
+    /// Its hold on its stream, if it was built on one.
+    pub(crate) binding: Option<Arc<super::Binding>>,
     /// What is dropped after it.
     pub(crate) kept: Vec<Box<dyn Send + Sync>>,
 }
@@ -32,6 +34,7 @@ impl RawModel {
             handle,
             context: context.clone(),
             groups: Vec::new(),
+            binding: None,
             kept: Vec::new(),
         }
     }
@@ -70,6 +73,8 @@ impl RawModel {
 
 impl Drop for RawModel {
     fn drop(&mut self) {
+        let unbound = self.binding.as_ref().map_or(Ok(()), |it| it.unbind());
+        self.context.defer(|| "a graph".into(), unbound);
         // SAFETY: the model is live, and is not used again.
         let destroyed = unsafe { call!(self.context, aclmdlRIDestroy(self.handle)) };
         self.context.defer(|| "a graph".into(), destroyed);

@@ -45,6 +45,14 @@ impl RawStream {
         Ok(Self::with(context, handle, Some(priority)))
     }
 
+    /// A stream that stores its tasks, for a model to be built on.
+    pub(super) fn persistent(context: &Arc<Context>) -> Result<Self> {
+        let (mut handle, flag) = (ptr::null_mut(), ACL_STREAM_PERSISTENT);
+        // SAFETY: the out parameter is valid.
+        unsafe { call!(context, aclrtCreateStreamWithConfig(&mut handle, 0, flag)) }?;
+        Ok(Self::with(context, handle, Some(0)))
+    }
+
     /// # Safety
     ///
     /// `handle` is a stream of `context` that outlives the result.

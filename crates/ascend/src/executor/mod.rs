@@ -11,6 +11,7 @@ mod listing;
 mod plan;
 mod program;
 mod record;
+mod scope;
 mod scratch;
 mod signature;
 mod work;

@@ -13,7 +13,7 @@ use crate::tensor::{Layout, Storage, View, check, require};
 use crate::{Device, Result};
 
 /// Names the memory that a stand-in will have.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct SlotId {
     executor: u64,
     index: usize,
@@ -51,6 +51,8 @@ pub struct Executor {
     id: u64,
     pub(super) device: Device,
     pub(crate) program: RefCell<Program>,
+    /// For each slot, whether it was made in a branch or a loop that has ended.
+    pub(super) closed: RefCell<Vec<bool>>,
 }
 
 impl Executor {
@@ -104,6 +106,7 @@ impl Executor {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             device: device.clone(),
             program: RefCell::default(),
+            closed: RefCell::default(),
         }
     }
 
@@ -171,6 +174,12 @@ impl Executor {
                     slot.executor == self.id,
                     "the tensor is a stand-in of another executor; \
                      to nest composites, pass one executor to all of them"
+                );
+                require!(
+                    name,
+                    self.closed.borrow().get(slot.index) != Some(&true),
+                    "the tensor was made inside a branch or a loop, which may not run; \
+                     return it from there, or write a tensor from outside in place"
                 );
                 Ok(slot.index)
             }

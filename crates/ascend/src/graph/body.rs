@@ -26,7 +26,9 @@ pub(super) struct Body<P> {
     pub(super) groups: Vec<Group<P>>,
     assemble: Box<Assemble>,
     /// `None` if it could not be made, or may not be what `groups` says.
-    model: Option<RawModel>,
+    pub(super) model: Option<RawModel>,
+    /// The replays of a built graph.
+    pub(super) runs: Option<Arc<super::runs::Runs>>,
     /// Stands for the model's tasks, which an update writes and a replay reads. So the two are ordered,
     /// and a fault or an abort that may have cut an update short is noticed.
     tasks: Usage,
@@ -69,6 +71,7 @@ impl<P> Body<P> {
             group_workspaces: Vec::new(),
             tasks: Usage::new(device.0.name.clone()),
             model: None,
+            runs: None,
             last: None,
             constants,
             program,
@@ -161,11 +164,21 @@ impl<P> Body<P> {
         accesses.extend(own.chain(outputs).map(Span::overwrite));
 
         let model = self.model.as_ref().expect("built above");
-        stream.submit_from(origin, accesses.iter().copied(), None, |raw| {
+        let queued = stream.submit_from(origin, accesses.iter().copied(), None, |raw| {
             self.last = Some(stream.lane().clone());
             // SAFETY: the accesses are all the memory that the model's tasks were given.
-            unsafe { model.execute(raw) }
-        })
+            unsafe {
+                match &self.runs {
+                    Some(runs) => runs.execute(model, stream.lane(), raw),
+                    None => model.execute(raw),
+                }
+            }
+        });
+        match queued {
+            // A replay that blocks gives its fault here, and so the stream must not give it again.
+            Err(Error::Fault { .. }) => stream.lane().take_unreported().and(queued),
+            _ => queued,
+        }
     }
 
     #[track_caller]

@@ -88,14 +88,11 @@ impl<P> Capture<P> {
         on.executor.check_arguments(NAME, views_of(inputs).iter())?;
         replace(inputs, real);
 
-        let (mut returned, mut seen) = (Ok(()), HashSet::new());
-        outputs.visit(&mut |view, dtype| {
-            if returned.is_ok() {
-                returned =
-                    with_element!(dtype, T => on.give(Tensor::<T>::new(view.clone()), &mut seen));
-            }
-        });
-        returned?;
+        let (mut returned, mut seen) = (Vec::new(), HashSet::new());
+        outputs.visit(&mut |view, dtype| returned.push((view.clone(), dtype)));
+        for (view, dtype) in returned {
+            with_element!(dtype, T => on.give(Tensor::<T>::new(view), &mut seen))?;
+        }
         let mut program = on.executor.program.into_inner();
         let schedule = Schedule::new(&program, &on.branches.into_inner());
         program.lay_out(&schedule);
@@ -108,6 +105,7 @@ impl<P> Capture<P> {
     }
 
     /// Adds an output. Each needs memory that nothing else shares, so it may take a copy.
+    #[track_caller]
     fn give<T: crate::Element>(&self, output: Tensor<T>, seen: &mut HashSet<usize>) -> Result<()> {
         let View { storage, layout } = &output.view;
         let slot = self.executor.slot_of(NAME, storage, Mode::Read)?;

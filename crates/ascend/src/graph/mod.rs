@@ -7,10 +7,13 @@ mod body;
 mod capture;
 mod census;
 mod dot;
+mod flow;
 mod group;
+mod runs;
 mod schedule;
 mod script;
 mod tensors;
+mod variables;
 
 use std::fmt;
 use std::sync::Arc;
@@ -22,6 +25,9 @@ pub(crate) use body::Assemble;
 use body::{Body, Ends};
 pub use capture::Capture;
 pub(crate) use census::Census;
+pub use flow::Flow;
+pub use runs::Aborter;
+pub(crate) use runs::Built;
 pub use tensors::Tensors;
 use tensors::views_of;
 

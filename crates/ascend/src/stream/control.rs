@@ -85,10 +85,17 @@ impl Stream {
     /// The 310P, the 310B and the 910A cannot abort a stream.
     #[doc(alias = "aclrtStreamAbort")]
     pub fn abort(&self) -> Result<()> {
-        self.device
-            .0
-            .tracker
-            .abort(self.lane(), &mut |lane| drop_callbacks(key_of(lane)))?;
+        let (device, mut aborted) = (&self.device.0, Vec::new());
+        if self.device.chip().is_none_or(|chip| chip.has_stream_abort) {
+            device.built.abort_on(self.lane(), false)?;
+        }
+        let dropped = device.tracker.abort(self.lane(), &mut |lane| {
+            drop_callbacks(key_of(lane));
+            aborted.push(key_of(lane));
+        });
+        let lanes = device.tracker.all_lanes().into_iter();
+        let mut lanes = lanes.filter(|lane| aborted.contains(&key_of(lane)));
+        dropped.and(lanes.try_for_each(|lane| device.built.abort_on(&lane, true)))?;
         // The caller knows.
         drop(self.lane().take_unreported());
         Ok(())

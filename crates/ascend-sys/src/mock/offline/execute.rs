@@ -162,7 +162,11 @@ pub(crate) unsafe extern "C" fn aclmdlExecuteAsync(
     // SAFETY: CANN's contract for the handles and for races.
     answer(false, || unsafe {
         let task = task(id, [inputs, outputs])?;
-        Ok(with_stream(stream, |stream| stream.submit(task))?)
+        let queue = |stream: &Stream| {
+            stream.refuse_if_diverted("run a model")?;
+            stream.submit(task)
+        };
+        Ok(with_stream(stream, queue)?)
     })
 }
 
