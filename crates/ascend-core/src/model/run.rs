@@ -9,7 +9,7 @@ use super::{Flow, Lane, Model, Step};
 use crate::audit::{Clock, Touch};
 use crate::device::Waiting;
 use crate::memory::Region;
-use crate::scheduler::Blocker;
+use crate::scheduler::{Blocker, Gate};
 use crate::stream::StreamState;
 use crate::sync::lock;
 use crate::task::{Entry, Operation, Recorded, Stop};
@@ -199,7 +199,10 @@ impl Run {
                 return blockers;
             }
         }
-        vec![Blocker::passed(pool::global())]
+        // A blocker that has gone already puts the run behind the others that want a thread.
+        let gate = Gate::new();
+        gate.turn(pool::global());
+        vec![Blocker::Gate(gate, 0)]
     }
 }
 

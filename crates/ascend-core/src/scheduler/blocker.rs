@@ -16,13 +16,6 @@ pub(crate) enum Blocker<W: Work> {
 }
 
 impl<W: Work> Blocker<W> {
-    /// One that has gone already. It puts a long task behind the others that want a thread.
-    pub(crate) fn passed(pool: &Pool) -> Self {
-        let gate = Gate::new();
-        gate.turn(pool);
-        Self::Gate(gate, 0)
-    }
-
     /// Gives `job` back to the pool when the blocker may have gone.
     pub(super) fn park(self, job: Arc<dyn Job>, pool: &Pool) {
         match self {

@@ -45,10 +45,10 @@ pub(crate) unsafe extern "C" fn aclmdlRIBuildEnd(
     model: aclmdlRI,
     reserve: *mut c_void,
 ) -> aclError {
-    // SAFETY: CANN's contract for the handle.
     status(|| {
-        reserved("reserve", reserve.addr())
-            .and_then(|()| unsafe { object::<Model>(model) }?.end_build())
+        reserved("reserve", reserve.addr())?;
+        // SAFETY: CANN's contract for the handle.
+        unsafe { object::<Model>(model) }?.end_build()
     })
 }
 

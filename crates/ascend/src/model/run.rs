@@ -11,8 +11,8 @@ use crate::tensor::{Checked, Storage, View, check};
 use crate::{AnyTensor, Format, Result, Stream, Tensor, ops, with_element};
 
 const RUN: &str = "Model::run";
-/// What CANN wants the start of a model's buffer aligned to.
-const ALIGNMENT: usize = 128;
+/// What CANN wants the start of a model's buffer aligned to, as that of each allocation is.
+const ALIGNMENT: usize = 64;
 
 impl Model {
     /// Queues a run on `stream`, and returns its outputs, which are new each time.
