@@ -26,6 +26,7 @@ pages! {
     control_flow: "book/src/control-flow.md",
     models: "book/src/models.md",
     devices: "book/src/devices.md",
+    graphs: "book/src/graphs.md",
     cards: "book/src/cards.md",
     compiling: "book/src/compiling.md",
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Ok, Result};
+use anyhow::{Ok, Result, ensure};
 use ascend::prelude::*;
 
 use crate::measure::{Measurement, compare, median, per_step};
@@ -71,6 +71,35 @@ pub fn queued() -> Result<Measurement> {
         "PoCL",
         peer,
     )
+}
+
+/// Each side runs its kernels, and waits for them.
+pub fn graph_replay() -> Result<Measurement> {
+    const KERNELS: usize = 1000;
+    let device = Device::mock()?;
+    let stream = device.stream()?;
+    let zeros = || Tensor::<f32>::zeros(&stream, &[16]);
+    let mut graph = device.capture([zeros()?, zeros()?, zeros()?], |on, [x, y, z]| {
+        (0..KERNELS).try_for_each(|_| launch!(empty<<<1, on>>>(x, y, z)))
+    })?;
+    let mut replay = || graph.replay(&stream).and_then(|()| stream.synchronize());
+
+    let profile = device.profile("unused")?;
+    replay()?;
+    let ran = profile
+        .finish()?
+        .iter()
+        .filter(|task| task.name == "empty")
+        .count();
+    ensure!(ran == KERNELS, "a replay ran {ran} kernels");
+
+    let peer = Peer::new()?.map(|peer| {
+        move || {
+            let all = || per_step(KERNELS, || peer.launch(), || peer.queue.finish()).map(drop);
+            per_step(10, all, || Ok(()))
+        }
+    });
+    compare(7, || per_step(200, &mut replay, || Ok(())), "PoCL", peer)
 }
 
 /// Times a launch and a synchronise, by the method `time`.

@@ -49,6 +49,11 @@ pub const ROWS: &[Row] = &[
         measure: memory::copy_64m,
     },
     Row {
+        name: "graph_replay",
+        target: 60.0,
+        measure: launch::graph_replay,
+    },
+    Row {
         name: "launch_added",
         target: 1.0,
         measure: overhead::launch,

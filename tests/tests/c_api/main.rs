@@ -71,6 +71,7 @@ fn assert_report(code: aclError, part: &str) {
 // After the macro, which they use.
 mod built;
 mod devices;
+mod capture;
 mod mistakes;
 mod offline;
 mod runtime;

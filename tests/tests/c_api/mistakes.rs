@@ -6,11 +6,11 @@ use ascend_sys::mock::ascendMockRegisterKernel;
 
 use crate::*;
 
-fn stream() -> aclrtStream {
+pub fn stream() -> aclrtStream {
     made(null_mut(), |out| raw!(aclrtCreateStream(out)))
 }
 
-fn copy(to: *mut c_void, from: *mut c_void, stream: aclrtStream) -> aclError {
+pub fn copy(to: *mut c_void, from: *mut c_void, stream: aclrtStream) -> aclError {
     raw!(aclrtMemcpyAsync(
         to,
         4,
@@ -22,7 +22,7 @@ fn copy(to: *mut c_void, from: *mut c_void, stream: aclrtStream) -> aclError {
 }
 
 /// Launches a kernel that takes one pointer, and does nothing.
-fn launch(mut pointer: *mut c_void, stream: aclrtStream) -> aclError {
+pub fn launch(mut pointer: *mut c_void, stream: aclrtStream) -> aclError {
     extern "C" fn nothing(_: &Block) {}
     // SAFETY: the name has this length, and the kernel does nothing.
     let kernel =

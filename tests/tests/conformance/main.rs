@@ -10,6 +10,7 @@ mod flow;
 mod forms;
 mod futures;
 mod gates;
+mod graphs;
 mod kernels;
 mod memory;
 mod models;

@@ -214,9 +214,24 @@ fn fitted(on: &impl Dispatch, rng: &mut Rng, x: &Ints, shape: [usize; 2]) -> Res
     x.broadcast(&shape)
 }
 
+/// Where a composite may be nested: a graph does that on another stream.
+pub trait Nest: Dispatch {
+    fn nest<R>(&self, composite: impl FnOnce(&Self) -> R) -> R {
+        composite(self)
+    }
+}
+
+impl Nest for Stream {}
+impl Nest for Executor {}
+impl Nest for Capture {
+    fn nest<R>(&self, composite: impl FnOnce(&Self) -> R) -> R {
+        self.fork(composite)
+    }
+}
+
 /// A composite that `rng` decides. It nests `depth` deep, and updates `state` along the way.
-fn random(
-    on: &impl Dispatch,
+pub fn random(
+    on: &impl Nest,
     rng: &mut Rng,
     depth: u32,
     x: &Ints,
@@ -232,7 +247,7 @@ fn random(
         let (a, b) = (pick(shape)?, pick(shape)?);
         let made = match rng.u8(..10) {
             0 => a,
-            1 => ops::add(on, &a, &b)?,
+            1 => on.nest(|on| ops::add(on, &a, &b))?,
             2 => ops::sub(on, &a, &b)?,
             3 => {
                 let mut out = Tensor::zeros(on, &shape)?;
@@ -266,7 +281,7 @@ fn random(
                 }
                 ops::duplicate(on, state)?
             }
-            _ if depth > 0 => random(on, rng, depth - 1, &a, state)?.0,
+            _ if depth > 0 => on.nest(|on| random(on, rng, depth - 1, &a, state))?.0,
             _ => ops::cast(on, &ops::cast::<i64>(on, &a)?)?,
         };
         live.push(made);

@@ -22,6 +22,12 @@ fn program(device: &Device) -> Result<Vec<f32>> {
     let y = Tensor::from_buffer(y, &[2])?;
     let sum = ops::add(&compute, &y, &y)?;
     compute.callback(|| ())?;
+    let mut graph = device.capture_with(sum, 0.0, |on, sum| {
+        let half = on.fork(|on| ops::scale(on, sum, 0.5))?;
+        on.updatable(&half, |on, half, &factor| ops::scale(on, half, factor))
+    })?;
+    graph.update(&compute, 2.0)?;
+    let sum = graph.replay(&compute)?.clone();
     io.signal(&ready)?;
     io.write_value(&step, 1)?;
     io.wait(&compute.record_timed()?)?;

@@ -37,14 +37,6 @@ impl<T: AnyFloat> Norm<T> {
     }
 }
 
-/// Where some new tokens stand in the text. All layers share it.
-pub(super) struct Positions {
-    /// The number of tokens before them.
-    pub(super) start: usize,
-    /// Their rows of the rotary table.
-    pub(super) angles: Tensor<f32>,
-}
-
 pub(super) struct Attention<T> {
     pub(super) norm: Norm<T>,
     pub(super) qkv: Linear<T>,
@@ -53,14 +45,14 @@ pub(super) struct Attention<T> {
 }
 
 impl<T: AnyFloat> Attention<T> {
-    /// Adds to `x`, of shape `[tokens, hidden]`, what its tokens attend to. Their keys and values go
-    /// into `cache`, of shape `[2 * key heads, capacity, head_dim]`.
+    /// Adds to `x`, of shape `[tokens, hidden]`, what its tokens attend to. `angles` are their rows of
+    /// the rotary table. `attend` is [`attend`], for their place in the text.
     fn apply(
         &self,
         on: &impl Dispatch,
         x: &mut Tensor<T>,
-        at: &Positions,
-        cache: &mut Tensor<T>,
+        angles: &Tensor<f32>,
+        attend: impl FnOnce(&Tensor<T>) -> Result<Tensor<T>>,
     ) -> Result<()> {
         let Heads {
             queries,
@@ -69,43 +61,49 @@ impl<T: AnyFloat> Attention<T> {
             ..
         } = self.heads;
         let ([tokens, _], head_dim) = (x.dims()?, 2 * pairs);
-        let end = at.start + tokens;
-
         let mut qkv = self.qkv.apply(on, &self.norm.apply(on, x)?)?;
         let blocks = blocks_for(on, qkv.len());
-        launch!(rotate<<<blocks, on>>>(self.heads, &at.angles, &mut qkv))?;
-        let heads = qkv
-            .reshape(&[tokens, queries + 2 * keys, head_dim])?
-            .transpose(0, 1)?;
-        ops::copy(
-            on,
-            &mut cache.narrow_mut(1, at.start..end)?,
-            &heads.narrow(0, queries..)?,
-        )?;
-
-        // The cache goes in whole, with its length, because a card would copy a part of it.
-        let query = heads
-            .narrow(0, ..queries)?
-            .reshape(&[1, queries, tokens, head_dim])?;
-        let both = cache.reshape(&[2, 1, keys, cache.shape()[1], head_dim])?;
-        let settings = ops::Attention {
-            mask: ops::Mask::Causal,
-            key_lengths: Some(&[end]),
-            scale: Some(1.0),
-        };
-        let mixed = ops::attention(
-            on,
-            &query,
-            &both.select(0, 0)?,
-            &both.select(0, 1)?,
-            settings,
-        )?
-        .transpose(1, 2)?;
+        launch!(rotate<<<blocks, on>>>(self.heads, angles, &mut qkv))?;
+        let heads = qkv.reshape(&[tokens, queries + 2 * keys, head_dim])?;
+        let mixed = attend(&heads.transpose(0, 1)?)?.transpose(1, 2)?;
         let y = self
             .output
             .apply(on, &mixed.reshape(&[tokens, queries * head_dim])?)?;
         ops::add_assign(on, x, &y)
     }
+}
+
+/// All of a layer that depends on the length of the text. `heads` is `[all heads, tokens, head_dim]`,
+/// for the tokens from `start` on. Their keys and values go into `cache`, of shape
+/// `[2 * key heads, capacity, head_dim]`, and their queries attend to that.
+pub(super) fn attend<T: AnyFloat>(
+    on: &impl Dispatch,
+    heads: &Tensor<T>,
+    cache: &mut Tensor<T>,
+    start: usize,
+) -> Result<Tensor<T>> {
+    let ([all, tokens, head_dim], [stored, capacity, _]) = (heads.dims()?, cache.dims()?);
+    let (queries, end) = (all - stored, start + tokens);
+    let new = heads.narrow(0, queries..)?;
+    ops::copy(on, &mut cache.narrow_mut(1, start..end)?, &new)?;
+
+    // The cache goes in whole, with its length, because a card would copy a part of it.
+    let query = heads
+        .narrow(0, ..queries)?
+        .reshape(&[1, queries, tokens, head_dim])?;
+    let both = cache.reshape(&[2, 1, stored / 2, capacity, head_dim])?;
+    let settings = ops::Attention {
+        mask: ops::Mask::Causal,
+        key_lengths: Some(&[end]),
+        scale: Some(1.0),
+    };
+    ops::attention(
+        on,
+        &query,
+        &both.select(0, 0)?,
+        &both.select(0, 1)?,
+        settings,
+    )
 }
 
 pub(super) struct FeedForward<T> {
@@ -157,15 +155,15 @@ impl<T: AnyFloat> Layer<T> {
 
     pub(super) fn apply(
         &self,
-        stream: &Stream,
+        on: &impl Dispatch,
         x: &mut Tensor<T>,
-        at: &Positions,
-        cache: &mut Tensor<T>,
+        angles: &Tensor<f32>,
+        attend: impl FnOnce(&Tensor<T>) -> Result<Tensor<T>>,
     ) -> Result<()> {
-        self.attention.apply(stream, x, at, cache)?;
+        self.attention.apply(on, x, angles, attend)?;
         match x.dims()? {
-            [1, _] => self.feed_one.run(stream, x),
-            _ => self.feed_forward.apply(stream, x),
+            [1, _] => self.feed_one.run(on, x),
+            _ => self.feed_forward.apply(on, x),
         }
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use ascend::prelude::*;
 
 use super::Llama;
-use super::layer::Positions;
+use super::layer::attend;
 use crate::Sampler;
 
 /// A long prompt goes through the model in chunks with at most this many attention scores
@@ -15,12 +15,20 @@ const CHUNK_TOKENS: (usize, usize) = (32, 256);
 /// The KV cache has room for a multiple of this many tokens.
 const CACHE_STEP: usize = 128;
 
+/// For each layer, `[2 * key heads, capacity, head_dim]`.
+type Cache<T> = Vec<Tensor<T>>;
+
+/// The whole model for one token: from the token, its angles and the cache to the logits. Its parameter
+/// is the token's position.
+type Step<T> = Graph<(Tensor<i64>, Tensor<f32>, Cache<T>), Tensor<T>, usize>;
+
 /// A text so far, as its keys and values on the device.
 pub struct Session<'a, T> {
     model: &'a Llama<T>,
     stream: &'a Stream,
-    /// For each layer, `[2 * key heads, capacity, head_dim]`.
-    cache: Vec<Tensor<T>>,
+    /// Empty while `step` has it.
+    cache: Cache<T>,
+    step: Option<Step<T>>,
     len: usize,
 }
 
@@ -35,6 +43,7 @@ impl<'a, T: AnyFloat> Session<'a, T> {
             model,
             stream,
             cache: vec![empty; model.layers.len()],
+            step: None,
             len: 0,
         })
     }
@@ -43,11 +52,14 @@ impl<'a, T: AnyFloat> Session<'a, T> {
     ///
     /// Fails if there are none, or if the text would be longer than the model's context.
     pub fn logits(&mut self, tokens: &[u32]) -> Result<Tensor<T>> {
-        let Llama {
-            config, norm, head, ..
-        } = self.model;
+        let config = &self.model.config;
         config.check_prompt(tokens, self.len)?;
         self.reserve(self.len + tokens.len())?;
+        if let &[token] = tokens
+            && self.stream.device().can_capture()
+        {
+            return self.replay(token);
+        }
         let mut rest = tokens;
         loop {
             let (least, most) = CHUNK_TOKENS;
@@ -58,8 +70,7 @@ impl<'a, T: AnyFloat> Session<'a, T> {
             (chunk, rest) = rest.split_at(rest.len().min(size));
             let x = self.append(chunk)?;
             if rest.is_empty() {
-                let last = norm.apply(self.stream, &x.select(0, chunk.len() - 1)?)?;
-                return Ok(ops::matmul(self.stream, &last, head)?);
+                return Ok(self.model.predict(self.stream, &x)?);
             }
         }
     }
@@ -106,23 +117,54 @@ impl<'a, T: AnyFloat> Session<'a, T> {
         let angles = config
             .rotary
             .table(start..start + count, config.head_dim / 2);
-        let at = Positions {
-            start,
-            angles: stream.copy_to_npu(&angles, &[count, config.head_dim])?,
-        };
+        let angles = stream.copy_to_npu(&angles, &[count, config.head_dim])?;
         let indices: Vec<i64> = tokens.iter().map(|&token| token.into()).collect();
         let mut x = ops::embedding(stream, embedding, &stream.copy_to_npu(&indices, &[count])?)?;
-        for (layer, cache) in layers.iter().zip(&mut self.cache) {
-            layer.apply(stream, &mut x, &at, cache)?;
+        for (layer, cache) in layers.iter().zip(self.cache()) {
+            layer.apply(stream, &mut x, &angles, |heads| {
+                attend(stream, heads, cache, start)
+            })?;
         }
         self.len += count;
         Ok(x)
+    }
+
+    /// Appends one token by a graph, which is captured once for each size of the cache.
+    fn replay(&mut self, token: u32) -> Result<Tensor<T>> {
+        let (config, stream, start) = (&self.model.config, self.stream, self.len);
+        let step = match &mut self.step {
+            Some(step) => step.update(stream, start).map(|_| step)?,
+            none => {
+                let step = none.insert(self.model.capture(stream, self.cache.clone(), start)?);
+                self.cache.clear();
+                step
+            }
+        };
+        let (index, angles, _) = step.inputs_mut();
+        stream.memcpy(index, &[token.into()])?;
+        stream.memcpy(
+            angles,
+            &config.rotary.table(start..start + 1, config.head_dim / 2),
+        )?;
+        // The caller may keep the logits past the next replay.
+        let logits = ops::duplicate(stream, step.replay(stream)?)?;
+        self.len += 1;
+        Ok(logits)
+    }
+
+    fn cache(&mut self) -> &mut Cache<T> {
+        let captured = self.step.as_mut().map(|step| &mut step.inputs_mut().2);
+        captured.unwrap_or(&mut self.cache)
     }
 
     /// Makes room for a text of `needed` tokens, or else for the model's whole context. The cache also
     /// grows by itself, by an eighth, so that copying it costs little in all.
     pub fn reserve(&mut self, needed: usize) -> Result<()> {
         let needed = needed.min(self.model.config.context);
+        let is_full = self.cache().iter().any(|cache| needed > cache.shape()[1]);
+        if let Some(step) = self.step.take_if(|_| is_full) {
+            self.cache = step.into_inputs().2;
+        }
         for cache in &mut self.cache {
             let [heads, capacity, head_dim] = cache.dims()?;
             if needed > capacity {
@@ -146,5 +188,31 @@ impl<'a, T: AnyFloat> Session<'a, T> {
             }
         }
         Ok(())
+    }
+}
+
+impl<T: AnyFloat> Llama<T> {
+    /// The logits that follow the last row of `x`.
+    fn predict(&self, on: &impl Dispatch, x: &Tensor<T>) -> ascend::Result<Tensor<T>> {
+        let last = self.norm.apply(on, &x.select(0, x.shape()[0] - 1)?)?;
+        ops::matmul(on, &last, &self.head)
+    }
+
+    fn capture(&self, stream: &Stream, cache: Cache<T>, start: usize) -> ascend::Result<Step<T>> {
+        let angles = Tensor::zeros(stream, &[1, self.config.head_dim])?;
+        let inputs = (Tensor::zeros(stream, &[1])?, angles, cache);
+        stream
+            .device()
+            .capture_with(inputs, start, |on, (token, angles, cache)| {
+                let mut x = ops::embedding(on, &self.embedding, token)?;
+                for (layer, cache) in self.layers.iter().zip(cache) {
+                    layer.apply(on, &mut x, angles, |heads| {
+                        on.updatable((heads, cache), |on, (heads, cache), &start| {
+                            attend(on, heads, cache, start)
+                        })
+                    })?;
+                }
+                self.predict(on, &x)
+            })
     }
 }
