@@ -70,8 +70,8 @@ fn assert_report(code: aclError, part: &str) {
 
 // After the macro, which they use.
 mod built;
-mod devices;
 mod capture;
+mod devices;
 mod mistakes;
 mod offline;
 mod runtime;

@@ -173,7 +173,7 @@ fn a_fault_names_the_line_that_captured_it_and_poisons_what_the_graph_writes() -
     Ok(())
 }
 
-/// The last `queries` of the first `len` positions attend to those.
+/// Causal attention to the first `len` positions.
 fn attend<T: AnyFloat>(
     on: &impl Dispatch,
     query: &Tensor<T>,
@@ -218,16 +218,17 @@ fn grow<T: AnyFloat>(device: &Device, queries: usize) -> Result<usize> {
 fn attention_replays_as_the_sequence_grows() -> Result<()> {
     for device in [lazy_device(), MockBuilder::new().seed(3).build()?] {
         assert_eq!(grow::<f16>(&device, 1)?, 61);
-        // The composed form outgrows its scratch memory a few times.
-        assert!((55..61).contains(&grow::<f32>(&device, 1)?));
+        assert_eq!(grow::<f32>(&device, 1)?, 61);
         // The upload of a mask cannot be in a task group.
         assert_eq!(grow::<f16>(&device, 2)?, 0);
     }
     Ok(())
 }
 
+type Filler = Graph<(), Tensor<i32>, (i32, usize, usize)>;
+
 /// Gives `len` copies of `value`, after `extra` needless tasks.
-fn filler(device: &Device) -> Result<Graph<(), Tensor<i32>, (i32, usize, usize)>> {
+fn filler(device: &Device) -> Result<Filler> {
     device.capture_with((), (1, 2, 0), |on, ()| {
         on.updatable((), |on, (), &(value, len, extra)| {
             (0..extra).try_for_each(|_| ops::full(on, 0, &[1]).map(drop))?;
@@ -262,6 +263,29 @@ fn an_update_may_change_the_tasks_but_not_the_shapes() -> Result<()> {
         on.updatable((&x.clone(), x), |on, (a, b), ()| ops::add_assign(on, b, a))
     });
     assert_error(aliased, &["shares its memory"]);
+    Ok(())
+}
+
+#[test]
+fn an_update_that_outgrows_the_scratch_memory_is_seldom_a_recapture() -> Result<()> {
+    let s = &lazy_device().stream()?;
+    let mut graph = s
+        .device()
+        .capture_with(counting(s, &[4096, 2])?, 2, |on, x| {
+            // A column is not contiguous, so it goes through the scratch memory.
+            on.updatable(x, |on, x, &len| {
+                let ones = ops::full(on, 1, &[len, 1])?;
+                ops::add_assign(on, &mut x.narrow_mut(0, ..len)?.narrow(1, ..1)?, &ones)
+            })
+        })?;
+    let mut recaptures = 0;
+    for len in (128..=4096).step_by(128) {
+        recaptures += usize::from(graph.update(s, len)? == Updated::Recaptured);
+        graph.replay(s)?;
+    }
+    assert!((1..=6).contains(&recaptures), "{recaptures}");
+    let x = graph.inputs().to_vec(s)?;
+    assert_eq!([x[0], x[1], x[8190]], [32, 1, 8191]);
     Ok(())
 }
 
@@ -309,7 +333,10 @@ fn chips_without_capture_refuse_it_before_the_closure_runs() -> Result<()> {
         let device = MockBuilder::new().chip(chip).build()?;
         let has_it = ![Chip::ASCEND_310B, Chip::ASCEND_910A].contains(&chip);
         assert_eq!(device.can_capture(), has_it);
-        match device.capture((), |_, ()| Ok(assert!(has_it))) {
+        match device.capture((), |_, ()| {
+            assert!(has_it);
+            Ok(())
+        }) {
             Ok(mut graph) => graph.replay(&device.stream()?).map(drop)?,
             refused => assert_error(refused, &["207000", chip.model(), "cannot capture"]),
         }

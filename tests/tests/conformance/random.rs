@@ -17,12 +17,47 @@ struct Modelled {
     model: Vec<i32>,
 }
 
+/// A graph from a vector and a state, with what that state would be, and its parameter.
+struct Replayed {
+    graph: Graph<[Tensor<i32>; 2], Tensor<i32>, usize>,
+    state: Vec<i32>,
+    start: usize,
+}
+
+impl Replayed {
+    /// Each replay gives `mix(x, state)`, and adds `x` to the state from `start` on.
+    fn new(stream: &Stream) -> Result<Self> {
+        let zeros = || Tensor::zeros(stream, &[LEN]);
+        let inputs = [zeros()?, zeros()?];
+        let graph = stream.device().capture_with(inputs, 0, |on, [x, state]| {
+            let mut out = Tensor::zeros(on, &[LEN])?;
+            on.fork(|on| launch!(mix<<<2, on>>>(x, state, &mut out)))?;
+            on.updatable((&*x, state), |on, (x, state), &start| {
+                ops::add_assign(
+                    on,
+                    &mut state.narrow_mut(0, start..)?,
+                    &x.narrow(0, start..)?,
+                )
+            })?;
+            Ok(out)
+        })?;
+        let (state, start) = (vec![0; LEN], 0);
+        Ok(Self {
+            graph,
+            state,
+            start,
+        })
+    }
+}
+
 /// What one host thread has.
 struct Program {
     dice: Rng,
     buffers: Vec<Modelled>,
     pinned: (PinnedBuffer<i32>, Vec<i32>),
     events: Vec<Event>,
+    /// Each with its device.
+    graphs: Vec<(Device, Replayed)>,
 }
 
 impl Program {
@@ -32,6 +67,7 @@ impl Program {
             pinned: (device.pinned(LEN)?, vec![0; LEN]),
             buffers: Vec::new(),
             events: Vec::new(),
+            graphs: Vec::new(),
         })
     }
 
@@ -66,7 +102,8 @@ impl Program {
         let [to, from] = [0; 2]
             .map(|_| self.dice.usize(..=LEN - len))
             .map(|start| start..start + len);
-        match self.dice.u8(..18) {
+        match self.dice.u8(..21) {
+            18..=20 => self.replay(streams, stream, &b, &mut c)?,
             16 | 17 => {
                 let mut far = self.take_anywhere(stream)?;
                 let (target, source) = match self.dice.bool() {
@@ -142,6 +179,38 @@ impl Program {
                 1..20 => drop(used),
                 _ => self.buffers.push(used),
             }
+        }
+        Ok(())
+    }
+
+    /// Replays an old graph or a new one. Any stream of its device may write, update or read it.
+    fn replay(
+        &mut self,
+        streams: &[&Stream],
+        stream: &Stream,
+        x: &Modelled,
+        out: &mut Modelled,
+    ) -> Result<()> {
+        let device = stream.device();
+        let mut it = match self.graphs.iter().position(|(its, _)| its == device) {
+            Some(index) if self.dice.u8(..8) > 0 => self.graphs.remove(index).1,
+            _ => Replayed::new(stream)?,
+        };
+        let near = streams.iter().filter(|other| other.device() == device);
+        let near: Vec<_> = near.collect();
+        let [writer, updater, reader] = [0; 3].map(|_| *near[self.dice.usize(..near.len())]);
+        writer.memcpy(&mut it.graph.inputs_mut()[0], &x.buffer)?;
+        if self.dice.bool() {
+            it.start = self.dice.usize(..LEN);
+            it.graph.update(updater, it.start)?;
+        }
+        reader.memcpy(&mut out.buffer, it.graph.replay(stream)?)?;
+        for (at, (&x, state)) in x.model.iter().zip(&mut it.state).enumerate() {
+            out.model[at] = x.wrapping_mul(3).wrapping_add(*state);
+            *state = state.wrapping_add(if at >= it.start { x } else { 0 });
+        }
+        if self.dice.u8(..6) > 0 {
+            self.graphs.push((device.clone(), it));
         }
         Ok(())
     }

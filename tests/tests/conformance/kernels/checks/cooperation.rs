@@ -99,7 +99,7 @@ fn each_chip_meets_in_its_own_way_with_as_many_blocks_as_it_has_cores() -> Resul
 }
 
 #[test]
-fn a_cooperative_kernel_is_a_step_of_a_plan() -> Result<()> {
+fn a_cooperative_kernel_is_a_step_of_a_plan_and_of_a_graph() -> Result<()> {
     for chip in [Chip::ASCEND_910B1, Chip::ASCEND_310P] {
         let stream = MockBuilder::new().chip(chip).build()?.stream()?;
         let mut x = Tensor::from_slice(&stream, &[0.5; 16], &[16])?;
@@ -112,6 +112,11 @@ fn a_cooperative_kernel_is_a_step_of_a_plan() -> Result<()> {
         for expected in [0.75, 1.0] {
             plan.run(&stream, &mut x)?;
             assert_eq!(x.to_vec(&stream)?, [expected; 16]);
+        }
+        let mut graph = stream.device().capture(x, |on, x| plan.run(on, x))?;
+        for expected in [1.25, 1.5] {
+            graph.replay(&stream)?;
+            assert_eq!(graph.inputs().to_vec(&stream)?, [expected; 16]);
         }
     }
     Ok(())
