@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::mistakes::{assert_report, copy, launch, stream};
+use crate::mistakes::{copy, launch, stream};
 use crate::*;
 
 const GLOBAL: aclmdlRICaptureMode = ACL_MODEL_RI_CAPTURE_MODE_GLOBAL;
