@@ -19,6 +19,7 @@ pages! {
     cooperation: "book/src/cooperation.md",
     queues: "book/src/queues.md",
     cube: "book/src/cube.md",
+    cxx_kernels: "book/src/cxx-kernels.md",
     kernel_faults: "book/src/kernel-faults.md",
     tensors: "book/src/tensors.md",
     operators: "book/src/operators.md",

@@ -22,14 +22,34 @@ const CORES: [(&str, &Chip); 7] = [
 const KINDS: [&str; 2] = ["aicpu", "aicore"];
 
 /// The object begins with its kind, and so cannot be loaded until it is finished.
-fn compile(core: &str, chip: &Chip, kind: &str, source: &str, object: &str) -> Result {
+fn compile(
+    (core, chip): (&str, &Chip),
+    auto_sync: bool,
+    kind: &str,
+    name: &str,
+    object: &str,
+) -> Result {
     if let Some(folder) = env::var_os("STAND_IN_RUNS") {
         fs::write(
             Path::new(&folder).join(std::process::id().to_string()),
             core,
         )?;
     }
-    let binary = ascend_sys::mock::compile_for(chip, source, &fs::read_to_string(source)?)?;
+    let mut headers = Vec::new();
+    for file in fs::read_dir(".")? {
+        let name = file?.file_name().to_string_lossy().into_owned();
+        if name.ends_with(".h") {
+            headers.push((name.clone(), fs::read_to_string(name)?));
+        }
+    }
+    let (source, headers) = (&fs::read_to_string(name)?, &headers);
+    let binary = ascend_sys::mock::Unit {
+        name,
+        source,
+        headers,
+        auto_sync,
+    }
+    .compile(chip)?;
     Ok(fs::write(object, [kind.as_bytes(), &binary].concat())?)
 }
 
@@ -53,15 +73,16 @@ fn main() -> Result {
             Ok(())
         }
         [
-            "bisheng", "-c", "-x", "cce", "-O2", "-std=c++17", "--cce-aicore-only", "--cce-auto-sync",
+            "bisheng", "-c", "-x", "cce", "-O2", "-std=c++17", "--cce-aicore-only",
+            sync @ ("--cce-auto-sync" | "--cce-auto-sync=off"),
             arch, ref includes @ .., source, "-o", object,
         ] if includes.chunks(2).all(|pair| matches!(pair, ["-I", _])) => {
             let is_it = |row: &&(&str, _)| arch.strip_prefix("--cce-aicore-arch=") == Some(row.0);
-            let (core, chip) = CORES.iter().find(is_it).ok_or("unknown core")?;
-            compile(core, chip, ai_core, source, object)
+            let &core = CORES.iter().find(is_it).ok_or("unknown core")?;
+            compile(core, !sync.ends_with("off"), ai_core, source, object)
         }
         ["bisheng", "-c", "-x", "aicpu", .., source, "-o", object] => {
-            compile(ai_cpu, Chip::ASCEND_910B1, ai_cpu, source, object)
+            compile((ai_cpu, Chip::ASCEND_910B1), true, ai_cpu, source, object)
         }
         ["ld.lld", "-m", "aicorelinux", "-Ttext=0", "-static", object, "-o", binary] => {
             finish(ai_core, object, binary)

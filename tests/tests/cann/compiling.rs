@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use ascend::kernel::{CoreKind, In, Out};
+use ascend::kernel::{CoreKind, In, Out, Source};
 use ascend::prelude::*;
 use ascend::{Bundle, Module, Result};
 use ascend_tests::assert_error;
@@ -186,9 +186,13 @@ fn a_bundle_runs_with_no_compiler_but_never_stale_or_on_another_chip() {
 }
 
 fn errors_come_back_whole() -> Result<()> {
+    let source = Source::text(
+        "bad.asc",
+        "#error first\n#error last\n__global__ void bad() {}",
+    );
     // SAFETY: the source does not compile.
-    let module = unsafe { Module::compile(&Device::new(0)?, "bad", "#error first\n#error last") };
-    assert_error(module.map(drop), &["`bad`", "first", "last"]);
+    let kernel = unsafe { Module::from_source(&Device::new(0)?, &source)?.kernel::<()>("bad") };
+    assert_error(kernel, &["`bad`", "bad.asc:1", "first", "last"]);
     Ok(())
 }
 

@@ -311,6 +311,9 @@ table! {
     fn sync_in_software(counters: &Global, start: u64, work: Local, count: u32) =
         // SAFETY: the table's contract.
         |core, _| unsafe { core.sync_in_software(counters, start, work, count) };
+    /// Gives the bytes of the allocation of global memory that holds `address`, if there is one.
+    fn allocation(address: *const u8, bytes: &mut Global) =
+        |core, _| { (bytes.address, bytes.len) = crate::memory::allocation_at(address).unwrap_or_default(); Ok(()) };
     /// Ends the launch with a fault. Unlike other text, `message` need live only for the call.
     fn trap(message: *const u8, len: usize) = |core, _| Err(Text { bytes: message, len }.to_string());
 }

@@ -27,7 +27,8 @@ thread_local! {
 /// A kernel that is a native function.
 pub struct NativeKernel {
     name: String,
-    entry: Entry,
+    /// For each type of core.
+    entries: [Entry; 2],
     kernel_type: KernelType,
     /// Whether the last launch was worth threads, and so the next is likely to be.
     long: AtomicBool,
@@ -55,10 +56,19 @@ impl NativeKernel {
         let long = AtomicBool::new(true);
         Self {
             name,
-            entry,
+            entries: [entry; 2],
             kernel_type,
             long,
         }
+    }
+
+    /// Gives its cube cores code of their own.
+    ///
+    /// # Safety
+    ///
+    /// As for [`new`](Self::new).
+    pub unsafe fn set_cube_half(&mut self, entry: Entry) {
+        self.entries[CoreType::Cube as usize] = entry;
     }
 }
 
@@ -253,7 +263,7 @@ impl Launch<'_> {
             ratio,
         };
         // SAFETY: the promise of `NativeKernel::new`. Nothing else uses the core meanwhile.
-        unsafe { (self.kernel.entry)(&block) };
+        unsafe { (self.kernel.entries[core_type as usize])(&block) };
         core.close()
     }
 

@@ -139,6 +139,22 @@ impl Global {
         Ok(())
     }
 
+    #[inline(always)]
+    fn allows(&self, kind: Use) -> Checked {
+        match self.usage == Usage::ReadOnly && kind != Use::Read {
+            true => Err(self.read_only()),
+            false => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn read_only(&self) -> String {
+        format!(
+            "this writes {}, which is declared as `In`; declare it as `InOut` or `Out`",
+            self.label()
+        )
+    }
+
     #[cold]
     fn out_of_bounds(&self, dtype: DType, start: u64, end: u64) -> String {
         let (name, len) = (self.label(), self.len);
@@ -155,6 +171,7 @@ impl Core {
         dtype: DType,
         footprint: Footprint,
     ) -> Checked {
+        tensor.allows(access.1)?;
         if !self.settings.data_flow || tensor.usage == Usage::ReadOnly {
             return Ok(());
         }
@@ -367,6 +384,7 @@ impl Core {
     #[inline]
     fn scalar(&mut self, kind: Use, dtype: DType, tensor: &Global, index: u64) -> Checked<*mut u8> {
         tensor.holds(dtype, index, index.wrapping_add(1))?;
+        tensor.allows(kind)?;
         let at = index * dtype.size() as u64;
         self.memory.steps += super::local::INSTRUCTION_STEPS;
         if self.settings.data_flow && tensor.usage != Usage::ReadOnly {

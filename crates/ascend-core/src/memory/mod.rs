@@ -87,6 +87,14 @@ fn insert(
     Ok(start)
 }
 
+/// The start and the size of the global memory that was allocated around `address`.
+pub(crate) fn allocation_at(address: *const u8) -> Option<(*mut u8, u64)> {
+    let map = MAP.read().unwrap_or_else(PoisonError::into_inner);
+    let (start, (allocation, _)) = map.range(..=address.addr()).next_back()?;
+    let holds = allocation.place != Place::Pinned && address.addr() - start <= allocation.len;
+    holds.then(|| (allocation.pages.as_ptr(), allocation.len as u64))
+}
+
 /// Frees pinned or global memory at once, with no wait for the tasks that use it.
 pub fn free(start: *mut u8, pinned: bool) -> Result<()> {
     let mut map = map_mut();

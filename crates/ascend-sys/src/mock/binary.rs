@@ -9,13 +9,15 @@ use ascend_core::aicore::{KernelType, NativeKernel};
 use ascend_core::{Chip, Context, Error, Fault, Kernel};
 use libloading::Library;
 
-use super::compiler::{ENTRY_PREFIX, TYPE_PREFIX};
+use super::compiler::{ENTRY_PREFIX, HALVES, TYPE_PREFIX};
 use super::{Function, give, status};
 use crate::*;
 
 /// What an `aclrtBinHandle` of the mock points at.
 struct Binary {
     library: Arc<Library>,
+    /// The cube cores' code, if a mixed kernel was built for each type of core.
+    cube_half: Option<Arc<Library>>,
     is_for_ai_cpu: bool,
     functions: Mutex<HashMap<String, Box<Function>>>,
 }
@@ -24,6 +26,7 @@ struct Binary {
 struct Compiled {
     kernel: NativeKernel,
     _library: Arc<Library>,
+    _cube_half: Option<Arc<Library>>,
 }
 
 impl Kernel for Compiled {
@@ -62,6 +65,12 @@ unsafe fn open(bytes: &[u8]) -> Result<Library, Box<dyn std::error::Error>> {
     Ok(unsafe { Library::new(file.path()) }?)
 }
 
+/// The two libraries of a binary that has one for each type of core.
+fn halves(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (both, first) = bytes.strip_suffix(HALVES)?.split_last_chunk()?;
+    both.split_at_checked(usize::from_le_bytes(*first))
+}
+
 pub(crate) unsafe extern "C" fn aclrtBinaryLoadFromData(
     data: *const c_void,
     size: usize,
@@ -74,9 +83,16 @@ pub(crate) unsafe extern "C" fn aclrtBinaryLoadFromData(
             return Err(Error::Invalid("the binary is null".into()));
         }
         // SAFETY: CANN's contract: `data` holds that many bytes, of code that the caller trusts.
-        let library = unsafe { open(std::slice::from_raw_parts(data.cast(), size)) };
-        let library =
-            library.map_err(|why| Error::Invalid(format!("cannot load the binary: {why}")))?;
+        let bytes = unsafe { std::slice::from_raw_parts(data.cast(), size) };
+        // SAFETY: as above.
+        let load = |bytes| {
+            unsafe { open(bytes) }
+                .map_err(|why| Error::Invalid(format!("cannot load the binary: {why}")))
+        };
+        let (library, cube_half) = match halves(bytes) {
+            Some((vector, cube)) => (load(vector)?, Some(Arc::new(load(cube)?))),
+            None => (load(bytes)?, None),
+        };
         // SAFETY: CANN's contract: the list is null, or has that many options.
         let is_for_ai_cpu = unsafe {
             options.as_ref().is_some_and(|list| {
@@ -88,6 +104,7 @@ pub(crate) unsafe extern "C" fn aclrtBinaryLoadFromData(
         Ok(Box::into_raw(Box::new(Binary {
             is_for_ai_cpu,
             library: Arc::new(library),
+            cube_half,
             functions: Mutex::default(),
         }))
         .cast())
@@ -151,10 +168,21 @@ unsafe fn find_function(
         };
         let entry = *entry.map_err(missing)?;
         // SAFETY: our `kernel_operator.h` keeps to the table, and the library stays loaded.
-        let kernel = unsafe { NativeKernel::new(name.clone(), entry, kernel_type) };
+        let mut kernel = unsafe { NativeKernel::new(name.clone(), entry, kernel_type) };
+        if let Some(half) = &binary.cube_half {
+            // SAFETY: as for the other half.
+            unsafe {
+                kernel.set_cube_half(
+                    *half
+                        .get(format!("{ENTRY_PREFIX}{name}").as_str())
+                        .map_err(missing)?,
+                )
+            };
+        }
         let compiled = Compiled {
             kernel,
             _library: binary.library.clone(),
+            _cube_half: binary.cube_half.clone(),
         };
         let mut functions = binary
             .functions

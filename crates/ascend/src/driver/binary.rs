@@ -15,7 +15,7 @@ pub(crate) struct RawBinary {
     handle: aclrtBinHandle,
     is_for_ai_cpu: bool,
     /// CANN may read them as late as the first use of a function.
-    _bytes: Vec<u8>,
+    bytes: Vec<u8>,
 }
 
 /// A kernel, for as long as its binary is loaded.
@@ -63,8 +63,12 @@ impl RawBinary {
             context: context.clone(),
             handle,
             is_for_ai_cpu: magic == Self::AI_CPU,
-            _bytes: bytes,
+            bytes,
         })
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     pub(crate) fn function(&self, name: &str) -> Result<RawFunction> {
@@ -107,21 +111,49 @@ type Reader = unsafe fn(&Api, aclrtcProg, *mut c_char) -> aclError;
 
 impl Backend {
     /// Compiles with `aclrtc`, which needs no device.
-    pub(crate) fn compile(self, name: &str, source: &str, options: &[&str]) -> Result<Vec<u8>> {
-        let (file, source) = (
-            c_string(name, &format!("{name}.asc"))?,
-            c_string(name, source)?,
+    pub(crate) fn compile(
+        self,
+        name: &str,
+        source: &str,
+        headers: &[(String, String)],
+        options: &[&str],
+    ) -> Result<Vec<u8>> {
+        let file = format!(
+            "{}.asc",
+            name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
         );
-        let options = options.iter().map(|option| c_string(name, option));
-        let options = options.collect::<Result<Vec<_>>>()?;
-        let mut options = Vec::from_iter(options.iter().map(|option| option.as_ptr()));
-        let (api, mut program, none) = (self.api, ptr::null_mut(), ptr::null_mut());
+        let (file, source) = (c_string(name, &file)?, c_string(name, source)?);
+        let (names, texts) = headers
+            .iter()
+            .map(|(name, text)| (name.as_str(), text.as_str()))
+            .unzip();
+        let [names, texts, options] = [names, texts, options.to_vec()].map(|list| {
+            list.into_iter()
+                .map(|text| c_string(name, text))
+                .collect::<Result<Vec<_>>>()
+        });
+        let lists = [names?, texts?, options?];
+        let [mut names, mut texts, mut options] = lists
+            .each_ref()
+            .map(|list| Vec::from_iter(list.iter().map(|text| text.as_ptr())));
+        let (api, mut program) = (self.api, ptr::null_mut());
+        let (count, names, texts) = match headers.len() {
+            0 => (0, ptr::null_mut(), ptr::null_mut()),
+            count => (count as _, names.as_mut_ptr(), texts.as_mut_ptr()),
+        };
         // SAFETY: the pointers are valid, each output gets the room that it asks for, and the program
         // is destroyed last.
         unsafe {
             self.check(
                 "aclrtcCreateProg",
-                api.aclrtcCreateProg(&mut program, source.as_ptr(), file.as_ptr(), 0, none, none),
+                api.aclrtcCreateProg(
+                    &mut program,
+                    source.as_ptr(),
+                    file.as_ptr(),
+                    count,
+                    texts,
+                    names,
+                ),
             )?;
             let read = |call, measure: Sizer, fill: Reader| {
                 let mut size = 0;

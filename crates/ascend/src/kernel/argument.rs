@@ -2,7 +2,10 @@
 
 use std::marker::PhantomData;
 
+use bytemuck::NoUninit;
+
 use super::packing::{Packer, Plain};
+use super::source::Form;
 use crate::executor::Operand;
 use crate::hazard::{Access, Mode};
 use crate::memory::Span;
@@ -10,10 +13,15 @@ use crate::{
     AsDeviceSlice, AsDeviceSliceMut, DeviceBuffer, DeviceSlice, DeviceSliceMut, Element, Result,
 };
 
-/// One entry of a [`Kernel`](super::Kernel)'s signature: [`In`], [`InOut`], [`Out`], or [`Plain`] data.
+/// One entry of a [`Kernel`](super::Kernel)'s signature: [`In`], [`InOut`], [`Out`], [`ByValue`], or
+/// [`Plain`] data.
 pub trait Parameter {
     /// What a launch takes for it.
     type Argument<'a>;
+
+    /// What it is to a kernel in C++.
+    #[doc(hidden)]
+    fn form() -> Result<Form, String>;
 
     /// Only the SDK can implement this, since only it can name [`Packer`].
     #[doc(hidden)]
@@ -29,6 +37,10 @@ pub struct InOut<T>(PhantomData<T>);
 
 /// A buffer that the kernel writes whole and does not read: the result of an elementwise kernel.
 pub struct Out<T>(PhantomData<T>);
+
+/// A struct that a [`Module`](super::Module)'s kernel takes by value. `T` is its `#[repr(C)]` twin,
+/// and derives `bytemuck`'s `Pod` or `NoUninit`.
+pub struct ByValue<T>(PhantomData<T>);
 
 /// What a launch can pass as a `&Global<T>`.
 #[diagnostic::on_unimplemented(
@@ -85,6 +97,7 @@ pub struct Buffer<'a> {
     pub(crate) tensor: Option<Operand<'a>>,
     /// The number of its elements.
     pub(crate) len: usize,
+    pub(crate) bytes: usize,
     /// Where its address lies among the packed bytes.
     pub(crate) place: usize,
     pub(crate) is_written: bool,
@@ -115,6 +128,8 @@ impl<'a, T> Elements<'a, T> {
         let (len, place) = (self.len, packed.next_word());
         let address = self
             .span
+            // To a module's kernel, a null pointer is how a buffer is absent.
+            .filter(|_| packed.with_lengths || len > 0)
             .map_or(0, |span| span.address().expose_provenance());
         address.write(packed);
         if packed.with_lengths {
@@ -124,6 +139,7 @@ impl<'a, T> Elements<'a, T> {
             access: self.span.map(|span| span.used(mode)),
             tensor: self.tensor.map(|tensor| Operand { mode, ..tensor }),
             len,
+            bytes: len * size_of::<T>(),
             place,
             is_written: mode != Mode::Read,
         }))
@@ -133,6 +149,10 @@ impl<'a, T> Elements<'a, T> {
 impl<T: Plain> Parameter for T {
     type Argument<'a> = T;
 
+    fn form() -> Result<Form, String> {
+        Form::of(&T::ty(), std::any::type_name::<T>())
+    }
+
     #[inline]
     fn bind<'a>(value: Self::Argument<'a>, packed: &mut Packer) -> Result<Option<Buffer<'a>>> {
         value.write(packed);
@@ -140,8 +160,29 @@ impl<T: Plain> Parameter for T {
     }
 }
 
+impl<T: NoUninit> Parameter for ByValue<T> {
+    type Argument<'a> = T;
+
+    fn form() -> Result<Form, String> {
+        Ok(Form::Struct {
+            size: size_of::<T>(),
+            alignment: align_of::<T>().max(4),
+        })
+    }
+
+    #[inline]
+    fn bind<'a>(value: Self::Argument<'a>, packed: &mut Packer) -> Result<Option<Buffer<'a>>> {
+        packed.put_bytes(bytemuck::bytes_of(&value), align_of::<T>().max(4));
+        Ok(None)
+    }
+}
+
 impl<T: Element> Parameter for In<T> {
     type Argument<'a> = &'a (dyn KernelInput<T> + 'a);
+
+    fn form() -> Result<Form, String> {
+        Ok(Form::Buffer("In", T::DTYPE))
+    }
 
     #[inline(always)]
     fn bind<'a>(buffer: Self::Argument<'a>, packed: &mut Packer) -> Result<Option<Buffer<'a>>> {
@@ -152,6 +193,10 @@ impl<T: Element> Parameter for In<T> {
 impl<T: Element> Parameter for InOut<T> {
     type Argument<'a> = &'a mut (dyn KernelOutput<T> + 'a);
 
+    fn form() -> Result<Form, String> {
+        Ok(Form::Buffer("InOut", T::DTYPE))
+    }
+
     #[inline(always)]
     fn bind<'a>(buffer: Self::Argument<'a>, packed: &mut Packer) -> Result<Option<Buffer<'a>>> {
         buffer.output()?.pack(Mode::Update, packed)
@@ -160,6 +205,10 @@ impl<T: Element> Parameter for InOut<T> {
 
 impl<T: Element> Parameter for Out<T> {
     type Argument<'a> = &'a mut (dyn KernelOutput<T> + 'a);
+
+    fn form() -> Result<Form, String> {
+        Ok(Form::Buffer("Out", T::DTYPE))
+    }
 
     #[inline(always)]
     fn bind<'a>(buffer: Self::Argument<'a>, packed: &mut Packer) -> Result<Option<Buffer<'a>>> {

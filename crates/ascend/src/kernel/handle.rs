@@ -85,6 +85,8 @@ impl Definition {
         Job {
             name: self.name,
             source: &source.text,
+            headers: &[],
+            auto_sync: true,
             kernel_type: self.kernel_type,
             is_for_ai_cpu: self.form == KernelForm::AiCpu,
         }

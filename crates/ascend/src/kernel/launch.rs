@@ -3,6 +3,9 @@
 use std::fmt::Display;
 use std::panic::Location;
 
+use ascend_sys::mock::Extent;
+use smallvec::SmallVec;
+
 use super::argument::{Buffer, Parameter};
 use super::handle::{AsKernel, Code, Kernel, KernelForm};
 use super::packing::{MAX_BYTES, Packer};
@@ -157,6 +160,14 @@ impl<S, B: BlockCount, T: LaunchTarget> Configured<S, B, T> {
         {
             return Err(unequal_lengths(code, buffers));
         }
+        let longer;
+        let packed = match code {
+            Code::Foreign(foreign) if foreign.is_on_mock() => {
+                longer = with_extents(packed, buffers);
+                &longer
+            }
+            _ => packed,
+        };
         self.target.accept(Launch {
             code,
             blocks: blocks.into(),
@@ -164,6 +175,24 @@ impl<S, B: BlockCount, T: LaunchTarget> Configured<S, B, T> {
             buffers,
         })
     }
+}
+
+/// The arguments, and after them what the mock checks a module's kernel against.
+fn with_extents(packed: &[u8], buffers: &[Option<Buffer<'_>>]) -> SmallVec<[u8; 2 * MAX_BYTES]> {
+    let extents = buffers
+        .iter()
+        .enumerate()
+        .filter_map(|(parameter, buffer)| {
+            buffer.map(|buffer| Extent {
+                bytes: buffer.bytes,
+                is_written: buffer.is_written,
+                word: (buffer.place / 8) as u8,
+                parameter: parameter as u8,
+            })
+        });
+    let mut longer = SmallVec::from_slice(packed);
+    longer.extend(Extent::words(extents).flat_map(u64::to_le_bytes));
+    longer
 }
 
 #[cold]

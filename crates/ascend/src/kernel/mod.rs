@@ -49,10 +49,11 @@ mod launch;
 mod loaded;
 mod module;
 mod packing;
+mod source;
 mod translate;
 
 pub(crate) use argument::Elements;
-pub use argument::{In, InOut, KernelInput, KernelOutput, Out, Parameter};
+pub use argument::{ByValue, In, InOut, KernelInput, KernelOutput, Out, Parameter};
 pub use compile::Bundle;
 pub use handle::{AsKernel, Kernel};
 pub use lang::config::{Depth, Fifo, Fixed, InPlace, QueueConfig};
@@ -82,6 +83,7 @@ pub use launch::{BlockCount, Launch, LaunchTarget};
 pub(crate) use loaded::Binaries;
 pub use module::{CoreKind, Module};
 pub use packing::Plain;
+pub use source::{Signature, Source};
 pub use translate::ty::Value;
 
 /// What the macros' output uses.

@@ -1,6 +1,5 @@
 //! Kernels that were not written in Rust.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ascend_core::aicore::KernelType;
@@ -10,24 +9,29 @@ use ascend_sys::{
 };
 
 use super::handle::Code;
-use super::{Kernel, compile};
+use super::source::{Files, Unit};
+use super::{Kernel, Signature, Source, compile};
 use crate::driver::{RawBinary, RawFunction};
 use crate::{Device, Error, Result};
 
-/// A binary that is loaded on one device, and hands out its kernels.
+/// Ascend C, or a binary that was compiled from it, for one device. It hands out its kernels.
 ///
-/// Its kernels, and the plans that use them, keep it loaded. Dropping the last of them does not block:
-/// the code is unloaded after the work that is queued by then.
+/// A kernel, and each plan that uses it, keeps its code loaded. Dropping the last of them does not
+/// block: the code is unloaded after the work that is queued by then.
 #[derive(Clone)]
 #[doc(alias("aclrtBinHandle", "CUmodule"))]
-pub struct Module(Arc<Shared>);
+pub struct Module(Contents);
 
-struct Shared {
+#[derive(Clone)]
+enum Contents {
+    Binary(Arc<Binary>),
+    Source(Device, Arc<Files>),
+}
+
+struct Binary {
     /// `None` only while it is dropped.
-    binary: Option<RawBinary>,
+    raw: Option<RawBinary>,
     device: Device,
-    /// The types that its source declares, if that is known.
-    types: BTreeMap<String, Option<KernelType>>,
 }
 
 /// The cores that a binary was compiled for.
@@ -47,7 +51,7 @@ pub(crate) struct Foreign {
     pub(super) name: String,
     pub(super) kernel_type: KernelType,
     function: RawFunction,
-    module: Module,
+    binary: Arc<Binary>,
 }
 
 impl Module {
@@ -59,72 +63,73 @@ impl Module {
     #[doc(alias("aclrtBinaryLoadFromData", "cuModuleLoadData"))]
     pub unsafe fn load(device: &Device, binary: &[u8], cores: CoreKind) -> Result<Self> {
         // SAFETY: the caller's promise, and `drop` waits for the launches.
-        let binary = unsafe { RawBinary::load(&device.0.context, cores as u32, binary.to_vec()) }?;
-        Ok(Self::new(device, binary, ""))
+        let raw = unsafe { RawBinary::load(&device.0.context, cores as u32, binary.to_vec()) }?;
+        Ok(Self(Contents::Binary(Binary::new(device, raw))))
     }
 
-    /// Compiles Ascend C as a `#[kernel]`'s is, through the cache, and loads it. Errors call it `name`.
+    /// Reads Ascend C and its headers. Each kernel is compiled when it is asked for.
+    #[doc(alias("aclrtcCreateProg", "nvrtcCreateProgram"))]
+    pub fn from_source(device: &Device, source: &Source) -> Result<Self> {
+        let files = Files::read(source).map_err(|log| Error::Compile {
+            kernel: source.name(),
+            log,
+        })?;
+        Ok(Self(Contents::Source(device.clone(), Arc::new(files))))
+    }
+
+    /// The kernel of this name, which takes `S`. Each buffer is one bare pointer, with no length.
+    ///
+    /// For a source, `name` is as in C++, such as `"add"` or `"ops::add<half, 256>"`. The kernel is
+    /// compiled, through the cache, and it is an error if `S` does not fit it. For a binary, `name`
+    /// is the symbol, and nothing checks `S`.
     ///
     /// # Safety
     ///
-    /// The source's static initialisers do no harm: the mock runs them in this process.
-    #[doc(alias("aclrtcCompileProg", "nvrtcCompileProgram"))]
-    pub unsafe fn compile(device: &Device, name: &str, source: &str) -> Result<Self> {
-        // SAFETY: the caller's promise, and `drop` waits for the launches.
-        Ok(Self::new(
-            device,
-            unsafe {
-                compile::load(
-                    device,
-                    &compile::Job {
-                        name,
-                        source,
-                        kernel_type: compile::declared_type(source),
-                        is_for_ai_cpu: false,
-                    },
-                )
-            }?,
-            source,
-        ))
-    }
-
-    fn new(device: &Device, binary: RawBinary, source: &str) -> Self {
-        Self(Arc::new(Shared {
-            binary: Some(binary),
-            device: device.clone(),
-            types: ascend_sys::mock::declared_in(source),
-        }))
-    }
-
-    /// The `extern "C"` kernel of this name. Each buffer in `S` is one bare pointer, with no length.
-    ///
-    /// # Safety
-    ///
-    /// `S` lists the kernel's parameters, where a scalar takes 4 or 8 bytes. In every launch, the
-    /// kernel stays within its buffers and uses them as `S` says. One whose cores wait for each other
-    /// gets no more blocks than cores; `launch!` sees to that if the module was compiled from a source
-    /// that declares the kernel's `__mix__` type.
-    #[doc(alias("aclrtBinaryGetFunction", "cuModuleGetFunction"))]
-    pub unsafe fn kernel<S>(&self, name: &str) -> Result<Kernel<S>> {
-        let function = self
-            .0
-            .binary
-            .as_ref()
-            .expect("not dropped")
-            .function(name)?;
-        let declared = self.0.types.get(name).copied().flatten();
+    /// `S` lists the kernel's parameters. The kernel is sound C++, since the mock runs it in this
+    /// process. In every launch it stays within its buffers, and uses them as `S` says. One whose cores
+    /// wait for each other gets no more blocks than cores; `launch!` sees to that if the source
+    /// declares its mixed type.
+    #[doc(alias("aclrtcCompileProg", "aclrtBinaryGetFunction", "cuModuleGetFunction"))]
+    pub unsafe fn kernel<S: Signature>(&self, name: &str) -> Result<Kernel<S>> {
+        let failed = |log| Error::Compile {
+            kernel: name.into(),
+            log,
+        };
+        let forms = S::forms().map_err(failed)?;
+        let (binary, symbol, declared) = match &self.0 {
+            Contents::Binary(binary) => (binary.clone(), name.into(), None),
+            Contents::Source(device, files) => {
+                let unit = Unit::new(files, name, forms).map_err(failed)?;
+                // SAFETY: the caller's promise, and `drop` waits for the launches.
+                let raw =
+                    unsafe { compile::load(device, &unit.job()) }.map_err(|error| match error {
+                        Error::Compile { log, .. } => failed(unit.explain(log)),
+                        other => other,
+                    })?;
+                let symbol = compile::symbol(raw.bytes(), name);
+                (Binary::new(device, raw), symbol, unit.declared())
+            }
+        };
         Ok(Kernel::of(Code::Foreign(Arc::new(Foreign {
             kernel_type: declared.unwrap_or(KernelType::AivOnly),
             name: name.into(),
-            function,
-            module: self.clone(),
+            function: binary
+                .raw
+                .as_ref()
+                .expect("not dropped")
+                .function(&symbol)?,
+            binary,
         }))))
     }
 }
 
 impl Foreign {
+    pub(super) fn is_on_mock(&self) -> bool {
+        self.binary.device.is_mock()
+    }
+
     pub(super) fn function(&self, device: &Device) -> Result<RawFunction> {
-        if Arc::ptr_eq(&device.0, &self.module.0.device.0) {
+        if Arc::ptr_eq(&device.0, &self.binary.device.0) {
             return Ok(self.function);
         }
         Err(Error::Launch {
@@ -134,9 +139,18 @@ impl Foreign {
     }
 }
 
-impl Drop for Shared {
+impl Binary {
+    fn new(device: &Device, raw: RawBinary) -> Arc<Self> {
+        Arc::new(Self {
+            raw: Some(raw),
+            device: device.clone(),
+        })
+    }
+}
+
+impl Drop for Binary {
     fn drop(&mut self) {
-        let (device, binary) = (self.device.clone(), self.binary.take());
+        let (device, binary) = (self.device.clone(), self.raw.take());
         crate::driver::outside_callbacks(move || {
             device
                 .0

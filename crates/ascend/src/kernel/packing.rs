@@ -68,6 +68,15 @@ impl Packer {
         self.len.next_multiple_of(8)
     }
 
+    #[inline]
+    pub(super) fn put_bytes(&mut self, bytes: &[u8], alignment: usize) {
+        let at = self.len.next_multiple_of(alignment);
+        self.len = at + bytes.len();
+        if let Some(room) = self.bytes.get_mut(at..self.len) {
+            room.copy_from_slice(bytes);
+        }
+    }
+
     /// Whole words, and at least one. `None` past the limit.
     #[inline]
     pub(super) fn bytes(&self) -> Option<&[u8]> {
@@ -78,11 +87,7 @@ impl Packer {
 impl Sink for Packer {
     #[inline]
     fn put<const N: usize>(&mut self, bits: u64) {
-        let at = self.len.next_multiple_of(N);
-        self.len = at + N;
-        if let Some(room) = self.bytes.get_mut(at..at + N) {
-            room.copy_from_slice(&bits.to_le_bytes()[..N]);
-        }
+        self.put_bytes(&bits.to_le_bytes()[..N], N);
     }
 }
 

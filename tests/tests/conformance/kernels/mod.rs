@@ -4,6 +4,7 @@ mod ai_cpu;
 mod checks;
 mod chips;
 mod cube;
+mod cxx;
 mod elementwise;
 mod examples;
 mod faults;

@@ -17,11 +17,12 @@ fn a_kernel_prints_as_the_stored_ascend_c() {
     assert_eq!(source, include_str!("add.asc"), "ASCEND_BLESS=1 stores it");
 }
 
-/// Whether the host's compiler takes these statements under the header that every kernel is built with.
+/// Whether the host's compiler takes these statements under the header of generated kernels.
 fn compiles(statements: &str) -> bool {
     let parameters = "float x, half h, bfloat16_t b, uint32_t u";
-    let source =
-        format!("#include \"kernel_operator.h\"\nvoid Kernel({parameters}) {{ {statements}; }}");
+    let source = format!(
+        "#define ASCEND_GENERATED\n#include \"kernel_operator.h\"\nvoid Kernel({parameters}) {{ {statements}; }}"
+    );
     ascend_sys::mock::compile("kernel", &source).is_ok()
 }
 
@@ -54,7 +55,8 @@ fn the_header_refuses_what_the_vendors_compiler_refuses() {
 fn the_mocks_compiler_refuses_recursion() {
     let compile = |inner: &str| {
         let source = format!(
-            "#include \"kernel_operator.h\"
+            "#define ASCEND_GENERATED
+            #include \"kernel_operator.h\"
             __aicore__ inline uint32_t Outer(uint32_t n);
             __aicore__ inline uint32_t Inner(uint32_t n) {{ return n < 2 ? n : {inner}; }}
             __aicore__ inline uint32_t Outer(uint32_t n) {{ return Inner(n) + 1; }}

@@ -1,4 +1,4 @@
-// The way from a kernel to its core: the layouts of `ascend_core::aicore`, and the entry of a block.
+// The way from a kernel to its core: the layouts of `ascend_core::aicore`.
 #pragma once
 
 #include <stddef.h>
@@ -96,6 +96,7 @@ struct Table {
     bool (*waitForSignal)(void*, Site, uint32_t id);
     bool (*syncAll)(void*, Site, bool peersOnly);
     bool (*syncInSoftware)(void*, Site, const Global* counters, uint64_t start, Local work, uint32_t count);
+    bool (*allocation)(void*, Site, const void* address, Global* bytes);
     bool (*trap)(void*, Site, const char* message, size_t len);
 };
 
@@ -123,12 +124,6 @@ struct Resume {
     uint8_t ownTurns = turns;
     ~Resume() { block = ownBlock, pipe = ownPipe, turns = ownTurns; }
 };
-
-// What `printf` is handed for an argument.
-template <typename T>
-T Printed(T value) { return value; }
-inline double Printed(Float value) { return value.value; }
-inline double Printed(half value) { return Printed(static_cast<Float>(value)); }
 
 // Thrown once the core has recorded a fault.
 struct Stop {};
@@ -180,38 +175,15 @@ struct Element;
         static constexpr uint8_t dtype = id; \
     };
 
-template <typename T>
-T Take(size_t& at)
-{
-    static_assert(sizeof(T) == 4 || sizeof(T) == 8, "how a card packs other parameters is not documented");
-    T value;
-    at = (at + sizeof(T) - 1) / sizeof(T) * sizeof(T) + sizeof(T);
-    Require(at <= block->argsLen, Site::Here(), "the launch has too few arguments");
-    memcpy(&value, block->args + at - sizeof(T), sizeof(T));
-    return value;
-}
-
-// Runs one block of a kernel.
-template <typename... Parameters>
-void Enter(void (*kernel)(Parameters...), const Block* current)
-{
-    // Braces take the arguments in order, as a call need not.
-    struct InOrder {
-        InOrder(void (*kernel)(Parameters...), Parameters... arguments) { kernel(arguments...); }
-    };
-    block = current;
-    turns = 0;
-    try {
-        [[maybe_unused]] size_t at = 0;
-        InOrder{kernel, Take<Parameters>(at)...};
-    } catch (Stop) {
-    }
-}
-
 } // namespace ascend_mock
 
 #define ASCEND_SITE ascend_mock::Site site = ascend_mock::Site::Here()
 #define ASCEND_CALL(operation, ...) ascend_mock::Call(&ascend_mock::Table::operation, site, __VA_ARGS__)
-#define ASCEND_IS_AIV (ascend_mock::block->coreType == 0)
-#define ASCEND_IS_AIC (ascend_mock::block->coreType == 1)
+#ifdef ASCEND_MOCK_CORE
+#define ASCEND_CORE_TYPE ASCEND_MOCK_CORE
+#else
+#define ASCEND_CORE_TYPE (ascend_mock::block->coreType)
+#endif
+#define ASCEND_IS_AIV (ASCEND_CORE_TYPE == 0)
+#define ASCEND_IS_AIC (ASCEND_CORE_TYPE == 1)
 #define ASCEND_DTYPE(T) ascend_mock::Element<T>::dtype

@@ -5,7 +5,7 @@ namespace AscendC {
 
 // As `g_coreType` gives them.
 enum { AIV, AIC };
-#define g_coreType (ascend_mock::block->coreType)
+#define g_coreType ASCEND_CORE_TYPE
 #define ASCEND_IS_NOT_AIV ASCEND_IS_AIC
 #define ASCEND_IS_NOT_AIC ASCEND_IS_AIV
 

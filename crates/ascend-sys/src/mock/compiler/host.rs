@@ -1,24 +1,29 @@
-//! Builds Ascend C for the mock, with the host's C++ compiler and our own `kernel_operator.h`.
+//! The host's C++ compiler, and the headers that it builds Ascend C against.
 
-use std::error::Error as StdError;
 use std::fmt::Write;
-use std::fs;
 use std::process::Command;
 use std::sync::LazyLock;
 
 use ascend_core::aicore::{Instruction, KernelType};
 use ascend_core::{Chip, DType};
 
-use super::kernels_in;
+use super::unit::{EVERYDAY_FLAGS, Unit, export};
 
 macro_rules! headers {
     ($($name:literal,)*) => {
         /// The name and the text of each.
-        const HEADERS: &[(&str, &str)] = &[$(($name, include_str!($name))),*];
+        pub(super) const HEADERS: &[(&str, &str)] = &[$(($name, include_str!($name))),*];
     };
 }
 headers! {
     "aicpu_api.h",
+    "arguments.h",
+    "builtins.h",
+    "everyday_scalars.h",
+    "keywords.h",
+    "last.h",
+    "operator_project.h",
+    "strict_scalars.h",
     "core_table.h",
     "cube_unit.h",
     "cross_core.h",
@@ -32,11 +37,12 @@ pub(crate) const ENTRY_PREFIX: &str = "ascend_mock_entry_";
 /// Likewise, the symbol of its [`KernelType`].
 pub(crate) const TYPE_PREFIX: &str = "ascend_mock_type_";
 /// Rust never fuses a multiply and an add, so neither may C++.
-const FLAGS: &[&str] = &[
+pub(super) const FLAGS: &[&str] = &[
     "-std=c++17",
     "-O1",
     "-ffp-contract=off",
     "-shared",
+    "-s",
     "-fPIC",
     "-fvisibility=hidden",
     // With Arm's default, TLS descriptors, a kernel can lose its thread-locals once glibc has
@@ -52,7 +58,13 @@ pub fn compile(name: &str, source: &str) -> Result<Vec<u8>, String> {
 
 /// As [`compile`], but refuses the names that `chip` lacks.
 pub fn compile_for(chip: &Chip, name: &str, source: &str) -> Result<Vec<u8>, String> {
-    build(chip, name, source).map_err(|problem| problem.to_string())
+    Unit {
+        name,
+        source,
+        headers: &[],
+        auto_sync: true,
+    }
+    .compile(chip)
 }
 
 /// All that decides what [`compile`] makes of a source.
@@ -63,66 +75,22 @@ pub fn compiler_version() -> &'static str {
             .output()
             .map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
         format!(
-            "{said:?} {FLAGS:?} {} {HEADERS:?} {:?} {} {}",
+            "{said:?} {FLAGS:?} {EVERYDAY_FLAGS:?} {} {HEADERS:?} {:?} {} {}",
             std::env::consts::ARCH,
             Vec::from_iter(Chip::ALL.iter().map(|chip| chip.lacks)),
             lists(),
-            export((String::new(), KernelType::AivOnly))
+            export("", "", KernelType::AivOnly)
         )
     });
     &VERSION
 }
 
-fn compiler() -> std::ffi::OsString {
+pub(super) fn compiler() -> std::ffi::OsString {
     std::env::var_os("CXX").unwrap_or_else(|| "c++".into())
 }
 
-fn export((entry, kernel_type): (String, KernelType)) -> String {
-    let number = kernel_type as u8;
-    format!(
-        "\nextern \"C\" __attribute__((visibility(\"default\"))) void {ENTRY_PREFIX}{entry}(const ascend_mock::Block* block)\n\
-         {{ ascend_mock::Enter({entry}, block); }}\n\
-         extern \"C\" __attribute__((visibility(\"default\"))) const uint8_t {TYPE_PREFIX}{entry} = {number};\n"
-    )
-}
-
-fn build(chip: &Chip, name: &str, text: &str) -> Result<Vec<u8>, Box<dyn StdError>> {
-    let folder = tempfile::tempdir()?;
-    let file = |name: &str| folder.path().join(name);
-    let name = name
-        .trim_end_matches(".asc")
-        .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    let (source, library) = (format!("{name:.64}.cpp"), file("kernel.so"));
-    for (name, text) in HEADERS {
-        fs::write(file(name), text)?;
-    }
-    let (arch, lacks) = (chip.arch, chip.lacks.join(" "));
-    let of_chip = format!("#pragma GCC poison {lacks}\n");
-    fs::write(file("ascend_lists.h"), lists() + &of_chip)?;
-    let exports = String::from_iter(kernels_in(text).into_iter().map(export));
-    fs::write(file(&source), format!("{text}{exports}"))?;
-
-    let compiler = compiler();
-    let mut command = Command::new(&compiler);
-    command
-        .current_dir(&folder)
-        .args(FLAGS)
-        .arg(format!("-D__NPU_ARCH__={arch}"))
-        .arg(&source)
-        .arg("-o")
-        .arg(&library);
-    let missing = |error| {
-        format!("cannot run {compiler:?}: {error}; install a C++ compiler, or name one in CXX")
-    };
-    let output = command.output().map_err(missing)?;
-    if !output.status.success() {
-        return Err(String::from_utf8_lossy(&output.stderr).into());
-    }
-    Ok(fs::read(library)?)
-}
-
 /// The part of the header that comes from the core's lists.
-fn lists() -> String {
+pub(super) fn lists() -> String {
     use DType::*;
     let mut text = String::from("namespace ascend_mock {\n");
     let elements = [

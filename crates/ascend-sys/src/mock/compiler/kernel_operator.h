@@ -3,18 +3,9 @@
 
 #include <stdio.h>
 
+#include "keywords.h"
 #include "core_table.h"
-
-// Device code is inlined whole, so GCC refuses recursion, as the vendor's compiler does.
-#define __aicore__ __attribute__((always_inline))
-#define __global__
-#define __vector__
-#define __cube__
-#define __mix__(cubes, vectors)
-#define __schedmode__(mode)
-#define __gm__
-#define GM_ADDR uint8_t*
-#define KERNEL_TASK_TYPE_DEFAULT(type)
+#include "arguments.h"
 
 enum pipe_t : uint8_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_MTE1, PIPE_M, PIPE_FIX, PIPE_ALL };
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
@@ -85,7 +76,7 @@ struct GlobalTensor {
     ascend_mock::Global global = {};
     uint64_t start = 0;
 
-    void SetGlobalBuffer(T* address, uint64_t len) { *this = {{address, len}}; }
+    void SetGlobalBuffer(T* address, uint64_t len = 0) { ascend_mock::Locate(address, sizeof(T), len, global, start); }
     GlobalTensor operator[](uint64_t offset) const { return {global, start + offset}; }
 
     T GetValue(uint64_t index, ASCEND_SITE) const
@@ -372,14 +363,4 @@ inline AscendC::TPipe* GetTPipePtr() { return static_cast<AscendC::TPipe*>(ascen
 #include "cross_core.h"
 #include "vector_unit.h"
 
-#define float ascend_mock::Float
-
-// Written from the core's lists of element types and instructions.
-#include "ascend_lists.h"
-
-// Every loop counts its turns.
-#define for(...) for (__VA_ARGS__) if (!ascend_mock::Turn()) {} else
-#define while(...) while (ascend_mock::Turn() && (__VA_ARGS__))
-
-// The vendor's compiler refuses these in a kernel, and the host's would not.
-#pragma GCC poison double std virtual typeid dynamic_cast new malloc
+#include "last.h"

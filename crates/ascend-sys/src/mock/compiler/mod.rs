@@ -1,15 +1,23 @@
 //! The run-time compiler. The mock's binaries are shared objects for the host.
 
+mod extent;
 mod host;
 mod kernels;
+mod tokens;
+mod unit;
+mod unsupported;
 
 use std::ffi::{CStr, c_char, c_int};
 
 use ascend_core::{Chip, Error};
 
+pub use extent::Extent;
 pub(super) use host::{ENTRY_PREFIX, TYPE_PREFIX};
 pub use host::{compile, compile_for, compiler_version};
-pub use kernels::{declared_in, kernels_in};
+pub use kernels::{EntryPoint, kernels_in};
+pub use tokens::{Token, closing, nesting, tokens};
+pub(super) use unit::HALVES;
+pub use unit::{Unit, bare_name};
 
 use super::{give, refuse};
 use crate::*;
@@ -17,12 +25,14 @@ use crate::*;
 const ARCHITECTURES: [&CStr; 2] = [c"--npu-arch=dav-2201", c"--npu-arch=dav-3510"];
 /// Options that ask for what the mock always does.
 const DEFAULTS: [&CStr; 2] = [c"-std=c++17", c"--cce-auto-sync"];
+const MANUAL_SYNC: &CStr = c"--cce-auto-sync=off";
 
 /// What an `aclrtcProg` of the mock points at.
 #[derive(Default)]
 struct Program {
     name: String,
     source: String,
+    headers: Vec<(String, String)>,
     binary: Vec<u8>,
     /// With its closing zero.
     log: Vec<u8>,
@@ -33,21 +43,28 @@ pub(crate) unsafe extern "C" fn aclrtcCreateProg(
     source: *const c_char,
     name: *const c_char,
     header_count: c_int,
-    _headers: *mut *const c_char,
-    _header_names: *mut *const c_char,
+    headers: *mut *const c_char,
+    header_names: *mut *const c_char,
 ) -> aclError {
     let create = || {
-        if source.is_null() || name.is_null() || header_count != 0 {
+        let lacks_headers = header_count != 0 && (headers.is_null() || header_names.is_null());
+        if source.is_null() || name.is_null() || header_count < 0 || lacks_headers {
             return Err(Error::Invalid(
-                "a program takes a source, a name and no headers".into(),
+                "a program takes a source, a name, and a name and a text for each header".into(),
             ));
         }
-        // SAFETY: CANN's contract: both are C strings.
-        let texts = unsafe { [CStr::from_ptr(source), CStr::from_ptr(name)] };
-        let [source, name] = texts.map(|text| text.to_string_lossy().into_owned());
+        // SAFETY: CANN's contract: all are C strings.
+        let text = |text| {
+            unsafe { CStr::from_ptr(text) }
+                .to_string_lossy()
+                .into_owned()
+        };
+        // SAFETY: CANN's contract: both lists have that many.
+        let header = |at| unsafe { (text(*header_names.add(at)), text(*headers.add(at))) };
         Ok(Box::into_raw(Box::new(Program {
-            name,
-            source,
+            name: text(name),
+            source: text(source),
+            headers: (0..header_count as usize).map(header).collect(),
             log: vec![0],
             ..Program::default()
         }))
@@ -81,16 +98,33 @@ pub(crate) unsafe extern "C" fn aclrtcCompileProg(
     let option = |at| unsafe { CStr::from_ptr(*options.offset(at as isize)) };
     let others = (0..option_count)
         .map(option)
-        .filter(|option| !DEFAULTS.contains(option));
+        .filter(|option| !DEFAULTS.contains(option) && *option != MANUAL_SYNC);
+    let auto_sync = (0..option_count).all(|at| option(at) != MANUAL_SYNC);
     let chip = match others.collect::<Vec<_>>()[..] {
         [option] if option == ARCHITECTURES[0] => Chip::ASCEND_910B1,
         [option] if option == ARCHITECTURES[1] => Chip::ASCEND_950,
         _ => {
-            let why = format!("the mock takes one of {ARCHITECTURES:?}, and any of {DEFAULTS:?}");
+            let why = format!(
+                "the mock takes one of {ARCHITECTURES:?}, any of {DEFAULTS:?}, and {MANUAL_SYNC:?}"
+            );
             return refuse(ACL_ERROR_RTC_INVALID_OPTION, &why);
         }
     };
-    let build = |program: &mut Program| match compile_for(chip, &program.name, &program.source) {
+    let compile = |Program {
+                       name,
+                       source,
+                       headers,
+                       ..
+                   }: &Program| {
+        Unit {
+            name,
+            source,
+            headers,
+            auto_sync,
+        }
+        .compile(chip)
+    };
+    let build = |program: &mut Program| match compile(program) {
         Ok(binary) => {
             program.binary = binary;
             ACL_SUCCESS

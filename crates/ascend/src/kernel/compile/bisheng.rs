@@ -13,15 +13,7 @@ const FOLDERS: [&str; 3] = [
     "tools/bisheng_compiler/bin",
     "compiler/ccec_compiler/bin",
 ];
-const FLAGS: [&str; 7] = [
-    "-c",
-    "-x",
-    "cce",
-    "-O2",
-    "-std=c++17",
-    "--cce-aicore-only",
-    "--cce-auto-sync",
-];
+const FLAGS: [&str; 6] = ["-c", "-x", "cce", "-O2", "-std=c++17", "--cce-aicore-only"];
 /// The folders that `aclrtc` searches.
 const HEADERS: [&str; 4] = [
     "include",
@@ -80,7 +72,12 @@ pub(super) struct Bisheng {
 
 impl Bisheng {
     /// Looks in CANN's installation, and then along `PATH`.
-    pub(super) fn find(api: &Api, core: &str, for_ai_cpu: bool) -> Result<Self, String> {
+    pub(super) fn find(
+        api: &Api,
+        core: &str,
+        sync: &str,
+        for_ai_cpu: bool,
+    ) -> Result<Self, String> {
         let home = api.home().and_then(|home| std::path::absolute(home).ok());
         let path = env::var_os("PATH").unwrap_or_default();
         let installed = home
@@ -109,7 +106,7 @@ impl Bisheng {
             });
         }
         let mut options = Vec::from(FLAGS.map(OsString::from));
-        options.push(format!("--cce-aicore-arch={core}").into());
+        options.extend([sync.into(), format!("--cce-aicore-arch={core}").into()]);
         if let Some(home) = home {
             for folder in HEADERS {
                 options.extend(["-I".into(), home.join(folder).into()]);
@@ -126,10 +123,17 @@ impl Bisheng {
         run(Command::new(&self.program).arg("--version"))
     }
 
-    pub(super) fn compile(&self, source: &str) -> Result<Vec<u8>, String> {
+    pub(super) fn compile(
+        &self,
+        source: &str,
+        headers: &[(String, String)],
+    ) -> Result<Vec<u8>, String> {
         let io = |error| format!("cannot use a temporary file: {error}");
         let folder = tempfile::tempdir().map_err(io)?;
         fs::write(folder.path().join("kernel.cce"), source).map_err(io)?;
+        for (name, text) in headers {
+            fs::write(folder.path().join(name), text).map_err(io)?;
+        }
         run(Command::new(&self.program)
             .current_dir(&folder)
             .args(&self.options)

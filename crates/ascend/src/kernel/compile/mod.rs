@@ -5,6 +5,7 @@ mod bisheng;
 mod bundle;
 mod cache;
 mod chips;
+mod symbol;
 
 use std::fmt::Write;
 use std::fs;
@@ -18,6 +19,7 @@ use bisheng::Bisheng;
 pub use bundle::Bundle;
 use cache::Cache;
 use chips::Architecture;
+pub(super) use symbol::symbol;
 
 use crate::driver::{Backend, RawBinary};
 use crate::{Device, Error, Result};
@@ -27,14 +29,11 @@ pub(super) struct Job<'a> {
     /// What errors call it.
     pub(super) name: &'a str,
     pub(super) source: &'a str,
+    /// The name and the text of each that is not CANN's.
+    pub(super) headers: &'a [(String, String)],
+    pub(super) auto_sync: bool,
     pub(super) kernel_type: KernelType,
     pub(super) is_for_ai_cpu: bool,
-}
-
-/// The type of the kernels in a user's Ascend C, for a compiler that has to be told.
-pub(super) fn declared_type(source: &str) -> KernelType {
-    let kernels = mock::kernels_in(source);
-    kernels.into_values().next().unwrap_or(KernelType::AivOnly)
 }
 
 /// The chip whose kernels run on the one that CANN calls `chip`.
@@ -78,6 +77,8 @@ fn build(backend: Backend, chip: &str, job: &Job<'_>) -> Result<Binary> {
     let &Job {
         name,
         source,
+        headers,
+        auto_sync,
         kernel_type,
         is_for_ai_cpu,
     } = job;
@@ -86,9 +87,24 @@ fn build(backend: Backend, chip: &str, job: &Job<'_>) -> Result<Binary> {
         log,
     };
     let (architecture, installed) = (architecture(name, chip)?, installation(backend.api));
+    let sync = if auto_sync {
+        "--cce-auto-sync"
+    } else {
+        "--cce-auto-sync=off"
+    };
+    let texts = Vec::from_iter(
+        headers
+            .iter()
+            .flat_map(|(name, text)| [name.as_str(), text]),
+    );
     // `recipe` is all else that decides the result. Without it, nothing is cached.
     let cached = |magic, recipe: Option<String>, compile: &dyn Fn() -> Result<Vec<u8>>| {
-        let entry = recipe.and_then(|recipe| Some((Cache::open()?, key(&[source, chip, &recipe]))));
+        let entry = recipe.and_then(|recipe| {
+            Some((
+                Cache::open()?,
+                key(&[&[source, chip, sync, &recipe], &texts[..]].concat()),
+            ))
+        });
         if let Some(binary) = entry.as_ref().and_then(|(cache, key)| cache.get(key)) {
             return Ok(binary);
         }
@@ -103,10 +119,10 @@ fn build(backend: Backend, chip: &str, job: &Job<'_>) -> Result<Binary> {
     let has_rtc = backend.api.why_missing("aclrtcCompileProg").is_none();
     if has_rtc && architecture.chip.is_split() && !is_for_ai_cpu {
         let arch = format!("--npu-arch=dav-{}", architecture.chip.arch);
-        let options = [&arch, "-std=c++17", "--cce-auto-sync"];
+        let options = [&arch, "-std=c++17", sync];
         let recipe = installed.map(|installed| format!("{options:?} {installed}"));
         return cached(ACL_RT_BINARY_MAGIC_ELF_AICORE, recipe, &|| {
-            backend.compile(name, source, &options)
+            backend.compile(name, source, headers, &options)
         });
     }
     let magic = match is_for_ai_cpu {
@@ -115,7 +131,14 @@ fn build(backend: Backend, chip: &str, job: &Job<'_>) -> Result<Binary> {
     };
     if backend.api.is_mock() {
         return cached(magic, installed, &|| {
-            mock::compile_for(architecture.chip, name, source).map_err(failed)
+            mock::Unit {
+                name,
+                source,
+                headers,
+                auto_sync,
+            }
+            .compile(architecture.chip)
+            .map_err(failed)
         });
     }
     if kernel_type.is_cooperative() && architecture.chip.is_split() {
@@ -124,13 +147,13 @@ fn build(backend: Backend, chip: &str, job: &Job<'_>) -> Result<Binary> {
              binary. Install CANN's toolkit 8.5 or later, or embed a `Bundle` that was made for {chip}"
         )));
     }
-    let bisheng = Bisheng::find(backend.api, &architecture.core(kernel_type), is_for_ai_cpu).map_err(|why| {
+    let bisheng = Bisheng::find(backend.api, &architecture.core(kernel_type), sync, is_for_ai_cpu).map_err(|why| {
         failed(format!("{why}. Install CANN's toolkit, or embed a `Bundle` that was made for {chip} from this very version of the kernel"))
     })?;
     let version = bisheng.version().map_err(failed)?;
     let recipe = format!("{:?} {version} {installed:?}", bisheng.options);
     cached(magic, Some(recipe), &|| {
-        bisheng.compile(source).map_err(failed)
+        bisheng.compile(source, headers).map_err(failed)
     })
 }
 

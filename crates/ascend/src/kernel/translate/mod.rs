@@ -11,6 +11,8 @@ mod print;
 pub(super) mod syntax;
 pub(super) mod ty;
 
+pub(super) use print::spelling;
+
 use ascend_core::Chip;
 
 use super::handle::Definition;

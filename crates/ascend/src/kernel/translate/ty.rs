@@ -72,7 +72,7 @@ impl Ty {
     }
 
     /// The types of the fields or elements.
-    pub(super) fn parts(&self) -> Vec<&Ty> {
+    pub(in crate::kernel) fn parts(&self) -> Vec<&Ty> {
         match self {
             Self::Array(element, len) => vec![&**element; *len],
             Self::Struct(_, fields) => fields.iter().map(|(_, ty)| ty).collect(),

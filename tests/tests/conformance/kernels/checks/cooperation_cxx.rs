@@ -1,7 +1,7 @@
 //! Cores that wait for each other, in C++ as people write it.
 
 use ascend::Result;
-use ascend::kernel::Module;
+use ascend::kernel::{Module, Source};
 use ascend::prelude::*;
 use ascend_tests::assert_error;
 
@@ -84,7 +84,7 @@ fn kernels() -> Result<(Stream, [Cases; 4])> {
     let device = Device::mock()?;
     // SAFETY: the source is above, and has these signatures. The mock reports what would hang a card.
     let kernels = unsafe {
-        let module = Module::compile(&device, "cores", SOURCE)?;
+        let module = Module::from_source(&device, &Source::text("cores.cpp", SOURCE))?;
         ["mix", "inferred", "plain", "halves"].map(|name| module.kernel(name).unwrap())
     };
     Ok((device.stream()?, kernels))

@@ -1,10 +1,10 @@
 //! Mistakes that only a kernel in C++ can make.
 
-use ascend::kernel::Module;
 use ascend::prelude::*;
 use ascend_tests::assert_error;
 
 use super::{Cases, run};
+use crate::kernels::cxx::kernel;
 
 const SOURCE: &str = r#"#include "kernel_operator.h"
 using namespace AscendC;
@@ -65,7 +65,7 @@ extern "C" __global__ __aicore__ void cases(uint32_t which, uint32_t wrong, GM_A
 fn each_mistake_names_its_line_of_cxx_and_its_twin_passes() -> ascend::Result<()> {
     let device = Device::mock()?;
     // SAFETY: the source is above, and has this signature.
-    let kernel: Cases = unsafe { Module::compile(&device, "cases", SOURCE)?.kernel("cases") }?;
+    let kernel: Cases = unsafe { kernel(&device, "cases.cpp", SOURCE, "cases") };
     let (stream, at) = (device.stream()?, |comment| {
         super::line_in("cases.cpp", SOURCE, comment)
     });

@@ -1,13 +1,14 @@
 //! Single instructions in C++, on fractals that the host has laid out, and the mistakes that only C++
 //! can make.
 
-use ascend::kernel::{In, InOut, Module};
+use ascend::kernel::{In, InOut};
 use ascend::mock::Chip;
 use ascend::prelude::*;
 use ascend::{MockBuilder, Result};
 use ascend_tests::assert_error;
 
 use super::{integers, product, strips, typed};
+use crate::kernels::cxx::kernel;
 
 const SOURCE: &str = include_str!("instructions.asc");
 const LEN: usize = 4096;
@@ -26,7 +27,7 @@ fn cases(chip: &'static Chip, name: &str) -> Result<Run> {
             .replace("KERNEL_TASK", "//"),
     };
     // SAFETY: each kernel in the source has this signature, and stays within `LEN` elements.
-    let kernel: Cases = unsafe { Module::compile(&device, "instructions", &source)?.kernel(name) }?;
+    let kernel: Cases = unsafe { kernel(&device, "instructions.cpp", &source, name) };
     let stream = device.stream()?;
     Ok(Box::new(move |case, wrong, a: &[i32], b: &[i32]| {
         let upload = |values: &[i32]| {

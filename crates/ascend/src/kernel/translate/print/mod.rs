@@ -6,6 +6,8 @@ mod scalar;
 mod statement;
 mod support;
 
+pub(crate) use scalar::spelling;
+
 use std::fmt::Write;
 
 use ascend_core::Chip;
@@ -57,7 +59,7 @@ pub(super) fn source(definition: &Definition, chip: &Chip, program: Program) -> 
         }
     }
     let head = format!(
-        "// Generated from a kernel in Rust.\n#include \"{header}\"\n\nnamespace generated {{"
+        "// Generated from a kernel in Rust.\n#define ASCEND_GENERATED\n#include \"{header}\"\n\nnamespace generated {{"
     );
     Source {
         text: format!("{head}\n\n{text}"),

@@ -1,0 +1,80 @@
+//! Mistakes from bug reports, in C++. Each is reported with its line, and its corrected twin passes.
+
+use ascend::Result;
+use ascend::kernel::{In, InOut};
+use ascend::prelude::*;
+use ascend_tests::assert_error;
+
+use super::{kernel, place};
+
+const SOURCE: &str = include_str!("mistakes.asc");
+const X: [f32; 4] = [1.0, 2.0, 3.0, 4.0];
+
+type Cases = Kernel<(u32, bool, In<f32>, InOut<f32>, InOut<f32>)>;
+
+fn at(comment: &str) -> String {
+    place("mistakes.asc", SOURCE, comment)
+}
+
+/// Gives a function that runs a case on some blocks, and gives the starts of its output and workspace.
+fn cases(entry: &str) -> Result<impl Fn(u32, bool, u32) -> Result<[Vec<f32>; 2]>> {
+    let device = Device::mock()?;
+    // SAFETY: the mock stops each mistake.
+    let kernel: Cases = unsafe { kernel(&device, "mistakes.asc", SOURCE, entry) };
+    let stream = device.stream()?;
+    Ok(move |case, wrong, blocks| {
+        let (x, mut out, mut workspace) = (
+            stream.upload(&X.repeat(8))?,
+            stream.zeros(64)?,
+            stream.zeros(16)?,
+        );
+        launch!(kernel<<<blocks, &stream>>>(case, wrong, &x, &mut out, &mut workspace))?;
+        Ok([
+            stream.download(&out.slice(..4)?)?,
+            stream.download(&workspace.slice(12..)?)?,
+        ])
+    })
+}
+
+#[test]
+fn each_mistake_of_cores_that_work_apart_names_its_line_and_its_twin_passes() -> Result<()> {
+    let run = cases("apart")?;
+    let table: [(u32, u32, &str, &[&str]); 13] = [
+        (1, 1, "K1", &["16 bytes", "DataCopyPad"]),
+        (2, 1, "K2", &["starts at byte 4", "multiple of 32"]),
+        (3, 1, "K3", &["192000", "188416"]),
+        (4, 1, "K4", &["96256", "188416"]),
+        (5, 1, "K5", &["races with the load", &at("K5's load")]),
+        (6, 1, "K6", &["was freed", &at("K6's free")]),
+        (7, 2, "K7", &["block 0", "block 1", "64-byte line"]),
+        (9, 1, "K9", &["a vector core has no PIPE_M"]),
+        (11, 1, "K11", &[&at("K11's first"), &at("K11's second")]),
+        (12, 1, "K12", &["FreeAllEvent"]),
+        (13, 1, "K13, empty", &["empty"]),
+        (113, 1, "K13, full", &["depth"]),
+        (14, 2, "K14", &["block 0", "block 1", "`out`"]),
+    ];
+    for (case, blocks, line, report) in table {
+        let line = format!("at {}: ", at(line));
+        assert_error(
+            run(case, true, blocks),
+            &[&[line.as_str()], report].concat(),
+        );
+        assert_eq!(run(case, false, blocks)?[0], X, "{line}");
+    }
+    let report = "elements 16..24 are out of bounds of `workspace`, which has 16 f32";
+    assert_error(run(10, true, 2), &[&at("K10"), report]);
+    assert_eq!(run(10, false, 2)?[1], X);
+    Ok(())
+}
+
+#[test]
+fn each_mistake_of_cores_that_meet_names_its_line_and_its_twin_passes() -> Result<()> {
+    let run = cases("together")?;
+    assert_error(run(8, true, 1), &[&at("K8"), "15"]);
+    run(8, false, 1)?;
+    assert_error(run(15, true, 2), &[&at("K15"), "deadlock"]);
+    assert_error(run(15, false, 25), &["has cores for 24 of them, not 25"]);
+    run(15, false, 24)?;
+    Ok(())
+}
