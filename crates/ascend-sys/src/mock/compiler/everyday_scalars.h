@@ -29,7 +29,7 @@ struct BrainFloat {
 // Two of a kind give that kind. With any other number they are floats.
 #define ASCEND_ARITHMETIC(Type, op) \
     template <typename T> \
-    friend constexpr std::enable_if_t<__is_same(T, Type), Type> operator op(T a, T b) { return float(a) op float(b); } \
+    friend constexpr std::enable_if_t<std::is_same_v<T, Type>, Type> operator op(T a, T b) { return float(a) op float(b); } \
     constexpr Type& operator op##=(float other) { return *this = float(*this) op other; }
 
 #define ASCEND_SHORT_FLOAT(Type, Format) \

@@ -9,7 +9,7 @@ use super::{Cases, run};
 
 const SOURCE: &str = r#"#include "kernel_operator.h"
 using namespace AscendC;
-__aicore__ inline void Case(uint32_t which, uint32_t wrong, GM_ADDR out_gm)
+__aicore__ inline void Case(uint32_t which, bool wrong, GM_ADDR out_gm)
 {
     GlobalTensor<int32_t> out;
     out.SetGlobalBuffer((int32_t*)out_gm, 256);
@@ -49,19 +49,19 @@ __aicore__ inline void Case(uint32_t which, uint32_t wrong, GM_ADDR out_gm)
         if (own < 32 || (wrong && which == 7)) SyncAll(out[192], work, 2); // two of them
     }
 }
-__schedmode__(1) __mix__(0, 1) __global__ void mix(uint32_t which, uint32_t wrong, GM_ADDR, GM_ADDR out)
+__schedmode__(1) __mix__(0, 1) __global__ void mix(uint32_t which, bool wrong, GM_ADDR, GM_ADDR out)
 {
     Case(which, wrong, out);
 }
-extern "C" __global__ __aicore__ void inferred(uint32_t which, uint32_t wrong, GM_ADDR, GM_ADDR out)
+extern "C" __global__ __aicore__ void inferred(uint32_t which, bool wrong, GM_ADDR, GM_ADDR out)
 {
     Case(which, wrong, out);
 }
-extern "C" __global__ __vector__ void plain(uint32_t which, uint32_t wrong, GM_ADDR, GM_ADDR out)
+extern "C" __global__ __vector__ void plain(uint32_t which, bool wrong, GM_ADDR, GM_ADDR out)
 {
     Case(which, wrong, out);
 }
-extern "C" __global__ __mix__(1, 2) void halves(uint32_t, uint32_t, GM_ADDR, GM_ADDR out_gm)
+extern "C" __global__ __mix__(1, 2) void halves(uint32_t, bool, GM_ADDR, GM_ADDR out_gm)
 {
     GlobalTensor<float> out;
     out.SetGlobalBuffer((float*)out_gm, 256);

@@ -8,7 +8,7 @@ use crate::kernels::cxx::kernel;
 
 const SOURCE: &str = r#"#include "kernel_operator.h"
 using namespace AscendC;
-extern "C" __global__ __aicore__ void cases(uint32_t which, uint32_t wrong, GM_ADDR x_gm, GM_ADDR out_gm)
+extern "C" __global__ __aicore__ void cases(uint32_t which, bool wrong, GM_ADDR x_gm, GM_ADDR out_gm)
 {
     GlobalTensor<float> x, out;
     x.SetGlobalBuffer((float*)x_gm, 256);

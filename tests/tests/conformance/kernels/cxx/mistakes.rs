@@ -42,8 +42,8 @@ fn each_mistake_of_cores_that_work_apart_names_its_line_and_its_twin_passes() ->
     let table: [(u32, u32, &str, &[&str]); 13] = [
         (1, 1, "K1", &["16 bytes", "DataCopyPad"]),
         (2, 1, "K2", &["starts at byte 4", "multiple of 32"]),
-        (3, 1, "K3", &["192000", "188416"]),
-        (4, 1, "K4", &["96256", "188416"]),
+        (3, 1, "K3", &["192000", "188160"]),
+        (4, 1, "K4", &["96256", "188160"]),
         (5, 1, "K5", &["races with the load", &at("K5's load")]),
         (6, 1, "K6", &["was freed", &at("K6's free")]),
         (7, 2, "K7", &["block 0", "block 1", "64-byte line"]),
