@@ -60,7 +60,7 @@ impl fmt::Display for Text {
 }
 
 /// A line of a kernel's source. It fits in two registers.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Site {
     file: *const u8,
@@ -314,6 +314,8 @@ table! {
     /// Gives the bytes of the allocation of global memory that holds `address`, if there is one.
     fn allocation(address: *const u8, bytes: &mut Global) =
         |core, _| { (bytes.address, bytes.len) = crate::memory::allocation_at(address).unwrap_or_default(); Ok(()) };
+    /// Leaves all order to the block itself, as `--cce-auto-sync=off` does.
+    fn manual_sync() = |core, _| { core.memory.is_manual = true; Ok(()) };
     /// Ends the launch with a fault. Unlike other text, `message` need live only for the call.
     fn trap(message: *const u8, len: usize) = |core, _| Err(Text { bytes: message, len }.to_string());
 }

@@ -69,6 +69,8 @@ pub(super) struct UnifiedBuffer {
     pub(super) deferred: Deferred,
     /// Whether the data-flow checks are on.
     pub(super) checked: bool,
+    /// Whether the block was compiled with `--cce-auto-sync=off`.
+    pub(super) is_manual: bool,
     pub(super) unwritten: Unwritten,
     /// The queues' buffers that were freed and not taken again, each with the line that freed it.
     freed: Vec<(Range<u64>, Site)>,
@@ -76,6 +78,8 @@ pub(super) struct UnifiedBuffer {
     stores: Log,
     vector_reads: Log,
     vector_writes: Log,
+    /// Kept only if the compiler does not order them.
+    scalar_writes: Log,
 }
 
 impl UnifiedBuffer {
@@ -89,12 +93,14 @@ impl UnifiedBuffer {
             order: Order::new(chip),
             deferred: Deferred::default(),
             checked,
+            is_manual: false,
             unwritten: Unwritten::default(),
             freed: Vec::new(),
             loads: Log::default(),
             stores: Log::default(),
             vector_reads: Log::default(),
             vector_writes: Log::default(),
+            scalar_writes: Log::default(),
         };
         memory.close();
         memory
@@ -112,6 +118,7 @@ impl UnifiedBuffer {
             &mut self.stores,
             &mut self.vector_reads,
             &mut self.vector_writes,
+            &mut self.scalar_writes,
         ] {
             log.clear();
         }
@@ -212,6 +219,9 @@ impl UnifiedBuffer {
             self.refuse_freed(operand, footprint)?;
         }
         let writes = matches!(access, Access::Write | Access::Scratch);
+        if self.is_manual {
+            self.follow_manually(unit, writes, operand, footprint, end)?;
+        }
         let order = &mut self.order;
         // The vendor's compiler orders vector instructions, and scalar accesses with all others.
         let mut race: Option<(Event, Stamp)> = None;
@@ -257,10 +267,51 @@ impl UnifiedBuffer {
                 site: self.site,
             };
             log.push(footprint, end, stamp, || {
-                order.known_to_all(searchers, unit)
+                order.known_to_all(if self.is_manual { &[Scalar] } else { searchers }, unit)
             });
         }
         self.follow_contents(unit, access, operand, footprint, end)
+    }
+
+    /// Looks for the races that the compiler would have ordered. What one call does is in order.
+    #[inline(never)]
+    fn follow_manually(
+        &mut self,
+        unit: Unit,
+        writes: bool,
+        operand: Operand<'_>,
+        footprint: Footprint,
+        end: u64,
+    ) -> Checked {
+        use Unit::*;
+        let is_scalar = unit == Scalar;
+        for (log, from, matters) in [
+            (
+                &mut self.vector_writes,
+                Vector,
+                is_scalar || (unit == Vector && !writes),
+            ),
+            (&mut self.vector_reads, Vector, is_scalar && writes),
+            (&mut self.loads, Mte2, is_scalar),
+            (&mut self.stores, Mte3, is_scalar && writes),
+            (&mut self.scalar_writes, Scalar, !is_scalar && !writes),
+        ] {
+            if matters
+                && let Some(earlier) = log.find(footprint, end, self.order.known(unit, from))
+                && earlier.site != self.site
+            {
+                return Err(operand.race(Event { from, to: unit }, earlier.site));
+            }
+        }
+        if is_scalar && writes {
+            let stamp = Stamp {
+                time: self.order.tick(),
+                site: self.site,
+            };
+            let settled = || self.order.known_to_all(&[Vector, Mte3], Scalar);
+            self.scalar_writes.push(footprint, end, stamp, settled);
+        }
+        Ok(())
     }
 
     /// Keeps track of the bytes that hold nothing, and refuses their use.

@@ -121,6 +121,7 @@ impl Core {
             self.memory.close();
             self.traffic.close();
         }
+        self.memory.is_manual = false;
         self.atomic = None;
         self.fault.take()
     }

@@ -31,6 +31,9 @@ void Enter(void (*kernel)(Parameters...), const Block* current)
     block = current;
     turns = 0;
     try {
+#ifdef ASCEND_MOCK_MANUAL_SYNC
+        Call(&Table::manualSync, Site::Here());
+#endif
         [[maybe_unused]] size_t at = 0;
         InOrder{kernel, Take<Parameters>(at)...};
     } catch (Stop) {

@@ -97,6 +97,7 @@ struct Table {
     bool (*syncAll)(void*, Site, bool peersOnly);
     bool (*syncInSoftware)(void*, Site, const Global* counters, uint64_t start, Local work, uint32_t count);
     bool (*allocation)(void*, Site, const void* address, Global* bytes);
+    bool (*manualSync)(void*, Site);
     bool (*trap)(void*, Site, const char* message, size_t len);
 };
 

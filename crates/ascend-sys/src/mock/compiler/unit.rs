@@ -72,9 +72,6 @@ struct Build<'a> {
 
 impl<'a> Build<'a> {
     fn new(unit: Unit<'a>, chip: &'a Chip) -> Result<Self> {
-        if !unit.auto_sync {
-            return Err("the mock does not support `--cce-auto-sync=off`: it would miss the barriers that such a kernel lacks".into());
-        }
         let name = unit.name.trim_end_matches(".asc");
         let file = format!(
             "{:.64}.cpp",
@@ -114,6 +111,7 @@ impl<'a> Build<'a> {
         let mut command = Command::new(&compiler);
         command.current_dir(&self.folder).args(host::FLAGS);
         command.arg(format!("-D__NPU_ARCH__={}", self.chip.arch));
+        command.args((!self.unit.auto_sync).then_some("-DASCEND_MOCK_MANUAL_SYNC"));
         command.args(core.map(|core| format!("-DASCEND_MOCK_CORE={}", core as u8)));
         let missing = |error| {
             format!("cannot run {compiler:?}: {error}; install a C++ compiler, or name one in CXX")

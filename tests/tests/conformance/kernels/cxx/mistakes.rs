@@ -1,11 +1,11 @@
 //! Mistakes from bug reports, in C++. Each is reported with its line, and its corrected twin passes.
 
 use ascend::Result;
-use ascend::kernel::{In, InOut};
+use ascend::kernel::{In, InOut, Source};
 use ascend::prelude::*;
 use ascend_tests::assert_error;
 
-use super::{kernel, place};
+use super::{kernel, output, place};
 
 const SOURCE: &str = include_str!("mistakes.asc");
 const X: [f32; 4] = [1.0, 2.0, 3.0, 4.0];
@@ -46,7 +46,7 @@ fn each_mistake_of_cores_that_work_apart_names_its_line_and_its_twin_passes() ->
         (4, 1, "K4", &["96256", "188160"]),
         (5, 1, "K5", &["races with the load", &at("K5's load")]),
         (6, 1, "K6", &["was freed", &at("K6's free")]),
-        (7, 2, "K7", &["block 0", "block 1", "64-byte line"]),
+        (7, 2, "K7", &["block 0", "block 1", "64-byte cache line"]),
         (9, 1, "K9", &["a vector core has no PIPE_M"]),
         (11, 1, "K11", &[&at("K11's first"), &at("K11's second")]),
         (12, 1, "K12", &["FreeAllEvent"]),
@@ -76,5 +76,36 @@ fn each_mistake_of_cores_that_meet_names_its_line_and_its_twin_passes() -> Resul
     assert_error(run(15, true, 2), &[&at("K15"), "deadlock"]);
     assert_error(run(15, false, 25), &["has cores for 24 of them, not 25"]);
     run(15, false, 24)?;
+    Ok(())
+}
+
+#[test]
+fn with_auto_sync_off_each_barrier_is_the_kernels_to_write() -> Result<()> {
+    let text = r#"#include "kernel_operator.h"
+        using namespace AscendC;
+        template <HardEvent event> __aicore__ inline void Order() { SetFlag<event>(0); WaitFlag<event>(0); }
+        __global__ __vector__ void sum(__gm__ float* out) {
+            TPipe pipe;
+            TBuf<TPosition::VECCALC> buffer;
+            pipe.InitBuffer(buffer, 32);
+            LocalTensor<float> a = buffer.Get<float>();
+            a.SetValue(0, 1.0f);
+            if (SKIPPED != 0) Order<HardEvent::S_V>();
+            Adds(a, a, 2.0f, 1); // S_V
+            if (SKIPPED != 1) PipeBarrier<PIPE_V>();
+            Muls(a, a, 3.0f, 1); // PIPE_V
+            if (SKIPPED != 2) Order<HardEvent::V_S>();
+            *out = a.GetValue(0); // V_S
+        }"#;
+    let device = Device::mock()?;
+    let run = |skipped: usize, auto_sync| {
+        let source = Source::text("sum.cpp", text).define("SKIPPED", skipped);
+        output::<f32>(&device, &source.auto_sync(auto_sync), "sum", 1)
+    };
+    for (skipped, missing) in ["S_V", "PIPE_V", "V_S"].into_iter().enumerate() {
+        let line = format!("at {}: ", place("sum.cpp", text, missing));
+        assert_error(run(skipped, false), &[&line, missing]);
+    }
+    assert_eq!([run(3, false)?, run(1, true)?], [[9.0]; 2]);
     Ok(())
 }
