@@ -17,6 +17,10 @@ macro_rules! with_calls {
             Runtime since "8.5" {
                 /// Starts the runtime. A repeat gives `ACL_ERROR_REPEAT_INITIALIZE`, which is harmless.
                 fn aclInit(config_path: *const c_char) -> aclError;
+                /// Ends it.
+                fn aclFinalize() -> aclError;
+                /// The bytes of one element of a type, or 0.
+                fn aclDataTypeSize(data_type: aclDataType) -> usize;
                 /// Takes the text of this thread's last error, or null. It lives until the next call.
                 fn aclGetRecentErrMsg() -> *const c_char;
 
@@ -141,6 +145,8 @@ macro_rules! with_calls {
                 fn aclrtMemcpyAsync(dst: *mut c_void, dst_max: usize, src: *const c_void, count: usize, kind: aclrtMemcpyKind, stream: aclrtStream) -> aclError;
                 /// The same for `height` rows of `width` bytes.
                 fn aclrtMemcpy2dAsync(dst: *mut c_void, dst_pitch: usize, src: *const c_void, src_pitch: usize, width: usize, height: usize, kind: aclrtMemcpyKind, stream: aclrtStream) -> aclError;
+                /// Fills with one byte now, with no order against any stream.
+                fn aclrtMemset(dst: *mut c_void, dst_max: usize, value: i32, count: usize) -> aclError;
                 /// Queues a fill with one byte.
                 fn aclrtMemsetAsync(dst: *mut c_void, dst_max: usize, value: i32, count: usize, stream: aclrtStream) -> aclError;
 
@@ -306,6 +312,20 @@ macro_rules! with_calls {
             Operands since "8.5" {
                 /// Describes a view for the `aclnn` operators, or gives null. The strides (null if it is contiguous) and the offset count elements from `storage`.
                 fn aclCreateTensor(shape: *const i64, rank: u64, data_type: aclDataType, strides: *const i64, offset: i64, format: aclFormat, storage_shape: *const i64, storage_rank: u64, storage: *mut c_void) -> *mut aclTensor;
+                /// Reads the address of a tensor's storage.
+                fn aclGetRawTensorAddr(tensor: *const aclTensor, storage: *mut *mut c_void) -> aclnnStatus;
+                /// Reads its offset.
+                fn aclGetViewOffset(tensor: *const aclTensor, offset: *mut i64) -> aclnnStatus;
+                /// Reads its element type.
+                fn aclGetDataType(tensor: *const aclTensor, data_type: *mut aclDataType) -> aclnnStatus;
+                /// Reads its format.
+                fn aclGetFormat(tensor: *const aclTensor, format: *mut aclFormat) -> aclnnStatus;
+                /// Reads its shape, as a list that the caller frees with C++'s `delete[]`.
+                fn aclGetViewShape(tensor: *const aclTensor, shape: *mut *mut i64, rank: *mut u64) -> aclnnStatus;
+                /// The same for its strides.
+                fn aclGetViewStrides(tensor: *const aclTensor, strides: *mut *mut i64, rank: *mut u64) -> aclnnStatus;
+                /// The same for its storage's shape.
+                fn aclGetStorageShape(tensor: *const aclTensor, shape: *mut *mut i64, rank: *mut u64) -> aclnnStatus;
                 /// Copies one number from host memory, or gives null.
                 fn aclCreateScalar(value: *mut c_void, data_type: aclDataType) -> *mut aclScalar;
                 /// Copies a list from host memory, or gives null.
@@ -383,6 +403,15 @@ macro_rules! table {
                     },)*)*
                     libraries: Some(libraries),
                 }
+            }
+
+            /// The address of the call or the operator's phase of this name, or why there is none.
+            pub fn address(&self, name: &str) -> Result<*mut c_void, String> {
+                let address = match name {
+                    $($(stringify!($name) => self.$name as *mut c_void,)*)*
+                    _ => self.operator_symbol(name).map_err(|why| format!("{name} is not available: {why}"))?.as_ptr(),
+                };
+                self.why_missing(name).map_or(Ok(address), Err)
             }
 
             $($(

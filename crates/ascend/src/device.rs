@@ -66,6 +66,8 @@ pub(crate) struct Shared {
     pub(crate) runs_ascend_c: bool,
     pub(crate) binaries: Binaries,
     pub(crate) default_stream: OnceCell<Owned>,
+    /// The stream that waits for what the SDK has queued on streams of C++.
+    pub(crate) follower: OnceCell<Owned>,
     pub(crate) abandoned: Abandoned,
     pub(crate) pending: Pending,
     pub(crate) graphs: Census,
@@ -146,6 +148,7 @@ impl Device {
             runs_ascend_c,
             binaries: Binaries::new(),
             default_stream: OnceCell::new(),
+            follower: OnceCell::new(),
             abandoned: Abandoned::default(),
             pending: Pending::default(),
             graphs: Census::default(),

@@ -190,6 +190,15 @@ pub enum Error {
         queued_at: &'static std::panic::Location<'static>,
     },
 
+    /// C++ code threw an exception, which stopped at the border.
+    #[error("{call} threw an exception: {message}")]
+    Exception {
+        /// The name of the C++ function.
+        call: &'static str,
+        /// The exception's text.
+        message: String,
+    },
+
     /// Neither CANN nor the mock can be used.
     #[error("{0}")]
     Backend(String),

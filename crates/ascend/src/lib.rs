@@ -24,6 +24,8 @@
 // The macros name this crate, and its own kernel code uses them.
 extern crate self as ascend;
 
+#[cfg(feature = "cxx")]
+pub mod bridge;
 mod collective;
 mod device;
 mod driver;

@@ -8,8 +8,16 @@ use ascend_core::{Context, Device, Error};
 use super::{give, outcome, refuse, release, status};
 use crate::*;
 
+static STARTED: AtomicBool = AtomicBool::new(false);
+
+pub(crate) extern "C" fn aclFinalize() -> aclError {
+    match STARTED.swap(false, Ordering::Relaxed) {
+        true => ACL_SUCCESS,
+        false => refuse(ACL_ERROR_REPEAT_FINALIZE, "already finalised"),
+    }
+}
+
 pub(crate) extern "C" fn aclInit(_config_path: *const c_char) -> aclError {
-    static STARTED: AtomicBool = AtomicBool::new(false);
     match STARTED.swap(true, Ordering::Relaxed) {
         false => ACL_SUCCESS,
         true => refuse(ACL_ERROR_REPEAT_INITIALIZE, "already initialised"),

@@ -178,6 +178,25 @@ pub(crate) unsafe extern "C" fn aclrtMemcpyAsync(
     status(|| unsafe { with_stream(stream, copy) })
 }
 
+pub(crate) unsafe extern "C" fn aclrtMemset(
+    dst: *mut c_void,
+    dst_max: usize,
+    value: i32,
+    count: usize,
+) -> aclError {
+    status(|| {
+        let context = Context::current()?;
+        if count == 0 {
+            return Ok(());
+        }
+        CaptureMode::check_blocking_copy(CaptureError::Mode)?;
+        // SAFETY: CANN's contract: the range is valid and free of races during the call.
+        let to = unsafe { target(dst, dst_max, count) }?;
+        context.device().check_not_freed(&to)?;
+        Transfer::fill(to, value as u8).run_now(context.device())
+    })
+}
+
 pub(crate) unsafe extern "C" fn aclrtMemsetAsync(
     dst: *mut c_void,
     dst_max: usize,

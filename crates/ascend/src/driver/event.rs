@@ -61,7 +61,7 @@ unsafe impl Send for RawEvent {}
 unsafe impl Sync for RawEvent {}
 
 impl RawEvent {
-    pub(super) fn new(context: &Arc<Context>, is_timed: bool) -> Result<Self> {
+    pub(crate) fn new(context: &Arc<Context>, is_timed: bool) -> Result<Self> {
         let mut events = lock(&context.events.0);
         let mut handle = events.idle[usize::from(is_timed)]
             .pop()

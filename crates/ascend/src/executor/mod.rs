@@ -27,4 +27,4 @@ pub(crate) use record::SlotId;
 pub(crate) use scratch::Scratch;
 pub use signature::{Arguments, Results, Signature};
 pub(crate) use work::{Bound, Call, Operand, Route, Sink};
-pub(crate) use workspace::Order;
+pub(crate) use workspace::{InTurn, Order};

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::workspace::InTurn;
-use super::{Executor, Memory, Operand, Program, Results, Route, Signature, Sink, Slot};
+use super::{Executor, InTurn, Memory, Operand, Program, Results, Route, Signature, Sink, Slot};
 use crate::tensor::{Storage, View, check, require};
 use crate::{Device, DeviceBuffer, Dispatch, Result, Stream};
 

@@ -88,6 +88,15 @@ pub(crate) enum Sink<'a> {
         scratch: &'a Scratch,
         may_allocate: bool,
     },
+    /// A stream of C++, with `room` bytes of its memory at `scratch`. With no stream, nothing is
+    /// queued, and the room grows to what the work asks for.
+    #[cfg(feature = "cxx")]
+    Outside {
+        raw: Option<&'a RawStream>,
+        device: &'a Device,
+        scratch: *mut c_void,
+        room: &'a std::cell::Cell<usize>,
+    },
 }
 
 impl<'a> Call<'a> {
@@ -96,6 +105,8 @@ impl<'a> Call<'a> {
         match self.sink {
             Sink::Stream(stream) => stream.device(),
             Sink::Stored { device, .. } => device,
+            #[cfg(feature = "cxx")]
+            Sink::Outside { device, .. } => device,
         }
     }
 
@@ -126,6 +137,22 @@ impl<'a> Call<'a> {
                 let address = scratch.address(bytes, may_allocate.then_some(device))?;
                 raw.set_origin(self.origin);
                 queue(raw, address)
+            }
+            #[cfg(feature = "cxx")]
+            Sink::Outside {
+                raw, scratch, room, ..
+            } => {
+                let had = room.replace(room.get().max(bytes));
+                let Some(raw) = raw else { return Ok(()) };
+                if bytes > had {
+                    return Err(crate::Error::Invalid(format!(
+                        "the step at {} now needs a workspace of {bytes} bytes, but phase one allowed for {had}",
+                        self.origin
+                    )));
+                }
+                raw.set_origin(self.origin);
+                raw.amend_origin(|origin| origin.is_tracked = false);
+                queue(raw, scratch)
             }
         }
     }
@@ -170,10 +197,23 @@ impl Route<'_> {
                 check(name, layout.expect_nd())?;
             }
         }
-        let stream = match self {
-            Self::Now(stream) => stream,
-            Self::Later(executor) => return executor.record(name, operands, Arc::new(work)),
-        };
+        match self {
+            Self::Now(stream) => Call::now(stream, name, operands, work),
+            Self::Later(executor) => executor.record(name, operands, Arc::new(work)),
+        }
+    }
+}
+
+impl Call<'_> {
+    /// Calls `work` with the memory of `operands`.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn now(
+        stream: &Stream,
+        name: &'static str,
+        operands: &[Operand<'_>],
+        work: impl FnOnce(Call<'_>) -> Result<()>,
+    ) -> Result<()> {
         let mut bound = Bindings::new();
         for &Operand {
             storage,

@@ -22,7 +22,7 @@ pub(crate) trait Order {
     }
 }
 
-pub(super) struct InTurn;
+pub(crate) struct InTurn;
 
 impl Order for InTurn {}
 

@@ -32,7 +32,7 @@ use crate::{Device, Error, Result};
 /// ```
 #[doc(alias("aclrtFuncHandle", "CUfunction"))]
 pub struct Kernel<S> {
-    pub(super) code: Code,
+    pub(crate) code: Code,
     signature: PhantomData<fn(S) -> S>,
 }
 

@@ -55,6 +55,8 @@ mod translate;
 pub(crate) use argument::Elements;
 pub use argument::{ByValue, In, InOut, KernelInput, KernelOutput, Out, Parameter};
 pub use compile::Bundle;
+#[cfg(feature = "cxx")]
+pub(crate) use handle::Code;
 pub use handle::{AsKernel, Kernel};
 pub use lang::config::{Depth, Fifo, Fixed, InPlace, QueueConfig};
 pub use lang::copy::{AtomicElement, Rows};

@@ -193,7 +193,7 @@ impl Pool {
             let newest = (0..list.len()).rev().take(MAX_PENDING);
             let mut idle = newest.filter(|&index| list[index].usage.is_idle(lane));
             // Waiting for work that is held up could close a cycle.
-            let is_overdue = || list.len() >= MAX_PENDING && !list[0].usage.may_be_held_up();
+            let is_overdue = || list.len() >= MAX_PENDING && !may_be_held_up(&list[0].usage);
             idle.next().or_else(|| is_overdue().then_some(0))
         };
         let mut state = lock(&self.state);
@@ -267,7 +267,7 @@ impl Pool {
         let free = |block: Box<Block>| {
             let (usage, size) = (&block.usage, block.memory.size);
             let is_held_up =
-                usage.may_be_held_up() && (usage.poll().is_err() || usage.may_be_held_up());
+                may_be_held_up(usage) && (usage.poll().is_err() || may_be_held_up(usage));
             let waited = if is_held_up {
                 Ok(())
             } else {
@@ -286,6 +286,16 @@ impl Pool {
         let results: Vec<_> = cache.into_values().flatten().map(free).collect();
         results.into_iter().sum()
     }
+}
+
+/// Whether a wait for a block's work might never end.
+fn may_be_held_up(usage: &Usage) -> bool {
+    // The wait could need the lock of the stream that this thread has lent to C++.
+    #[cfg(feature = "cxx")]
+    if crate::bridge::is_queuing() {
+        return !usage.is_idle(None);
+    }
+    usage.may_be_held_up()
 }
 
 /// Rounds a size up by an eighth at most, so that blocks serve again as sizes drift.

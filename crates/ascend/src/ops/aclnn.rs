@@ -172,10 +172,35 @@ pub struct Handles<'a> {
     is_whole: bool,
 }
 
-impl Handles<'_> {
+impl<'a> Handles<'a> {
+    #[inline]
+    pub(crate) fn new(api: &'a Api, operands: &'a [Bound<'a>]) -> Self {
+        Self {
+            api,
+            operands,
+            format: |_| ACL_FORMAT_ND,
+            tensors: SmallVec::new(),
+            scalars: SmallVec::new(),
+            arrays: SmallVec::new(),
+            list: ptr::null_mut(),
+            executor: ptr::null_mut(),
+            is_whole: true,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn expect_whole(&self, operator: &str) -> Result<()> {
+        match self.is_whole {
+            true => Ok(()),
+            false => Err(Error::Backend(format!(
+                "CANN could not describe an argument of {operator}"
+            ))),
+        }
+    }
+
     /// The next of the call's operands.
     #[inline]
-    pub(super) fn tensor(&mut self) -> *mut aclTensor {
+    pub(crate) fn tensor(&mut self) -> *mut aclTensor {
         let handle = describe(&self.operands[self.tensors.len()], self.format, self.api);
         keep(handle, &mut self.tensors, &mut self.is_whole)
     }
@@ -269,30 +294,16 @@ pub(super) unsafe fn run<P: Copy>(
     let api = context.backend.api;
     let phases = operator.find(api).map_err(Error::Backend)?;
 
-    let mut handles = Handles {
-        api,
-        operands: call.operands,
-        format: |_| ACL_FORMAT_ND,
-        tensors: SmallVec::new(),
-        scalars: SmallVec::new(),
-        arrays: SmallVec::new(),
-        list: ptr::null_mut(),
-        executor: ptr::null_mut(),
-        is_whole: true,
-    };
+    let mut handles = Handles::new(api, call.operands);
     let (mut size, mut executor) = (0, ptr::null_mut());
     context.call(name, |_| {
         phase_one(phases.plan, &mut handles, &mut size, &mut executor)
     })?;
     handles.executor = executor;
-    if !handles.is_whole {
-        return Err(Error::Backend(format!(
-            "CANN could not describe an argument of {name}"
-        )));
-    }
+    handles.expect_whole(name)?;
 
     call.submit_with_scratch(size as usize, |raw, address| {
-        context.call(name, |_| {
+        raw.context.call(name, |_| {
             handles.executor = ptr::null_mut();
             // SAFETY: the executor is fresh, and this takes it. The operands and the workspace are
             // kept and ordered for the work, and the caller answers for what it does with them.

@@ -10,7 +10,7 @@ use ascend_sys::aclnn::{aclIntArray, aclScalar, aclTensor, data_type};
 use super::aclnn::{self, Handles};
 use crate::executor::Operand;
 use crate::hazard::Mode;
-use crate::{DType, Dispatch, Element, Result, Tensor, TensorMut};
+use crate::{DType, Device, Dispatch, Element, Result, Tensor, TensorMut};
 
 /// Declares `aclnn` operators that [`ops`](crate::ops) lacks, from CANN or from a custom package, as
 /// safe functions on tensors.
@@ -24,11 +24,15 @@ use crate::{DType, Dispatch, Element, Result, Tensor, TensorMut};
 /// | `&mut Tensor<T>`, `&mut TensorMut<T>` | an `aclTensor*` that is written |
 /// | [`Scalar<T>`](crate::ops::Scalar), `&[i64]` | `aclScalar*`, `aclIntArray*` |
 /// | [`DType`], `&CStr` | `aclDataType`, a `char*` that is only read |
-/// | `bool`, `i8`, `i32`, `i64`, `u64`, `f32`, `f64` | the same |
+/// | `bool`, `i8`, `i32`, `i64`, `u32`, `u64`, `f32`, `f64` | the same |
+/// | `&Kernel<S>`, for C++ alone | `aclrtFuncHandle` |
 ///
 /// Tensors have the format ND. With `in ChannelsFirst` after the parameters, they have NC, NCL, NCHW
 /// or NCDHW, by their rank. After `=` comes the routine that a mock device calls in the operator's
 /// place: a function with the same parameters, made of operators and kernels.
+///
+/// With the `cxx` feature, `extern "C++"` declares operators that are linked into the program, and
+/// that C++ offers with `ASCEND_EXPORT`. They run on the mock too, and their parameters are checked.
 ///
 /// ```
 /// use ascend::prelude::*;
@@ -59,9 +63,11 @@ use crate::{DType, Dispatch, Element, Result, Tensor, TensorMut};
 ///
 /// The parameters are those of the C function. For any arguments that its phase one accepts, and any
 /// values of their elements, the operator stays within its tensors and writes only those that are `&mut`.
+/// One in C++ touches no element in phase one. Its phase two queues on the stream that it is given, waits
+/// for no other, and uses the SDK only through exported operators.
 #[macro_export]
 macro_rules! operators {
-    ($promise:ident extern "aclnn" {$(
+    ($promise:ident extern $abi:tt {$(
         $(#[$attribute:meta])*
         $visibility:vis fn $name:ident $(<$($T:ident: $bound:path),+>)? ($($param:ident: $type:ty),* $(,)?)
         $(in $format:ident)? $(= $routine:path)?;
@@ -72,28 +78,42 @@ macro_rules! operators {
         $visibility fn $name $(<$($T: $bound),+>)? (on: &impl $crate::Dispatch, $($param: $type),*) -> $crate::Result<()> {
             use $crate::ops::declared as __declared;
             $crate::operators!(@mock $($routine)? => on, $($param),*);
-            let mut operands = __declared::Operands::default();
+            let mut operands = __declared::Operands::new($crate::Dispatch::device(on));
             $(let $param = __declared::Parameter::keep($param, &mut operands)?;)*
-            // SAFETY: `Erased` is a function pointer. The rest is the declaration's promise.
-            $promise {
-                static OPERATOR: __declared::Operator<__declared::Erased> =
-                    // SAFETY: as above.
-                    unsafe { __declared::Operator::new(stringify!($name)) };
-                operands.issue(on, &OPERATOR, move |plan, handles, size, executor| {
-                    $(__declared::$format::apply(handles);)?
-                    let plan: unsafe extern "C" fn($($crate::operators!(@infer $param),)* _, _) -> __declared::aclnnStatus =
-                        ::std::mem::transmute_copy(&plan);
-                    plan($(__declared::Kept::lower(&$param, handles),)* size, executor)
-                })
-            }
+            $crate::operators!(@issue $abi $promise on operands $name [$($format)?] $($param)*)
         }
     )*};
+    (@issue "aclnn" $promise:ident $on:ident $operands:ident $name:ident [$($format:ident)?] $($param:ident)*) => {
+        // SAFETY: `Erased` is a function pointer. The rest is the declaration's promise.
+        $promise {
+            use $crate::ops::declared as __declared;
+            static OPERATOR: __declared::Operator<__declared::Erased> =
+                // SAFETY: as above.
+                unsafe { __declared::Operator::new(stringify!($name)) };
+            $operands.issue($on, &OPERATOR, move |plan, handles, size, executor| {
+                $(__declared::$format::apply(handles);)?
+                let plan: unsafe extern "C" fn($($crate::operators!(@infer $param),)* _, _) -> __declared::aclnnStatus =
+                    ::std::mem::transmute_copy(&plan);
+                plan($(__declared::Kept::lower(&$param, handles),)* size, executor)
+            })
+        }
+    };
+    (@issue "C++" $($rest:tt)*) => { $crate::__issue_to_cxx!($($rest)*) };
     (@infer $param:ident) => { _ };
     (@mock => $($argument:ident),* $(,)?) => {};
     (@mock $routine:path => $on:ident, $($argument:ident),*) => {
         if $crate::Dispatch::device($on).is_mock() {
             return $routine($on, $($argument),*);
         }
+    };
+}
+
+#[cfg(not(feature = "cxx"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __issue_to_cxx {
+    ($($rest:tt)*) => {
+        compile_error!("an operator in C++ needs the `cxx` feature of `ascend`")
     };
 }
 
@@ -113,10 +133,18 @@ impl ChannelsFirst {
 }
 
 /// The tensors of one call, in the order of its parameters.
-#[derive(Default)]
-pub struct Operands<'a>(Vec<Operand<'a>>);
+pub struct Operands<'a> {
+    pub(crate) list: Vec<Operand<'a>>,
+    /// The device that the call is for.
+    pub device: &'a Device,
+}
 
-impl Operands<'_> {
+impl<'a> Operands<'a> {
+    pub fn new(device: &'a Device) -> Self {
+        let list = Vec::new();
+        Self { list, device }
+    }
+
     /// # Safety
     ///
     /// `phase_one` calls the function that it is given, and the operator then uses nothing but the
@@ -133,7 +161,7 @@ impl Operands<'_> {
     ) -> Result<()> {
         // SAFETY: the caller's promise.
         on.route()
-            .issue(operator.name(), &self.0, move |call| unsafe {
+            .issue(operator.name(), &self.list, move |call| unsafe {
                 aclnn::run(call, operator, &phase_one)
             })
     }
@@ -173,16 +201,16 @@ macro_rules! parameters {
 parameters! {
     [T: Element] &'a Tensor<T> => Given, |tensor, operands| Some(tensor).keep(operands)?;
     [T: Element] Option<&'a Tensor<T>> => Given, |tensor, operands| {
-        operands.0.extend(tensor.map(|tensor| tensor.operand(Mode::Read)));
+        operands.list.extend(tensor.map(|tensor| tensor.operand(Mode::Read)));
         Given(tensor.is_some())
     };
     [T: Element] &'a mut Tensor<T> => Given, |tensor, operands| {
         tensor.view_mut()?;
-        operands.0.push(Tensor::operand(tensor, Mode::Update));
+        operands.list.push(Tensor::operand(tensor, Mode::Update));
         Given(true)
     };
     [T: Element] &'a mut TensorMut<'_, T> => Given, |tensor, operands| {
-        operands.0.push(TensorMut::operand(tensor, Mode::Update));
+        operands.list.push(TensorMut::operand(tensor, Mode::Update));
         Given(true)
     };
     [] &[i64] => Vec<i64>, |values, _| values.to_vec();
@@ -218,4 +246,4 @@ macro_rules! plain {
     };
 }
 
-plain!(bool, i8, i32, i64, u64, f32, f64);
+plain!(bool, i8, i32, i64, u32, u64, f32, f64);

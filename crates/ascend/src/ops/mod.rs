@@ -18,7 +18,7 @@
 //! Shapes that do not fit give [`Error::Operands`](crate::Error::Operands), and nothing is queued.
 //! An element type that CANN does not have for an operator gives [`Error::Cann`](crate::Error::Cann).
 
-mod aclnn;
+pub(crate) mod aclnn;
 mod arithmetic;
 mod attention;
 mod channels;

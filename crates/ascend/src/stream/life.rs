@@ -53,7 +53,8 @@ impl Shared {
         const MAX_FAILURES: usize = 3;
 
         for device in &mut *devices {
-            lock(&device.abandoned.0).extend(device.default_stream.take());
+            let own = [device.default_stream.take(), device.follower.take()];
+            lock(&device.abandoned.0).extend(own.into_iter().flatten());
         }
         let close = |patience| {
             let left = devices.iter().filter(|it| !it.close_abandoned(patience));

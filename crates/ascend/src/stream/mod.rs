@@ -9,6 +9,8 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
+use once_cell::sync::OnceCell;
+
 use crate::driver::{RawStream, outside_callbacks};
 use crate::hazard::{Access, Hold, Lane, Patience};
 use crate::memory::Span;
@@ -77,8 +79,14 @@ impl Device {
     #[doc(alias = "aclrtCtxGetCurrentDefaultStream", alias = "cudaStreamLegacy")]
     #[track_caller]
     pub fn default_stream(&self) -> Result<Stream> {
-        let made_at = Location::caller();
         // It is not CANN's null stream, which other code could synchronise, and so swallow a fault.
+        self.own_stream(&self.0.default_stream)
+    }
+
+    /// A handle to a stream that the device makes at its first use, and ends.
+    #[track_caller]
+    pub(crate) fn own_stream(&self, place: &OnceCell<Owned>) -> Result<Stream> {
+        let made_at = Location::caller();
         let make = || {
             RawStream::new(&self.0.context, 0).map(|raw| Owned {
                 lane: self.0.tracker.open(raw),
@@ -86,7 +94,7 @@ impl Device {
             })
         };
         Ok(Stream {
-            owned: self.0.default_stream.get_or_try_init(make)?.clone(),
+            owned: place.get_or_try_init(make)?.clone(),
             device: self.clone(),
             is_default: true,
         })

@@ -45,7 +45,7 @@ macro_rules! with_element {
 #[derive(Clone)]
 pub struct AnyTensor {
     pub(crate) view: View,
-    dtype: DType,
+    pub(crate) dtype: DType,
 }
 
 impl AnyTensor {

@@ -6,6 +6,7 @@ use std::ptr::null_mut;
 use ascend_core::DType;
 use ascend_core::ops::{Fractals, Plan, Scalar, Tensor};
 
+use super::inspect::Given;
 use crate::aclnn::*;
 use crate::mock::refuse;
 use crate::*;
@@ -20,6 +21,7 @@ pub(super) struct Stored {
     strided: Described<Tensor>,
     pub(super) format: aclFormat,
     pub(super) fractals: Option<Box<Fractals>>,
+    pub(super) given: Given,
 }
 
 pub(super) fn known_type(code: aclDataType) -> Described<DType> {
@@ -93,10 +95,21 @@ pub(crate) unsafe extern "C" fn aclCreateTensor(
             "has format {format}, but the mock has only NZ and the strided formats"
         )),
     };
+    let mut lists = smallvec::SmallVec::from_slice(shape);
+    lists.extend_from_slice(storage_shape);
+    lists.extend_from_slice(strides.unwrap_or_default());
     into_handle(Stored {
         strided,
         format,
         fractals,
+        given: Given {
+            storage,
+            data_type,
+            offset,
+            rank: shape.len(),
+            has_strides: strides.is_some(),
+            lists,
+        },
     })
 }
 

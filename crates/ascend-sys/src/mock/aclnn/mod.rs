@@ -1,6 +1,7 @@
 //! The two phases of each operator in the list, answered by `ascend_core::ops`.
 
 mod argument;
+mod inspect;
 mod meta;
 
 use std::ffi::{c_char, c_void};
@@ -13,6 +14,7 @@ use super::{refuse, with_stream};
 use crate::aclnn::*;
 use crate::*;
 use argument::Argument;
+pub(crate) use inspect::*;
 pub(crate) use meta::*;
 
 /// The code of a refused call, and why.
