@@ -121,6 +121,14 @@ aclnnStatus cxxLaunchGetWorkspaceSize(aclrtFuncHandle kernel, float by, bool wai
 }
 OFFER(cxxLaunch)
 
+aclnnStatus cxxLaunchBareGetWorkspaceSize(aclrtFuncHandle kernel, aclTensor* out, uint64_t*, aclOpExecutor** executor) {
+    return later(executor, [=](void*, uint64_t, aclrtStream stream) {
+        ascend::launch(kernel, 1, stream, int8_t(-3), TensorInfo(out).data, 0.5f);
+        return 0;
+    });
+}
+OFFER(cxxLaunchBare)
+
 // Brings its own kernel, which fills eight elements.
 aclnnStatus cxxEightGetWorkspaceSize(float value, aclTensor* out, uint64_t*, aclOpExecutor** executor) {
     const char* source = R"(

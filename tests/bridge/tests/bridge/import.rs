@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use ascend::kernel::InOut;
+use ascend::kernel::{InOut, Module, Source};
 use ascend::ops::Scalar;
 use ascend::prelude::*;
 use ascend::{DType, Error, Result};
@@ -21,6 +21,7 @@ ascend::operators! {
         ) in ChannelsFirst;
         pub(crate) fn cxxFail<T: Element>(first: &CStr, second: &CStr, bytes: u64, out: &mut Tensor<T>);
         fn cxxLaunch(kernel: &Kernel<(f32, InOut<f32>)>, by: f32, waits: bool, out: &mut Tensor<f32>);
+        fn cxxLaunchBare(kernel: &Kernel<(i8, InOut<f32>, f32)>, out: &mut Tensor<f32>);
         fn cxxEight(value: f32, out: &mut Tensor<f32>);
         fn cxxMisdeclared(number: f32);
         fn cxxNested(x: &Tensor<f32>, out: &mut Tensor<f32>);
@@ -149,6 +150,29 @@ fn it_launches_a_kernel_that_it_is_given_and_one_that_it_compiles() -> Result<()
     assert_eq!(out.to_vec(on)?, [2.5; 8]);
     cxxLaunch(on, &set_first(), 4.0, false, &mut out)?;
     assert_eq!(out.to_vec(on)?[..2], [4.0, 0.0]);
+    Ok(())
+}
+
+#[test]
+fn a_modules_kernel_that_it_is_given_stays_loaded_for_its_plan_and_its_work() -> Result<()> {
+    const SOURCE: &str = r#"
+        extern "C" __global__ __aicore__ void sum(int8_t a, __gm__ float* out, float b) {
+            AscendC::GlobalTensor<float> global;
+            global.SetGlobalBuffer(out, 1);
+            global.SetValue(0, a + b);
+            AscendC::DataCacheCleanAndInvalid<float, AscendC::CacheLine::SINGLE_CACHE_LINE>(global);
+        }"#;
+    let device = lazy_device();
+    let stream = device.stream()?;
+    let mut out = Tensor::zeros(&stream, &[1])?;
+    let plan = Executor::plan(&device, &mut out, |on, out| {
+        let module = Module::from_source(&device, &Source::text("sum.cpp", SOURCE))?;
+        // SAFETY: it writes one element.
+        cxxLaunchBare(on, &unsafe { module.kernel("sum") }?, out)
+    })?;
+    plan.run(&stream, &mut out)?;
+    drop(plan);
+    assert_eq!(out.to_vec(&stream)?, [-2.5]);
     Ok(())
 }
 
