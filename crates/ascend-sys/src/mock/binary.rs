@@ -84,8 +84,8 @@ pub(crate) unsafe extern "C" fn aclrtBinaryLoadFromData(
         }
         // SAFETY: CANN's contract: `data` holds that many bytes, of code that the caller trusts.
         let bytes = unsafe { std::slice::from_raw_parts(data.cast(), size) };
-        // SAFETY: as above.
         let load = |bytes| {
+            // SAFETY: as above.
             unsafe { open(bytes) }
                 .map_err(|why| Error::Invalid(format!("cannot load the binary: {why}")))
         };

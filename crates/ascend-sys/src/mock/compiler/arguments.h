@@ -5,6 +5,10 @@
 #define ASCEND_MOCK_PARAMETERS ""
 #endif
 
+#ifndef ASCEND_GENERATED
+#include "undefined.h"
+#endif
+
 namespace ascend_mock {
 
 // A parameter takes at least 4 bytes, and starts at a multiple of them.
@@ -28,7 +32,16 @@ void Enter(void (*kernel)(Parameters...), const Block* current)
     struct InOrder {
         InOrder(void (*kernel)(Parameters...), Parameters... arguments) { kernel(arguments...); }
     };
+#ifdef ASCEND_GENERATED
     block = current;
+#else
+    Frame frame;
+    static_cast<Block&>(frame) = *current;
+    block = &frame;
+    if (setjmp(frame.entry) != 0) {
+        return;
+    }
+#endif
     turns = 0;
     try {
 #ifdef ASCEND_MOCK_MANUAL_SYNC

@@ -24,6 +24,7 @@ headers! {
     "last.h",
     "operator_project.h",
     "strict_scalars.h",
+    "undefined.h",
     "core_table.h",
     "cube_unit.h",
     "cross_core.h",
@@ -41,8 +42,6 @@ pub(super) const FLAGS: &[&str] = &[
     "-std=c++17",
     "-O1",
     "-ffp-contract=off",
-    "-shared",
-    "-s",
     "-fPIC",
     "-fvisibility=hidden",
     // With Arm's default, TLS descriptors, a kernel can lose its thread-locals once glibc has
@@ -75,7 +74,8 @@ pub fn compiler_version() -> &'static str {
             .output()
             .map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
         format!(
-            "{said:?} {FLAGS:?} {EVERYDAY_FLAGS:?} {} {HEADERS:?} {:?} {} {}",
+            "{said:?} {} {FLAGS:?} {EVERYDAY_FLAGS:?} {} {HEADERS:?} {:?} {} {}",
+            env!("CARGO_PKG_VERSION"),
             std::env::consts::ARCH,
             Vec::from_iter(Chip::ALL.iter().map(|chip| chip.lacks)),
             lists(),

@@ -53,8 +53,8 @@ pub(crate) unsafe extern "C" fn aclrtcCreateProg(
                 "a program takes a source, a name, and a name and a text for each header".into(),
             ));
         }
-        // SAFETY: CANN's contract: all are C strings.
         let text = |text| {
+            // SAFETY: CANN's contract: all are C strings.
             unsafe { CStr::from_ptr(text) }
                 .to_string_lossy()
                 .into_owned()

@@ -19,8 +19,13 @@ type Result<T> = std::result::Result<T, Box<dyn StdError>>;
 pub(crate) const HALVES: &[u8; 8] = b"AIV+AIC.";
 /// What makes a source differ from one type of core to the other, as it is compiled.
 const CORE_MACROS: [&str; 2] = ["__DAV_", "g_coreType"];
-/// People's code puns types, and leaves narrowing to the compiler.
-pub(super) const EVERYDAY_FLAGS: [&str; 3] = ["-fno-strict-aliasing", "-fwrapv", "-Wno-narrowing"];
+/// People's code puns types, and leaves narrowing to the compiler. `undefined.h` serves the sanitizer.
+pub(super) const EVERYDAY_FLAGS: [&str; 4] = [
+    "-fno-strict-aliasing",
+    "-fwrapv",
+    "-Wno-narrowing",
+    "-fsanitize=integer-divide-by-zero,return",
+];
 
 /// Ascend C for the mock's compiler.
 #[derive(Clone, Copy)]
@@ -116,11 +121,7 @@ impl<'a> Build<'a> {
         let missing = |error| {
             format!("cannot run {compiler:?}: {error}; install a C++ compiler, or name one in CXX")
         };
-        Ok(command
-            .args(arguments)
-            .arg(&self.file)
-            .output()
-            .map_err(missing)?)
+        Ok(command.args(arguments).output().map_err(missing)?)
     }
 
     fn binary(&self) -> Result<Vec<u8>> {
@@ -199,7 +200,11 @@ impl<'a> Build<'a> {
         };
         let mut text = String::new();
         for &core in cores {
-            text += &String::from_utf8_lossy(&self.run(core, &OPTIONS)?.stdout);
+            text += &String::from_utf8_lossy(
+                &self
+                    .run(core, &[&OPTIONS[..], &[&self.file]].concat())?
+                    .stdout,
+            );
         }
         let key = self.unit.defined("TILING_KEY_VAR ");
         Ok(kernels_in(
@@ -223,13 +228,17 @@ impl<'a> Build<'a> {
         };
         let exports = String::from_iter(kernels.iter().map(export));
         self.write(&self.file, &format!("{}{exports}", self.unit.source))?;
-        let mut arguments = vec!["-Imock", "-o", "kernel.so"];
-        arguments.extend(options.iter().map(String::as_str));
-        let output = self.run(core, &arguments)?;
-        if !output.status.success() {
-            return Err(
-                unsupported::explain(String::from_utf8_lossy(&output.stderr).into()).into(),
-            );
+        let mut compile = vec!["-Imock", "-c", &self.file, "-o", "kernel.o"];
+        compile.extend(options.iter().map(String::as_str));
+        // Linking by itself leaves the sanitizer's library out.
+        let link = ["-shared", "-s", "kernel.o", "-o", "kernel.so"];
+        for arguments in [&compile[..], &link] {
+            let output = self.run(core, arguments)?;
+            if !output.status.success() {
+                return Err(
+                    unsupported::explain(String::from_utf8_lossy(&output.stderr).into()).into(),
+                );
+            }
         }
         Ok(fs::read(self.folder.path().join("kernel.so"))?)
     }

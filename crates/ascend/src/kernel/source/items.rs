@@ -165,6 +165,9 @@ impl<'a> Parser<'_, 'a> {
                 .stands_alone(name)
                 .then_some((end, role, Vec::new()));
         }
+        if name == "_Pragma" {
+            return Some((end, Role::Always, Vec::new()));
+        }
         let is_macro = name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase);
         if !is_macro || end == at + 1 {
             return None;
@@ -261,7 +264,9 @@ impl<'a> Parser<'_, 'a> {
             _ if head.angles > 0 => {}
             "," if head.part == Part::Declarator => head.declare(),
             // Commas in a value may part template arguments, and so only the next `=` tells.
-            "=" if head.part == Part::Value && self.text(at - 2) == "," => head.names.push(before),
+            "=" if head.part == Part::Value && self.text(at.saturating_sub(2)) == "," => {
+                head.names.push(before)
+            }
             "=" | ":" | "->" if head.part != Part::Value => {
                 head.declare();
                 head.part = match text {

@@ -18,6 +18,7 @@ const CANN: &[&str] = &[
     "adv_api/",
     "basic_api/",
     "c_api/",
+    "impl/",
     "utils/",
     "ascendc/",
     "tiling/",

@@ -109,3 +109,23 @@ fn with_auto_sync_off_each_barrier_is_the_kernels_to_write() -> Result<()> {
     assert_eq!([run(3, false)?, run(1, true)?], [[9.0]; 2]);
     Ok(())
 }
+
+#[test]
+fn scalar_mistakes_that_would_end_the_process_are_faults() -> Result<()> {
+    let text = r#"#include "kernel_operator.h"
+        __aicore__ inline int32_t Sign(int32_t x) { if (x > 0) return 1; } // return
+        __global__ __vector__ void scalar(__gm__ int32_t* out) { *out = VALUE; } // division
+    "#;
+    let device = Device::mock()?;
+    for (value, line, report) in [
+        ("6 / *out", "division", "by zero"),
+        ("Sign(*out)", "return", "without returning"),
+    ] {
+        let source = Source::text("a.cpp", text).define("VALUE", value);
+        assert_error(
+            output::<i32>(&device, &source, "scalar", 1),
+            &[&place("a.cpp", text, line), report],
+        );
+    }
+    Ok(())
+}
