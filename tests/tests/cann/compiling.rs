@@ -206,6 +206,42 @@ fn the_errors_of_bisheng_come_back_whole() {
     on_machine(with_only_bisheng, errors_come_back_whole);
 }
 
+fn a_source_is_built_with_its_headers_and_options() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let header =
+        "template <int by> __global__ __vector__ void put(__gm__ int32_t* out) { *out = by * N; }";
+    fs::write(folder.path().join("put.h"), header).unwrap();
+    let text = "#include <put.h>\nint main() { put<1><<<1, nullptr, nullptr>>>(nullptr); }";
+    let source = Source::text("put.asc", text)
+        .include(folder.path())
+        .define("N", 7);
+    let device = Device::new(0)?;
+    let stream = device.stream()?;
+    for auto_sync in [true, false, true] {
+        let module = Module::from_source(&device, &source.clone().auto_sync(auto_sync))?;
+        // SAFETY: it writes one element.
+        let put: Kernel<(Out<i32>,)> = unsafe { module.kernel("put<6>") }?;
+        let mut out = stream.zeros(1)?;
+        launch!(put<<<1, &stream>>>(&mut out))?;
+        assert_eq!(stream.download(&out)?, [42]);
+    }
+    assert_eq!(entries().len(), 2);
+    Ok(())
+}
+
+#[test]
+fn aclrtc_builds_a_source_with_its_headers_and_options() {
+    on_machine(with_bisheng, a_source_is_built_with_its_headers_and_options);
+}
+
+#[test]
+fn bisheng_builds_a_source_with_its_headers_and_options() {
+    on_machine(
+        with_only_bisheng,
+        a_source_is_built_with_its_headers_and_options,
+    );
+}
+
 #[test]
 fn a_module_takes_bare_pointers_and_outlives_its_queued_launches() {
     const SOURCE: &str = r#"#include "kernel_operator.h"

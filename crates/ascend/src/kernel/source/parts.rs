@@ -1,6 +1,6 @@
 //! The user's files as a compiler gets them: blanked, and with each `#include` under our control.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use ascend_sys::mock::{Token, nesting};
@@ -40,6 +40,9 @@ const PREDEFINED: [&str; 7] = [
     "NDEBUG",
     "defined",
 ];
+
+/// Follows a header's name in the warning that stands for it.
+const ABSENT: &str = " was not found, and is left out";
 
 pub(super) struct Parts<'p, 'a> {
     files: &'p Files,
@@ -169,7 +172,7 @@ impl<'p, 'a> Parts<'p, 'a> {
             Some(tested) if looks_own => format!(
                 "#error \"{name} was not found, and may define {tested}, which the source tests; give its folder to Source::include\""
             ),
-            _ => format!("#warning \"{name} was not found, and is left out\""),
+            _ => format!("#warning \"{name}{ABSENT}\""),
         };
         // The mock counts the turns of loops by two macros, which only a kernel's own code should meet.
         format!(
@@ -182,6 +185,29 @@ impl<'p, 'a> Parts<'p, 'a> {
              #else\n{if_absent}\n#endif\n"
         )
     }
+}
+
+/// Puts short notes at the end in place of a log's warnings of absent headers, which would bury its errors.
+pub(super) fn gather_absent(log: &str) -> String {
+    let (mut rest, mut absent) = (Vec::<&str>::new(), BTreeSet::new());
+    let mut lines = log.lines().peekable();
+    while let Some(line) = lines.next() {
+        let Some((start, _)) = line.split_once(ABSENT) else {
+            rest.push(line);
+            continue;
+        };
+        absent.extend(start.rsplit('"').next());
+        // The way to it comes before it, and its own line after it.
+        while rest
+            .pop_if(|line| {
+                line.starts_with("In file included") || line.trim_start().starts_with("from ")
+            })
+            .is_some()
+        {}
+        while lines.next_if(|line| line.starts_with(' ')).is_some() {}
+    }
+    let notes = absent.iter().map(|name| format!("\nnote: {name}{ABSENT}"));
+    rest.join("\n") + &String::from_iter(notes)
 }
 
 /// The tokens of each `<<<...>>>`. A class or a macro may hold a launch beside what a kernel needs.

@@ -10,7 +10,7 @@ use super::Source;
 use super::files::Files;
 use super::items::Role;
 use super::macros::Macros;
-use super::parts::Parts;
+use super::parts::{self, Parts};
 use super::reach::Reach;
 use super::signature::{self, Form};
 use crate::kernel::compile::Job;
@@ -143,6 +143,7 @@ impl Unit {
         if let Some(mismatch) = signature::mismatch(&log, &self.forms, names) {
             return mismatch;
         }
+        let log = parts::gather_absent(&log);
         let is_missed = |name: &&String| {
             let mut lines = log
                 .lines()

@@ -101,7 +101,7 @@ fn a_file_that_cannot_be_used_is_named() -> Result<()> {
     fs::remove_file(root.path().join("common/base.h")).unwrap();
     assert_error(
         refusal(&source),
-        &["base.h was not found", "store.h:8", "BASE"],
+        &["note: base.h was not found", "store.h:8", "BASE"],
     );
     let utf16 = project(root.path(), |text| {
         text.bytes().flat_map(|byte| [byte, 0]).collect()

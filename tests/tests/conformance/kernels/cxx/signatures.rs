@@ -3,6 +3,7 @@
 use ascend::Result;
 use ascend::kernel::{ByValue, In, InOut, Out, Signature, Source};
 use ascend::prelude::*;
+use ascend::raw::Loan;
 use ascend_tests::{assert_error, device};
 
 use super::{build, kernel, place};
@@ -114,5 +115,29 @@ fn a_kernel_is_held_to_its_real_buffers_and_not_to_the_lengths_that_it_declares(
         stream.synchronize(),
         &[&line, "writes `to`, which is declared as `In`"],
     );
+    Ok(())
+}
+
+#[test]
+fn an_address_from_a_table_reaches_a_buffer_that_is_no_argument() -> Result<()> {
+    let text = r#"__global__ __vector__ void follow(__gm__ uint64_t* table, __gm__ float* out) {
+        AscendC::GlobalTensor<float> other;
+        other.SetGlobalBuffer((__gm__ float*)table[0] + 1);
+        *out = other.GetValue(1);
+    }"#;
+    let device = Device::mock()?;
+    // SAFETY: the buffer in the table outlives the launch, and nothing writes it meanwhile.
+    let follow: Kernel<(In<u64>, Out<f32>)> = unsafe { kernel(&device, "a.cpp", text, "follow") };
+    let stream = device.stream()?;
+    let (other, mut out, mut address) = (stream.upload(&[1.0_f32, 2.0, 3.0])?, stream.zeros(1)?, 0);
+    // SAFETY: no work is queued.
+    unsafe {
+        stream.lend("address", [Loan::read(&other)], |_, _, [start]| {
+            address = start.expose_provenance() as u64;
+            0
+        })
+    }?;
+    launch!(follow<<<1, &stream>>>(&stream.upload(&[address])?, &mut out))?;
+    assert_eq!(stream.download(&out)?, [3.0]);
     Ok(())
 }
