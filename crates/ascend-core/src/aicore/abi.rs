@@ -3,6 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
+use super::pipe::Room;
 use super::{Atomic, Bursts, Checked, Core, CoreType, Event, Issue, Memory, Padding, Reach, Unit};
 use super::{Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd};
 use crate::DType;
@@ -150,6 +151,10 @@ pub enum Usage {
     Flushed,
     /// Nothing in the launch writes it, so its reads cannot race.
     ReadOnly,
+    /// Its scalar accesses go round the cache, so cores may signal to each other with them.
+    Uncached,
+    /// It only gets stores of zeros, which other cores may make too.
+    Zeroed,
 }
 
 /// A tensor in global memory.
@@ -171,7 +176,7 @@ macro_rules! table {
     ($($(#[$doc:meta])* fn $name:ident($($arg:ident: $ty:ty),*) = |$core:ident, $site:pat_param| $body:expr;)*) => {
         /// The operations of a core. Each gives `false` if the call broke a rule.
         ///
-        /// In a cooperative launch, `turns`, `signal` and the calls that wait may run other cores on
+        /// In a cooperative launch, `turns`, `signal`, an uncached read and the calls that wait may run other cores on
         /// the same thread. Their caller must put back what it keeps in thread-locals.
         ///
         /// # Safety
@@ -199,7 +204,27 @@ macro_rules! table {
 table! {
     /// Gives a queue `buffers` buffers of `bytes` each, and an id. `nd2nz` is its `TQueConfig`'s.
     fn init_queue(position: Position, nd2nz: bool, depth: u32, buffers: u64, bytes: u64, queue: &mut u32) =
-        |core, _| core.pipe.init_queue(&mut core.memory, position, nd2nz, depth, buffers, bytes).map(|id| *queue = id);
+        |core, _| core.pipe.init_queue(&mut core.memory, position, nd2nz, depth, buffers, Room::Next(bytes)).map(|id| *queue = id);
+    /// The same, with the buffers from `first` on.
+    fn place_queue(position: Position, depth: u32, buffers: u64, first: Local, queue: &mut u32) =
+        |core, _| core.pipe.init_queue(&mut core.memory, position, false, depth, buffers, Room::At(first)).map(|id| *queue = id);
+    /// Gives a tensor at an offset into a memory, or at a pointer into the unified buffer.
+    fn place(memory: Memory, address: u64, bytes: u64, tensor: &mut Local) =
+        |core, _| core.memory.place(memory, address, bytes).map(|local| *tensor = local);
+    /// Gives the part of a memory that no buffer has, and does not reserve it.
+    fn rest(memory: Memory, tensor: &mut Local) = |core, _| { *tensor = core.pipe.rest(core.chip, memory); Ok(()) };
+    /// Lets buffers take the reserved end of a memory.
+    fn unreserve(memory: Memory) = |core, _| { core.pipe.unreserve(memory); Ok(()) };
+    /// Waits for the last uses of a queue's buffers, and ends it.
+    fn retire(queue: u32) = |core, _| core.pipe.retire(&mut core.memory, queue);
+    /// Ends all queues, and takes back all buffers.
+    fn reset_pipe() = |core, _| core.pipe.reset(&mut core.memory);
+    /// Gives the address of the unified buffer, which is good until the block ends.
+    fn window(start: &mut u64) = |core, _| { *start = core.memory.window(); Ok(()) };
+    /// Makes an array in the unified buffer new.
+    fn blank(array: Local) = |core, _| core.memory.blank(array);
+    /// Counts what has since been written to it through a pointer as written.
+    fn notice(array: Local) = |core, _| core.memory.notice(array);
     /// Reserves one buffer that has no queue.
     fn init_buffer(memory: Memory, bytes: u64, tensor: &mut Local) =
         |core, site| core.pipe.init_buffer(core.chip, site, memory, bytes).map(|local| *tensor = local);
@@ -274,6 +299,12 @@ table! {
         |core, _| core.memory.write(dtype, dst, index, value);
     /// Runs a vector instruction.
     fn vector(issue: &mut Issue<'_>) = |core, _| core.memory.order.require(Unit::Vector).and_then(|()| core.vector(issue));
+    /// Transposes a matrix in the unified buffer.
+    fn transpose(dtype: DType, dst: Local, src: Local, rows: u64, cols: u64) =
+        |core, _| core.memory.order.require(Unit::Vector).and_then(|()| core.memory.transpose(dtype, [dst, src], [rows, cols]));
+    /// Transposes 16 data blocks into 16 others.
+    fn transpose_blocks(dtype: DType, dsts: &[Local; 16], srcs: &[Local; 16], to_high: bool, from_high: bool) =
+        |core, _| core.memory.order.require(Unit::Vector).and_then(|()| core.memory.transpose_blocks(dtype, [dsts, srcs], [to_high, from_high]));
     /// Copies rows in as fractals.
     fn nd_to_nz(dtype: DType, dst: Local, src: &Global, copy: &NdToNz) =
         // SAFETY: the table's contract.

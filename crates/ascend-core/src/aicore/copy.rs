@@ -354,8 +354,13 @@ impl Core {
             .atomic
             .map(|mode| atomic::check(mode, dtype, dst))
             .transpose()?;
+        let plain = if dst.usage == Usage::Zeroed {
+            Use::Zero
+        } else {
+            Use::Write
+        };
         self.declare_copy(
-            (Unit::Mte3, op.map_or(Use::Write, Use::Atomic)),
+            (Unit::Mte3, op.map_or(plain, Use::Atomic)),
             dst,
             dtype,
             global,
@@ -411,7 +416,11 @@ impl Core {
     ) -> Checked {
         let from = self.scalar(Use::Read, dtype, src, index)?;
         // SAFETY: the element is in bounds, and none is longer than `value`.
-        unsafe { opaque::copy(value.as_mut_ptr(), from, dtype.size()) };
+        let mut read = || unsafe { opaque::copy(value.as_mut_ptr(), from, dtype.size()) };
+        if src.usage == Usage::Uncached {
+            return self.read_directly(from.addr() as u64, read);
+        }
+        read();
         Ok(())
     }
 
@@ -426,7 +435,11 @@ impl Core {
     ) -> Checked {
         let to = self.scalar(Use::Write, dtype, dst, index)?;
         // SAFETY: the element is in bounds, and none is longer than `value`.
-        unsafe { opaque::copy(to, value.as_ptr(), dtype.size()) };
+        let write = || unsafe { opaque::copy(to, value.as_ptr(), dtype.size()) };
+        match dst.usage {
+            Usage::Uncached => self.write_directly(to.addr() as u64, write),
+            _ => write(),
+        }
         Ok(())
     }
 }

@@ -26,6 +26,8 @@ pub(super) struct Load {
 #[derive(Default)]
 pub(super) struct Deferred {
     loads: Vec<Load>,
+    /// Whether the block has a pointer into the buffer, so that no load may wait.
+    has_ended: bool,
     pub(super) streaming: Streaming,
 }
 
@@ -33,7 +35,7 @@ impl Deferred {
     /// Whether a load of this many bytes may wait.
     #[inline]
     pub(super) fn takes(&self, bytes: usize) -> bool {
-        bytes >= SHORTEST && self.loads.len() < MOST
+        bytes >= SHORTEST && self.loads.len() < MOST && !self.has_ended
     }
 
     /// # Safety
@@ -75,6 +77,16 @@ impl Deferred {
         }
     }
 
+    /// Makes all copies, and takes no more in this block.
+    ///
+    /// # Safety
+    /// As for [`Self::settle`].
+    pub(super) unsafe fn end(&mut self, buffer: *mut u8) {
+        self.has_ended = true;
+        // SAFETY: the caller's promise.
+        unsafe { self.settle(buffer, 0..usize::MAX) }
+    }
+
     /// # Safety
     /// As for [`Self::settle`].
     #[inline(never)]
@@ -93,5 +105,6 @@ impl Deferred {
     #[inline]
     pub(super) fn clear(&mut self) {
         self.loads.clear();
+        self.has_ended = false;
     }
 }

@@ -8,7 +8,7 @@ use super::footprint::Footprint;
 use super::memories::CubeMemories;
 pub(super) use super::operand::Operand;
 use super::order::Order;
-use super::{Checked, Event, Local, Memory, Site, Unit};
+use super::{Checked, DATA_BLOCK, Event, Local, Memory, Site, Unit};
 use crate::{Chip, DType};
 
 /// The host's vector loads are fastest from whole cache lines.
@@ -86,7 +86,8 @@ impl UnifiedBuffer {
     pub(super) fn new(chip: &'static Chip, checked: bool) -> Self {
         let mut memory = Self {
             chip,
-            bytes: Aligned::new(chip.usable_ub),
+            // The last data block stands for the register of comparisons.
+            bytes: Aligned::new(Memory::Ub.built(chip) + DATA_BLOCK),
             cube: CubeMemories::default(),
             site: Site::UNKNOWN,
             steps: 0,
@@ -163,6 +164,10 @@ impl UnifiedBuffer {
         let start = tensor.offset as usize;
         let found = self.deferred.find(start..start + footprint.len as usize);
         Ok(found.unwrap_or_else(|| self.settled(tensor)))
+    }
+
+    pub(super) fn start(&mut self) -> *mut u8 {
+        self.bytes.start()
     }
 
     /// The address of a tensor that lies in the buffer, with all that was loaded into it.
@@ -402,8 +407,14 @@ impl UnifiedBuffer {
     pub(super) fn renew(&mut self, tensor: Local) {
         if self.checked {
             self.unwritten.forget(tensor.range(), None);
-            self.freed.retain(|(bytes, _)| *bytes != tensor.range());
+            self.reclaim(tensor);
         }
+    }
+
+    /// Allows the use of a buffer that was released.
+    #[inline]
+    pub(super) fn reclaim(&mut self, tensor: Local) {
+        self.freed.retain(|(bytes, _)| *bytes != tensor.range());
     }
 
     /// Makes each use of a tensor a fault, until it is renewed.

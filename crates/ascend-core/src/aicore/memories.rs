@@ -8,6 +8,7 @@ use super::check::{Log, Stamp};
 use super::footprint::Footprint;
 use super::local::{Aligned, Operand, UnifiedBuffer};
 use super::order::UNITS;
+use super::vector::A2;
 use super::{Access, Checked, Event, Local, Unit};
 use crate::Chip;
 use crate::simd::fractal::Room;
@@ -62,6 +63,16 @@ impl Memory {
             Self::L0A | Self::L0B => chip.l0,
             Self::L0C => chip.l0c,
             Self::BiasTable => chip.bias_table,
+        }
+    }
+
+    /// Its bytes with the reserved end, which a kernel in C++ can reach by address.
+    #[inline]
+    pub(super) fn built(self, chip: &Chip) -> usize {
+        match self {
+            Self::Ub if chip.arch == A2 => 192 << 10,
+            Self::L1 => chip.l1.next_multiple_of(1 << 10),
+            _ => self.size(chip),
         }
     }
 
@@ -122,7 +133,7 @@ impl CubeMemories {
         self.is_used = true;
         self.banks[memory as usize].get_or_insert_with(|| {
             Box::new(Bank {
-                bytes: Aligned::new(memory.size(chip)),
+                bytes: Aligned::new(memory.built(chip)),
                 reads: Default::default(),
                 writes: Default::default(),
             })
@@ -157,7 +168,7 @@ impl UnifiedBuffer {
         let (memory, end) = (tensor.memory(), operand.holds(footprint)?);
         let (start, size) = (
             (tensor.offset - memory.base()) as usize,
-            memory.size(self.chip),
+            memory.built(self.chip),
         );
         self.order
             .require(if unit == Unit::Mte2 { Unit::Mte1 } else { unit })?;

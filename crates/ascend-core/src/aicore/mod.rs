@@ -20,6 +20,7 @@ mod opaque;
 mod operand;
 mod order;
 mod pipe;
+mod raw;
 mod settings;
 mod team;
 mod vector;

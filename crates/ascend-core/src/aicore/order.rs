@@ -155,6 +155,17 @@ impl Order {
     #[inline(always)]
     pub(super) fn open(&mut self, core: CoreType) {
         self.units = self.units_by_core[core as usize];
+        self.keep_for_pipe();
+    }
+
+    /// Gives back all ids that the kernel has reserved.
+    pub(super) fn release_all(&mut self) {
+        self.reserved = [0; _];
+        self.keep_for_pipe();
+    }
+
+    #[inline(always)]
+    fn keep_for_pipe(&mut self) {
         if !self.has(Unit::Vector) {
             let (from, to) = (Unit::Cube, Unit::Mte1);
             self.reserved[Event { from, to }.index()] = KEPT_BY_PIPE;

@@ -18,14 +18,20 @@ pub enum Use {
     Line,
     Read,
     Write,
+    /// Writes zeros.
+    Zero,
+    /// Writes one element round the scalar unit's cache.
+    Signal,
     Atomic(Atomic),
 }
 
 impl Use {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 8] = [
         Self::Line,
         Self::Read,
         Self::Write,
+        Self::Zero,
+        Self::Signal,
         Self::Atomic(Atomic::Add),
         Self::Atomic(Atomic::Max),
         Self::Atomic(Atomic::Min),
@@ -35,6 +41,7 @@ impl Use {
     pub(super) fn conflicts_with(self, other: Self) -> bool {
         match (self, other) {
             (Self::Read, Self::Read | Self::Line) | (Self::Line, Self::Read) => false,
+            (Self::Zero, Self::Zero) | (Self::Signal, Self::Signal) => false,
             (Self::Atomic(one), Self::Atomic(other)) => one != other,
             _ => true,
         }
@@ -43,7 +50,7 @@ impl Use {
     pub(super) fn verb(self) -> &'static str {
         match self {
             Self::Read => "reads",
-            Self::Line | Self::Write => "writes",
+            Self::Line | Self::Write | Self::Zero | Self::Signal => "writes",
             Self::Atomic(Atomic::Add) => "adds atomically to",
             Self::Atomic(Atomic::Max) => "takes an atomic maximum into",
             Self::Atomic(Atomic::Min) => "takes an atomic minimum into",

@@ -59,8 +59,8 @@ impl Traffic {
         }
         let log = match kind {
             Use::Read => &mut self.loads,
-            Use::Write => &mut self.stores[writer],
-            _ => &mut self.atomics[writer],
+            Use::Atomic(_) => &mut self.atomics[writer],
+            _ => &mut self.stores[writer],
         };
         let stamp = Stamp {
             time: order.tick(),
@@ -131,6 +131,12 @@ impl Traffic {
             time: order.tick(),
             site,
         };
+        if tensor.usage == Usage::Uncached {
+            if kind == Use::Write {
+                self.record(stamp, (Unit::Scalar, Use::Signal), tensor, dtype, element);
+            }
+            return self.cache.copy(site, element, kind == Use::Write);
+        }
         if kind == Use::Write {
             let line = Footprint::bytes(LINE).at(bytes.start / LINE * LINE);
             if let Some((event, store)) =

@@ -1,5 +1,6 @@
 //! Cooperative launches: cores that are all running at once, and wait for each other.
 
+mod direct;
 mod flags;
 mod roster;
 mod schedule;
@@ -60,6 +61,8 @@ pub(super) struct Member {
     yielder: *const Yielder<(), ()>,
     /// Its steps when it last gave way.
     gave_way: u64,
+    /// Its uncached reads since it last let others run.
+    reads: u32,
 }
 
 impl Member {

@@ -13,7 +13,7 @@ use super::super::check::Witness;
 use super::super::{Checked, Core, Settings, opaque};
 use super::Member;
 use super::roster::Roster;
-use super::state::{Failure, Team};
+use super::state::{Failure, Status, Team};
 use crate::sync::lock;
 use crate::{Chip, pool};
 
@@ -65,7 +65,8 @@ impl Launch<'_> {
         let mut state = team.lock();
         loop {
             let has_blocks = state.taken < roster.blocks;
-            if let Some(at) = own.iter().position(|row| team.can_run(&state, row.0)) {
+            let goes_on = |row: &(usize, Fiber)| team.can_run(&state, row.0) && !state.spins(row.0);
+            if let Some(at) = own.iter().position(goes_on) {
                 drop(state);
                 if let CoroutineResult::Return(core) = own[at].1.resume(()) {
                     keep(Idle(core, own.remove(at).1.into_stack()));
@@ -84,6 +85,15 @@ impl Launch<'_> {
                 state = team.lock();
             } else if own.is_empty() {
                 return;
+            } else if !has_blocks && own.iter().any(|row| state.spins(row.0)) {
+                if state.has_work() {
+                    state = team.idle(state, true);
+                }
+                for &(core, _) in &own {
+                    if state.spins(core) {
+                        state.cores[core] = Status::Ready;
+                    }
+                }
             } else {
                 // Past its share, it gives the other threads a moment to come for theirs.
                 let taken = state.taken;
@@ -107,6 +117,7 @@ impl Launch<'_> {
                     number,
                     yielder,
                     gave_way: 0,
+                    reads: 0,
                 });
                 fault = (self.body)(&mut core, number);
                 (core.member, core.traffic.witness) = (None, None);

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::super::Site;
-use super::super::check::Shadow;
+use super::super::check::{Clock, Shadow};
 use super::flags::Flags;
 use super::roster::Roster;
 use crate::sync::{lock, nap, spin_until};
@@ -15,6 +15,8 @@ use crate::sync::{lock, nap, spin_until};
 pub enum Status {
     /// It runs, or has yet to start.
     Ready,
+    /// It reads global memory over and over, and runs again when its thread has nothing better.
+    Spinning,
     Waiting {
         id: u32,
         site: Site,
@@ -48,10 +50,25 @@ pub struct Team {
 pub struct State {
     pub flags: Flags,
     pub cores: Vec<Status>,
+    /// By address, what the last core to write it round its cache knew.
+    pub written: BTreeMap<u64, Clock>,
     /// The blocks that some thread has taken.
     pub taken: usize,
     failure: Option<Failure>,
     sleepers: usize,
+}
+
+impl State {
+    /// Whether any core runs, or has yet to start.
+    pub fn has_work(&self) -> bool {
+        self.cores
+            .iter()
+            .any(|status| matches!(status, Status::Ready))
+    }
+
+    pub fn spins(&self, core: usize) -> bool {
+        matches!(self.cores[core], Status::Spinning)
+    }
 }
 
 impl Team {
@@ -62,6 +79,7 @@ impl Team {
             state: Mutex::new(State {
                 flags: Flags::new(roster),
                 cores: vec![Status::Ready; roster.len()],
+                written: BTreeMap::new(),
                 taken: 0,
                 failure: None,
                 sleepers: 0,
@@ -82,7 +100,7 @@ impl Team {
 
     pub fn can_run(&self, state: &State, core: usize) -> bool {
         match state.cores[core] {
-            Status::Ready => true,
+            Status::Ready | Status::Spinning => true,
             Status::Waiting { id, .. } => {
                 state.flags.has_arrived(core, id) || self.is_cancelled(core)
             }

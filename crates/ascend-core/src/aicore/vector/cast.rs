@@ -90,8 +90,33 @@ impl Step<'_> {
         if packed {
             return self.cast_nibbles(routine);
         }
+        let [dst, src] = [(0, to), (1, from)].map(|(place, dtype)| {
+            overlap::first(self.issue.tensors[place], self.count() * dtype.size())
+        });
+        if self.issue.repeats.is_none() && overlap::catches_up(&dst, &src) {
+            return self.widen_in_place(routine);
+        }
         // SAFETY: as `each` promises.
         self.each::<1>(|run| unsafe { routine.run(run.dst, run.src[0], run.count) })
+    }
+
+    /// The routine's order is its own, so it gets a copy of the source.
+    fn widen_in_place(&mut self, routine: simd::Cast) -> Checked {
+        let &Issue {
+            dtype,
+            source,
+            tensors: [dst, src, ..],
+            ..
+        } = self.issue;
+        let count = self.count();
+        let from = self.dense(Access::Lanes, "source", source, src, count)?;
+        let to = self.dense(Access::Write, ROLES[0], dtype, dst, count)?;
+        // SAFETY: both were checked to hold `count` elements.
+        unsafe {
+            let narrow = std::slice::from_raw_parts(from, count * source.size()).to_vec();
+            routine.run(to, narrow.as_ptr(), count);
+        }
+        Ok(())
     }
 
     /// Between `f16` and signed integers of 4 bits, two to a byte with the first in the low bits.

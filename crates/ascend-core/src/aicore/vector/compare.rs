@@ -4,6 +4,7 @@ use super::instruction::{A2, A310P, A910};
 use super::operand::ROLES;
 use super::{Access, Checked, Instruction, Issue, Local, Packed, Step, mode, overlap};
 use crate::DType;
+use crate::aicore::Memory;
 use crate::simd::{self, Comparison};
 
 /// Ascend C's `SELMODE`.
@@ -91,6 +92,18 @@ impl Step<'_> {
         Ok(())
     }
 
+    /// Spoils what a kernel in C++ keeps in the reserved end of the unified buffer.
+    fn use_reserved_end(&mut self) -> Checked {
+        let [start, end] = [Memory::size, Memory::built].map(|size| size(Memory::Ub, self.chip));
+        let (offset, bytes) = (start as u32, (end - start) as u32);
+        let tensor = Local { offset, bytes };
+        if self.memory.checked && !self.memory.is_blank(tensor) {
+            let role = "scratch at the end of the unified buffer";
+            self.dense(Access::Scratch, role, DType::U8, tensor, end - start)?;
+        }
+        Ok(())
+    }
+
     pub(super) fn select(&mut self) -> Checked {
         self.has_one_type()?;
         let &Issue {
@@ -108,6 +121,9 @@ impl Step<'_> {
                 "the {} selects only with the same bits in each repeat; use `select_repeating`",
                 self.chip.model()
             ));
+        }
+        if self.chip.arch == A2 && choice != Choice::SameBits {
+            self.use_reserved_end()?;
         }
         let (lanes, size) = (self.lanes(), dtype.size());
         let walk = self.walk(lanes)?;

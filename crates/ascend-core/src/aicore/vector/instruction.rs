@@ -5,7 +5,7 @@ use crate::{Chip, DType};
 
 /// Calls the macro `$then` with every vector instruction, by [`Form`].
 ///
-/// A row has the name in Ascend C, the Rust methods, the [`ElementSet`], the CPU routine, what the
+/// A row has the name in Ascend C, the Rust methods if any, the [`ElementSet`], the CPU routine, what the
 /// instruction computes, and the older chips that lack it: altogether, or for some elements. The mock,
 /// the kernel language and `kernel_operator.h` are made from it.
 #[macro_export]
@@ -82,6 +82,8 @@ macro_rules! instructions {
                 CreateVecIndex: indices, VectorNumber, (), "first + i", [A910];
                 Gather: gather, VectorElement, (), "the element of a at a byte offset", [A910, A310P Bf16, A310B Bf16];
                 GatherMask: compress, VectorElement, (), "the elements of a whose bit is set", [A910, A310P Bf16, A310B Bf16];
+                Gatherb: , VectorElement, (), "the data block of a at a byte offset", [A910, A310P];
+                Copy: , VectorElement, (), "a[i]", [];
                 Brcb: broadcast, VectorElement, (), "a data block full of each element of a", [A910, A310P Bf16, A310B];
                 Transpose: transpose, VectorShort, (), "16 rows of 16, as columns", [];
                 Sort32: sort32, VectorFloat, (), "groups of 32 scores with their indices, greatest first", [A910, A310P];
@@ -119,7 +121,7 @@ pub const A310P: u32 = 2002;
 /// The architecture of the Ascend 310B.
 pub const A310B: u32 = 3002;
 /// The Atlas A2 and A3.
-pub(super) const A2: u32 = 2201;
+pub(in crate::aicore) const A2: u32 = 2201;
 
 macro_rules! declare_sets {
     ($($set:ident, $members:literal: $($dtype:ident $_ty:ty),*;)*) => {
@@ -172,7 +174,7 @@ pub enum Form {
 
 macro_rules! declare {
     ($($form:ident {
-        $($name:ident: $($method:ident)+, $set:ident, $routine:expr, $what:literal, [$($arch:ident $($dtype:ident)*),*];)*
+        $($name:ident: $($method:ident)*, $set:ident, $routine:expr, $what:literal, [$($arch:ident $($dtype:ident)*),*];)*
     })*) => {
         /// A vector instruction, by its name in Ascend C.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,14 +3,17 @@
 mod cast;
 mod compare;
 mod elementwise;
+mod gather;
 mod instruction;
 mod operand;
 mod overlap;
 mod rearrange;
 mod reduce;
 mod sort;
+mod transpose;
 
 pub use cast::can_cast;
+pub(super) use instruction::A2;
 pub use instruction::{A310B, A310P, A910, ElementSet, Form, Instruction};
 
 use super::local::UnifiedBuffer;
@@ -38,9 +41,10 @@ pub struct Issue<'a> {
     pub tensors: [Local; 5],
     /// The scalar, in the first bytes.
     pub scalar: [u8; 8],
-    /// The number of elements. `GatherMask` replaces it with the number that it kept.
+    /// The number of elements. `GatherMask` replaces it with the number that it kept, `MrgSort` with
+    /// the four numbers that it took, and the reduction of a whole tensor with its result's bits.
     pub count: u64,
-    /// If given, this takes the place of `count`.
+    /// If given, this takes the place of `count`. `GatherMask` takes both, for `count` in each repeat.
     pub repeats: Option<&'a Repeats>,
 }
 
@@ -118,7 +122,7 @@ impl Core {
             issue,
         };
         match (instruction.row().0, instruction) {
-            (Form::Whole(op), _) => step.reduce_whole(op),
+            (Form::Whole(op), _) => step.reduce_whole(op).map(|bits| issue.count = bits),
             (form @ (Form::Repeat(op) | Form::Block(op) | Form::Pair(op)), _) => {
                 step.reduce_parts(form, op)
             }
@@ -128,10 +132,12 @@ impl Core {
             (_, Instruction::CreateVecIndex) => step.indices(),
             (_, Instruction::Gather) => step.gather(),
             (_, Instruction::GatherMask) => step.gather_mask().map(|kept| issue.count = kept),
+            (_, Instruction::Gatherb) => step.gather_blocks(),
+            (_, Instruction::Copy) => step.copy(),
             (_, Instruction::Brcb) => step.broadcast(),
             (_, Instruction::Transpose) => step.transpose(),
             (_, Instruction::Sort32) => step.sort(),
-            (_, Instruction::MrgSort) => step.merge(),
+            (_, Instruction::MrgSort) => step.merge().map(|taken| issue.count = taken),
             (form, _) => step.elementwise(form),
         }
     }

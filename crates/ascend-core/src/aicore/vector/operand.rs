@@ -310,9 +310,9 @@ impl Instruction {
         const SHORT: u64 = u16::MAX as u64;
         match (self.row().0, self) {
             (Form::Whole(_), _) => (SHORT, [1, SHORT]),
-            (Form::Repeat(_) | Form::Block(_) | Form::Pair(_), _) | (_, Self::Brcb) => {
-                (BYTE, [SHORT; 2])
-            }
+            (Form::Repeat(_) | Form::Block(_) | Form::Pair(_), _)
+            | (_, Self::Brcb | Self::Gatherb) => (BYTE, [SHORT; 2]),
+            (_, Self::Copy) => (BYTE, [SHORT, 4095]),
             (_, Self::Gather) => (BYTE, [1, SHORT]),
             (Form::Binary(_) | Form::Scale(_) | Form::AddProduct(()), _)
             | (_, Self::Compare | Self::Select) => (BYTE, [BYTE; 2]),

@@ -38,6 +38,13 @@ pub(super) fn in_step(dst: Range<usize>, role: &str, src: Range<usize>) -> Check
     }
 }
 
+/// Whether a wider destination starts before its source, and reaches it but never passes it. Each
+/// repeat then writes only what has been read.
+#[inline]
+pub(super) fn catches_up(dst: &Range<usize>, src: &Range<usize>) -> bool {
+    dst.len() > src.len() && dst.end <= src.end && meet(dst, src)
+}
+
 #[cold]
 fn partly(dst: &Range<usize>, role: &str, src: &Range<usize>) -> String {
     format!(

@@ -1,26 +1,10 @@
 //! Instructions that move elements about, or make them from their index.
 
-use super::instruction::A310P;
 use super::operand::ROLES;
 use super::{Access, Checked, Issue, LISTED, Packed, REPEAT, Step, overlap};
 use crate::DType;
 use crate::aicore::DATA_BLOCK;
 use crate::simd::{self, BinaryOp, Rounding};
-
-/// Copies an element of 2 or 4 bytes.
-///
-/// # Safety
-/// Both must be valid for it.
-#[inline]
-unsafe fn copy_element(dst: *mut u8, src: *const u8, size: usize) {
-    // SAFETY: the caller's promise. A length that is known saves a call.
-    unsafe {
-        match size {
-            2 => dst.copy_from(src, 2),
-            _ => dst.copy_from(src, 4),
-        }
-    }
-}
 
 impl Step<'_> {
     /// As on a card, each block and then each repeat is the one before plus a step. That shows once a
@@ -61,142 +45,11 @@ impl Step<'_> {
         }
     }
 
-    /// The scalar is a byte offset that is added to all the others.
-    pub(super) fn gather(&mut self) -> Checked {
+    pub(super) fn copy(&mut self) -> Checked {
         self.has_one_type()?;
-        let &Issue {
-            dtype,
-            tensors: [dst, src, offsets, ..],
-            scalar,
-            ..
-        } = self.issue;
-        let (walk, size) = (self.walk(self.lanes())?, dtype.size());
-        let base = u32::from_ne_bytes([scalar[0], scalar[1], scalar[2], scalar[3]]) as usize;
-        let (runs, extent) = match walk {
-            None => (
-                Vec::from_iter(std::iter::once(0..self.count())),
-                self.count() * size,
-            ),
-            Some(walk) => (
-                walk.all_runs().collect(),
-                self.operand(&walk, 0, dtype)?.extent,
-            ),
-        };
-        let count = runs.last().map_or(0, |run| run.end);
-        let table = self.dense(Access::Peek, "offsets", DType::U32, offsets, count)?;
-        let mut picked = Vec::with_capacity(count);
-        for run in &runs {
-            self.claim(
-                Access::Read,
-                "offsets",
-                DType::U32,
-                offsets,
-                run.start * 4..run.end * 4,
-            )?;
-            // SAFETY: the offsets were checked to have `count` elements.
-            let read = |at| unsafe { table.cast::<u32>().add(at).read_unaligned() };
-            picked.extend(run.clone().map(|at| base + read(at) as usize));
-        }
-        let moves = || runs.iter().cloned().flatten().zip(picked.iter().copied());
-        let is_stray =
-            |offset: usize| (offset & (size - 1) != 0) | (offset + size > src.bytes as usize);
-        if let Some((index, offset)) = moves().find(|&(_, offset)| is_stray(offset)) {
-            return Err(format!(
-                "offset {index} is {offset}, which is not an element of the source, a local tensor of \
-                 {} {dtype}; offsets count bytes, so multiply an index by {size}",
-                src.bytes as usize / size
-            ));
-        }
-        let ends = picked.iter().min().zip(picked.iter().max());
-        let span = ends.map_or(0..0, |(&lowest, highest)| lowest..highest + size);
-        let from = self.dense(Access::Peek, "source", dtype, src, 0)?;
-        self.claim(Access::Peek, "source", dtype, src, span.clone())?;
-        let origin = src.offset as usize;
-        overlap::apart(
-            overlap::first(dst, extent),
-            "source",
-            origin + span.start..origin + span.end,
-        )?;
-
-        let place = |index| walk.map_or(index * size, |walk| walk.offset(0, index, size));
-        let unwritten = match self.memory.lacks(src, span) {
-            true => self.unwritten(moves().map(|(index, at)| (src, at, place(index)))),
-            false => Vec::new(),
-        };
-        let mut rest = moves().peekable();
-        self.each::<0>(|run| {
-            while let Some((index, at)) = rest.next_if(|(index, _)| *index < run.first + run.count)
-            {
-                // SAFETY: the lane is one of the run's, and its offset was checked.
-                unsafe {
-                    copy_element(run.dst.add((index - run.first) * size), from.add(at), size)
-                };
-            }
-        })?;
-        self.spoil(unwritten)
-    }
-
-    /// Packs the elements whose bit is set, and gives their number. Modes 1 to 7 are fixed patterns.
-    pub(super) fn gather_mask(&mut self) -> Checked<u64> {
-        self.has_one_type()?;
-        let &Issue {
-            dtype,
-            tensors: [dst, src, mask, ..],
-            ..
-        } = self.issue;
-        let (count, size) = (self.count(), dtype.size());
-        let patterns = [0, 0x55, 0xaa, 0x11, 0x22, 0x44, 0x88, 0xff];
-        let pattern: u8 = super::mode(
-            &patterns[..8 - usize::from(self.chip.arch == A310P)],
-            self.issue,
-        )?;
-        let from = self.dense(Access::Peek, "source", dtype, src, count)?;
-        let bits = match pattern {
-            0 => {
-                // The hardware takes the bits in words as wide as an element.
-                self.dense(
-                    Access::Peek,
-                    "mask",
-                    DType::U8,
-                    mask,
-                    count.div_ceil(8).next_multiple_of(size),
-                )?;
-                self.dense(Access::Read, "mask", DType::U8, mask, count.div_ceil(8))?
-            }
-            _ => std::ptr::null_mut(),
-        };
-        let mut picked = Vec::with_capacity(count);
-        for first in (0..count).step_by(8) {
-            let mut set = match pattern {
-                // SAFETY: the mask was checked to have a bit for each element.
-                0 => unsafe { *bits.add(first / 8) },
-                fixed => fixed,
-            };
-            set &= u8::MAX >> (first + 8).saturating_sub(count);
-            while set != 0 {
-                picked.push((first + set.trailing_zeros() as usize) * size);
-                set &= set - 1;
-            }
-        }
-        let unwritten = match self.memory.lacks(src, 0..count * size) {
-            true => self.unwritten(
-                (0..)
-                    .zip(&picked)
-                    .map(|(index, &at)| (src, at, index * size)),
-            ),
-            false => Vec::new(),
-        };
-        let to = self.dense(Access::Write, ROLES[0], dtype, dst, picked.len())?;
-        overlap::in_step(
-            overlap::first(dst, picked.len() * size),
-            "source",
-            overlap::first(src, count * size),
-        )?;
-        for (index, at) in picked.iter().enumerate() {
-            // SAFETY: the source has `count` elements, and the destination those that were picked.
-            unsafe { copy_element(to.add(index * size), from.add(*at), size) };
-        }
-        self.spoil(unwritten).map(|()| picked.len() as u64)
+        let size = self.issue.dtype.size();
+        // SAFETY: as `each` promises.
+        self.each::<1>(|run| unsafe { run.dst.copy_from(run.src[0], run.count * size) })
     }
 
     /// Each repeat spreads 8 elements over a data block each.

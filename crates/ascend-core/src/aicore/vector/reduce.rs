@@ -188,8 +188,8 @@ fn index_bits(index: usize, size: usize) -> [u8; 4] {
 }
 
 impl Step<'_> {
-    /// Reduces a tensor to one element and, if the mode is 1, its index.
-    pub(super) fn reduce_whole(&mut self, op: ReduceOp) -> Checked {
+    /// Reduces a tensor to one element and, if the mode is 1, its index. Gives the element's bits.
+    pub(super) fn reduce_whole(&mut self, op: ReduceOp) -> Checked<u64> {
         self.has_one_type()?;
         let &Issue { dtype, tensors, .. } = self.issue;
         let (tree, lanes, size) = (Tree::new(op, dtype), self.lanes(), dtype.size());
@@ -197,7 +197,7 @@ impl Step<'_> {
         let walk = self.walk(lanes)?;
         let count = walk.map_or(self.count(), |walk| walk.times * lanes);
         if count == 0 {
-            return Ok(());
+            return Ok(0);
         }
         if indexed && size == 2 && count > 1 << 16 {
             return Err(format!(
@@ -256,7 +256,8 @@ impl Step<'_> {
         let parts = [tree.encode(value), index_bits(index, size)];
         let parts = &parts[..1 + usize::from(indexed)];
         self.aligned(parts.len() * size)?;
-        self.put(0, parts.iter().map(|part| &part[..size]))
+        self.put(0, parts.iter().map(|part| &part[..size]))?;
+        Ok(u32::from_ne_bytes(parts[0]).into())
     }
 
     fn aligned(&self, bytes: usize) -> Checked {

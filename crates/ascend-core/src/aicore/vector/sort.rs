@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use half::f16;
 
 use super::operand::ROLES;
-use super::{Access, Checked, Issue, Step, overlap};
+use super::{Access, Checked, Issue, Step, mode, overlap};
 use crate::DType;
 
 type Record = [u8; 8];
@@ -82,7 +82,8 @@ impl Step<'_> {
     }
 
     /// The scalar is the four lists' lengths, 16 bits each. Of equal scores, the earlier list's is first.
-    pub(super) fn merge(&mut self) -> Checked {
+    /// In mode 1 it stops at the end of any list. Gives the numbers that it took, packed as the lengths.
+    pub(super) fn merge(&mut self) -> Checked<u64> {
         self.has_one_type()?;
         let &Issue {
             dtype,
@@ -91,19 +92,9 @@ impl Step<'_> {
             ..
         } = self.issue;
         let lens = bytemuck::cast::<_, [u16; 4]>(scalar).map(usize::from);
-        let total: usize = lens.iter().sum();
-        let (written, mut records) = (
-            overlap::first(dst, total * size_of::<Record>()),
-            Vec::with_capacity(total),
-        );
-        let to = self.dense(
-            Access::Write,
-            ROLES[0],
-            dtype,
-            dst,
-            written.len() / dtype.size(),
-        )?;
-        for (number, (list, len)) in (1..)
+        let stops = mode(&[false, true], self.issue)?;
+        let mut records = Vec::with_capacity(lens.iter().sum());
+        for (number, (list, len)) in (1u8..)
             .zip(lists.into_iter().zip(lens))
             .filter(|row| row.1.1 > 0)
         {
@@ -124,11 +115,6 @@ impl Step<'_> {
                 list,
                 0..len * size_of::<Record>(),
             )?;
-            overlap::apart(
-                written.clone(),
-                "list",
-                overlap::first(list, len * size_of::<Record>()),
-            )?;
             // SAFETY: the list was just claimed, and is copied before anything is written.
             let list = unsafe { std::slice::from_raw_parts(from.cast::<Record>(), len) };
             if let Some(at) = list
@@ -141,12 +127,35 @@ impl Step<'_> {
                     at + 1
                 ));
             }
-            records.extend_from_slice(list);
+            records.extend(list.iter().map(|&record| (record, number - 1)));
         }
         // A stable sort finds the runs, and merges them.
-        records.sort_by_key(|&record| Reverse(rank(dtype, record)));
-        // SAFETY: the destination was checked to hold them all.
-        unsafe { to.cast::<Record>().copy_from(records.as_ptr(), total) };
-        Ok(())
+        records.sort_by_key(|&(record, _)| Reverse(rank(dtype, record)));
+        let mut taken = [0u16; 4];
+        let ends_a_list = |&(_, list): &(Record, u8)| {
+            taken[usize::from(list)] += 1;
+            stops && usize::from(taken[usize::from(list)]) == lens[usize::from(list)]
+        };
+        let total = (records.iter().position(ends_a_list)).map_or(records.len(), |last| last + 1);
+        let written = overlap::first(dst, total * size_of::<Record>());
+        let to = self.dense(
+            Access::Write,
+            ROLES[0],
+            dtype,
+            dst,
+            written.len() / dtype.size(),
+        )?;
+        for (list, len) in lists.into_iter().zip(lens) {
+            overlap::apart(
+                written.clone(),
+                "list",
+                overlap::first(list, len * size_of::<Record>()),
+            )?;
+        }
+        for (at, &(record, _)) in records[..total].iter().enumerate() {
+            // SAFETY: the destination was checked to hold them all.
+            unsafe { to.cast::<Record>().add(at).write(record) };
+        }
+        Ok(bytemuck::cast(taken))
     }
 }

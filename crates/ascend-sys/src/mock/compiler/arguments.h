@@ -42,6 +42,7 @@ void Enter(void (*kernel)(Parameters...), const Block* current)
         return;
     }
 #endif
+    registers = {};
     turns = 0;
     try {
 #ifdef ASCEND_MOCK_MANUAL_SYNC

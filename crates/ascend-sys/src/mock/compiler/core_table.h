@@ -55,6 +55,15 @@ struct Padding {
 
 struct Table {
     bool (*initQueue)(void*, Site, uint8_t position, bool nd2nz, uint32_t depth, uint64_t buffers, uint64_t bytes, uint32_t* queue);
+    bool (*placeQueue)(void*, Site, uint8_t position, uint32_t depth, uint64_t buffers, Local first, uint32_t* queue);
+    bool (*place)(void*, Site, uint8_t memory, uint64_t address, uint64_t bytes, Local* tensor);
+    bool (*rest)(void*, Site, uint8_t memory, Local* tensor);
+    bool (*unreserve)(void*, Site, uint8_t memory);
+    bool (*retire)(void*, Site, uint32_t queue);
+    bool (*resetPipe)(void*, Site);
+    bool (*window)(void*, Site, uint64_t* start);
+    bool (*blank)(void*, Site, Local array);
+    bool (*notice)(void*, Site, Local array);
     bool (*initBuffer)(void*, Site, uint8_t memory, uint64_t bytes, Local* tensor);
     bool (*alloc)(void*, Site, uint32_t queue, Local* tensor);
     bool (*enque)(void*, Site, uint32_t queue, Local tensor);
@@ -83,6 +92,8 @@ struct Table {
     bool (*readLocal)(void*, Site, uint8_t dtype, Local src, uint64_t index, void* value);
     bool (*writeLocal)(void*, Site, uint8_t dtype, Local dst, uint64_t index, const void* value);
     bool (*vector)(void*, Site, struct Issue* issue);
+    bool (*transpose)(void*, Site, uint8_t dtype, Local dst, Local src, uint64_t rows, uint64_t cols);
+    bool (*transposeBlocks)(void*, Site, uint8_t dtype, const Local dsts[16], const Local srcs[16], bool toHigh, bool fromHigh);
     bool (*ndToNz)(void*, Site, uint8_t dtype, Local dst, const Global* src, const struct NdToNz* copy);
     bool (*nzToNd)(void*, Site, uint8_t dtype, const Global* dst, Local src, const struct NzToNd* copy);
     bool (*loadData)(void*, Site, uint8_t dtype, Local dst, Local src, const struct FractalLoad* load);
@@ -113,17 +124,36 @@ struct Block {
     uint32_t ratio;
 };
 
+// What one call sets for later ones.
+struct Registers {
+    struct {
+        uint64_t low = ~0UL, high = ~0UL;
+        // Whether `low` counts elements.
+        bool counts = false;
+    } mask;
+    uint64_t pad = 0;
+    bool hasPad = false;
+    uint16_t deqScale = 0;
+    // What the last reduction and the last merge reported.
+    uint64_t reduced = 0, merged = 0;
+    int64_t cycle = 0;
+    void* pipe = nullptr;
+    bool hadPipe = false;
+    // The innermost `__ubuf__` array.
+    const struct Array* arrays = nullptr;
+};
+
 // Ascend C's calls name no core, so they find theirs here.
 static thread_local const Block* block;
-static thread_local void* pipe;
+static thread_local Registers registers;
 static thread_local uint8_t turns;
 
 // While a core waits, others use its thread. This keeps those three on its own stack meanwhile.
 struct Resume {
     const Block* ownBlock = block;
-    void* ownPipe = pipe;
+    Registers ownRegisters = registers;
     uint8_t ownTurns = turns;
-    ~Resume() { block = ownBlock, pipe = ownPipe, turns = ownTurns; }
+    ~Resume() { block = ownBlock, registers = ownRegisters, turns = ownTurns; }
 };
 
 // Thrown once the core has recorded a fault.

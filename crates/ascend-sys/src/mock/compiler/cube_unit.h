@@ -134,13 +134,13 @@ void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
 }
 
 template <typename T>
-void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count, ASCEND_SITE)
+void CopyInCube(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count, ASCEND_SITE)
 {
     ASCEND_CALL(loadBias, ASCEND_DTYPE(T), dst.local, ASCEND_DTYPE(T), src.local, count);
 }
 
 template <typename T, typename U>
-void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& copy, ASCEND_SITE)
+void CopyInCube(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& copy, ASCEND_SITE)
 {
     constexpr uint64_t unit = __NPU_ARCH__ == 3510 ? 32 : 64;
     const uint64_t count = copy.blockLen * unit / sizeof(U);

@@ -19,17 +19,29 @@ headers! {
     "aicpu_api.h",
     "arguments.h",
     "builtins.h",
+    "c_api.h",
+    "convert.h",
+    "copies.h",
+    "core_table.h",
+    "cross_core.h",
+    "cube_unit.h",
+    "debug.h",
     "everyday_scalars.h",
+    "flags.h",
+    "global_memory.h",
+    "helpers.h",
+    "issue.h",
+    "kernel_operator.h",
     "keywords.h",
     "last.h",
     "operator_project.h",
-    "strict_scalars.h",
-    "undefined.h",
-    "core_table.h",
-    "cube_unit.h",
-    "cross_core.h",
-    "kernel_operator.h",
+    "pipe.h",
+    "rearrange.h",
     "scalar_types.h",
+    "sorting.h",
+    "strict_scalars.h",
+    "tensors.h",
+    "undefined.h",
     "vector_unit.h",
 }
 
@@ -96,7 +108,7 @@ pub(super) fn lists() -> String {
     let elements = [
         (F16, "half"),
         (Bf16, "bfloat16_t"),
-        (F32, "float"),
+        (F32, "Float"),
         (I8, "int8_t"),
         (I16, "int16_t"),
         (I32, "int32_t"),
@@ -105,17 +117,20 @@ pub(super) fn lists() -> String {
         (U16, "uint16_t"),
         (U32, "uint32_t"),
         (U64, "uint64_t"),
+        (U8, "bool"),
+        (I8, "char"),
+        (I64, "long long"),
+        (U64, "unsigned long long"),
     ];
     for (dtype, spelling) in elements {
         let _ = writeln!(text, "ASCEND_ELEMENT({spelling}, {})", dtype as u8);
     }
-    text += "}\nnamespace AscendC {\n";
+    let (mut names, mut forms) = (String::new(), String::new());
     for &(instruction, form) in Instruction::ALL {
-        let _ = writeln!(
-            text,
-            "ASCEND_{form}({instruction:?}, {})",
-            instruction as u8
-        );
+        let _ = write!(names, " {instruction:?},");
+        let _ = write!(forms, " ASCEND_{form}({instruction:?})");
     }
-    text + "}\n"
+    format!(
+        "{text}enum class Instruction : uint8_t {{{names} }};\n}}\n#define ASCEND_INSTRUCTIONS{forms}\n"
+    )
 }

@@ -16,7 +16,7 @@ const QUALIFIERS: [(KernelType, &[&str]); 6] = [
     (MixAic12, &["__mix__", "(", "1", ",", "2"]),
 ];
 /// The calls by which cores wait for each other.
-const MEETS: &[&str] = &["SyncAll", "CrossCoreSetFlag"];
+const MEETS: &[&str] = &["SyncAll", "CrossCoreSetFlag", "ReadGmByPassDCache"];
 /// What shows that a kernel has work for a cube core.
 const CUBE: &[&str] = &["Mmad"];
 /// What shows that it has work for vector cores too.

@@ -7,8 +7,8 @@
 #include "builtins.h"
 #endif
 
-// Written from the core's lists of element types and instructions.
-#include "ascend_lists.h"
+// Written from the names that the chip lacks.
+#include "ascend_chip.h"
 
 // Every loop counts its turns.
 #define for(...) for (__VA_ARGS__) if (!ascend_mock::Turn()) {} else

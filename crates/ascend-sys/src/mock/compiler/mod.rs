@@ -1,5 +1,6 @@
 //! The run-time compiler. The mock's binaries are shared objects for the host.
 
+mod arrays;
 mod extent;
 mod host;
 mod kernels;

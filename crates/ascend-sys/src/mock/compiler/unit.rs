@@ -10,6 +10,7 @@ use ascend_core::Chip;
 use ascend_core::aicore::{CoreType, KernelType};
 use tempfile::TempDir;
 
+use super::arrays::ubuf_arrays;
 use super::host::{self, HEADERS};
 use super::{ENTRY_PREFIX, EntryPoint, TYPE_PREFIX, kernels_in, unsupported};
 
@@ -95,13 +96,14 @@ impl<'a> Build<'a> {
             {
                 return Err(format!("the header {name:?} would lie outside the program").into());
             }
-            build.write(name, &unmarked(text))?;
+            build.write(name, &ubuf_arrays(&unmarked(text)))?;
         }
         for (name, text) in HEADERS {
             build.write(&format!("mock/{name}"), text)?;
         }
         let of_chip = format!("#pragma GCC poison {}\n", chip.lacks.join(" "));
-        build.write("mock/ascend_lists.h", &(host::lists() + &of_chip))?;
+        build.write("mock/ascend_chip.h", &of_chip)?;
+        build.write("mock/ascend_lists.h", &host::lists())?;
         Ok(build)
     }
 
@@ -227,7 +229,7 @@ impl<'a> Build<'a> {
             )
         };
         let exports = String::from_iter(kernels.iter().map(export));
-        self.write(&self.file, &format!("{}{exports}", self.unit.source))?;
+        self.write(&self.file, &(ubuf_arrays(self.unit.source) + &exports))?;
         let mut compile = vec!["-Imock", "-c", &self.file, "-o", "kernel.o"];
         compile.extend(options.iter().map(String::as_str));
         // Linking by itself leaves the sanitizer's library out.

@@ -1,5 +1,6 @@
 //! Kernels in Ascend C, as people write them.
 
+mod basic;
 mod files;
 mod forms;
 mod mistakes;

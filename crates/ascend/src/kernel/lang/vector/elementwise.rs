@@ -66,8 +66,8 @@ macro_rules! form {
 }
 
 macro_rules! declare {
-    ($($form:ident { $($name:ident: $($method:ident)+, $set:ident, $_routine:expr, $what:literal, $_gaps:tt;)* })*) => {
-        $($(form!($form $name $set $what $($method)+);)*)*
+    ($($form:ident { $($name:ident: $($method:ident)*, $set:ident, $_routine:expr, $what:literal, $_gaps:tt;)* })*) => {
+        $($(form!($form $name $set $what $($method)*);)*)*
     };
 }
 ascend_core::instructions!(declare);

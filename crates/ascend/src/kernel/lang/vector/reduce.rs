@@ -98,8 +98,8 @@ macro_rules! form {
 }
 
 macro_rules! declare {
-    ($($form:ident { $($name:ident: $($method:ident)+, $_set:ident, $_routine:expr, $what:literal, $_gaps:tt;)* })*) => {
-        $($(form!($form $name $what $($method)+);)*)*
+    ($($form:ident { $($name:ident: $($method:ident)*, $_set:ident, $_routine:expr, $what:literal, $_gaps:tt;)* })*) => {
+        $($(form!($form $name $what $($method)*);)*)*
     };
 }
 ascend_core::instructions!(declare);

@@ -1,5 +1,7 @@
 //! `TPipe`, `TQue` and `TBuf`: the layout of a core's memories, and who holds each part of them.
 
+mod layout;
+
 use std::fmt::Write;
 
 use super::local::UnifiedBuffer;
@@ -17,6 +19,8 @@ pub(super) struct Pipe {
     buffers: Vec<Buffer>,
     /// The bytes of each memory that have been given out.
     used: [usize; Memory::ALL.len()],
+    /// For each, whether buffers may take its reserved end.
+    is_unreserved: [bool; Memory::ALL.len()],
     /// The number of tensors ever enqueued, which orders them.
     enqueued: u64,
 }
@@ -130,6 +134,15 @@ impl Queue {
     }
 }
 
+/// Where a queue's buffers go.
+#[derive(Clone, Copy)]
+pub(super) enum Room {
+    /// Where the pipe has this many bytes for each.
+    Next(u64),
+    /// The first is this tensor, and the others follow it.
+    At(Local),
+}
+
 impl Pipe {
     #[inline(always)]
     pub(super) fn init_queue(
@@ -139,7 +152,7 @@ impl Pipe {
         nd2nz: bool,
         depth: u32,
         buffers: u64,
-        bytes: u64,
+        room: Room,
     ) -> Checked<u32> {
         let chip = memory.chip;
         let events = position.events(chip, nd2nz)?;
@@ -160,7 +173,12 @@ impl Pipe {
             ));
         }
         let (first, count) = (self.buffers.len(), buffers as usize);
-        self.reserve(chip, memory.site, position.memory(), count, bytes)?;
+        match room {
+            Room::Next(bytes) => {
+                self.reserve(chip, memory.site, position.memory(), count, bytes)?
+            }
+            Room::At(first) => self.lay(memory.site, first, count)?,
+        }
         if depth == 0 {
             for buffer in &mut self.buffers[first..] {
                 let [forward, back] = events;
@@ -211,20 +229,30 @@ impl Pipe {
         if bytes == 0 {
             return Err("a buffer needs at least one element".into());
         }
+        let bytes = u128::from(bytes).next_multiple_of(DATA_BLOCK as u128);
+        let limit = match self.is_unreserved[memory as usize] {
+            true => memory.built(chip),
+            false => memory.size(chip),
+        };
+        if self.used(memory) as u128 + bytes * count as u128 > limit as u128 {
+            return Err(self.overflow(chip, site, memory, count, bytes));
+        }
+        let first = Local {
+            offset: memory.base() + self.used(memory) as u32,
+            bytes: bytes as u32,
+        };
+        self.used[memory as usize] += bytes as usize * count;
+        self.lay(site, first, count)
+    }
+
+    #[inline(always)]
+    fn lay(&mut self, site: Site, mut local: Local, count: usize) -> Checked {
         if self.buffers.len() + count > MAX_BUFFERS {
             return Err(format!(
                 "a kernel has at most {MAX_BUFFERS} buffers; slice a larger one"
             ));
         }
-        let bytes = u128::from(bytes).next_multiple_of(DATA_BLOCK as u128);
-        if self.used(memory) as u128 + bytes * count as u128 > memory.size(chip) as u128 {
-            return Err(self.overflow(chip, site, memory, count, bytes));
-        }
         for _ in 0..count {
-            let local = Local {
-                offset: memory.base() + self.used(memory) as u32,
-                bytes: bytes as u32,
-            };
             self.buffers.push(Buffer {
                 local,
                 state: State::Free,
@@ -233,7 +261,7 @@ impl Pipe {
                 ids: [0; 2],
                 is_returning: false,
             });
-            self.used[memory as usize] += bytes as usize;
+            local.offset = local.offset.saturating_add(local.bytes);
         }
         Ok(())
     }
@@ -282,7 +310,8 @@ impl Pipe {
         let queue = self
             .queues
             .get_mut(id as usize)
-            .ok_or("the queue has no buffers: initialise it first")?;
+            .filter(|queue| queue.count > 0)
+            .ok_or("the queue has no buffers: initialise it first, and again after a Reset")?;
         let buffers = &mut self.buffers[queue.first..][..queue.count];
         Ok((queue, buffers))
     }
@@ -392,7 +421,7 @@ impl Pipe {
             }
         }
         self.buffers.clear();
-        self.used = [0; _];
+        (self.used, self.is_unreserved) = Default::default();
         let flags = order.close();
         let problem = "the tensor enqueued here is never dequeued; on a card its flag would stay set for the next kernel";
         left.map_or(flags, |site| Err((site, problem.into())))
