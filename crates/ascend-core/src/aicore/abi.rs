@@ -5,7 +5,7 @@ use std::panic::Location;
 
 use super::pipe::Room;
 use super::{Atomic, Bursts, Checked, Core, CoreType, Event, Issue, Memory, Padding, Reach, Unit};
-use super::{Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd};
+use super::{Cell, Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd, Rows, Unfold};
 use crate::DType;
 
 /// A kernel's code for one block. It must return as soon as a call of the [`Table`] gives `false`.
@@ -129,6 +129,8 @@ pub enum Position {
     Co1,
     /// From L0C through the unified buffer to global memory, on a chip with no Fixpipe.
     Co2,
+    /// From L1 to the Fixpipe's scales.
+    Scales,
 }
 
 /// A run of a core's memory.
@@ -181,7 +183,7 @@ macro_rules! table {
         ///
         /// # Safety
         ///
-        /// A [`Global`] or a message must be valid for its length. Any other mistake is a fault.
+        /// A [`Global`], a message or the cells of [`Rows`] must be valid for their length. Any other mistake is a fault.
         #[repr(C)]
         pub struct Table {
             $($(#[$doc])* pub $name: unsafe extern "C" fn(&mut Core, Site, $($ty),*) -> bool,)*
@@ -193,7 +195,7 @@ macro_rules! table {
                     let $site = site;
                     $core.memory.site = site;
                     let checked: Checked = $body;
-                    checked.map_err(|problem| $core.report(site, problem)).is_ok()
+                    checked.map_or_else(|problem| $core.refuse(site, problem), |()| true)
                 }
                 $name
             },)*
@@ -326,6 +328,30 @@ table! {
     /// Copies fractals of sums from L0C to the unified buffer.
     fn move_sums(to: DType, dst: Local, from: DType, src: Local, fractals: u64, relu: bool) =
         |core, _| core.move_sums(to, dst, from, src, fractals, relu);
+    /// Unfolds a feature map from L1 to L0A or L0B.
+    fn unfold(dtype: DType, dst: Local, src: Local, load: &Unfold) = |core, _| core.unfold(dtype, dst, src, load);
+    /// Fills runs of L1, L0A or L0B: so many, of so many blocks, with such a gap.
+    fn fill_fractals(dtype: DType, dst: Local, runs: &[u16; 3], value: &[u8; 8]) = |core, _| core.fill_fractals(dtype, dst, *runs, value);
+    /// Loads the indices of a sparse right operand.
+    fn load_indices(dst: Local, src: Local, fractals: u8) = |core, _| core.load_indices(dst, src, fractals);
+    /// Gives all of L0C back to `Mmad`.
+    fn clear_unit_flags() = |core, _| { core.memory.cube.unit_flags.clear(); Ok(()) };
+    /// Reads rows of a tensor for the vector library.
+    fn read_rows(rows: &Rows, numbers: *mut Cell) =
+        // SAFETY: the table's contract.
+        |core, _| unsafe { core.read_rows(rows, numbers) };
+    /// Writes them, or with no `numbers` leaves them arbitrary.
+    fn write_rows(rows: &Rows, numbers: *const Cell) =
+        // SAFETY: the table's contract.
+        |core, _| unsafe { core.write_rows(rows, numbers) };
+    /// Holds the core until a counter in global memory lies between two values.
+    fn await_count(counters: &Global, index: u64, least: i32, most: i32) =
+        // SAFETY: the table's contract.
+        |core, _| unsafe { core.await_count(counters, index, least, most) };
+    /// Sets such a counter, or adds to it.
+    fn count(counters: &Global, index: u64, value: i32, adds: bool) =
+        // SAFETY: the table's contract.
+        |core, _| unsafe { core.count(counters, index, value, adds) };
     /// Prints the first `count` elements of `global`, or else of `local`, under a tag.
     fn dump(dtype: DType, global: Option<&Global>, local: Local, tag: u32, count: u64) =
         // SAFETY: the table's contract.

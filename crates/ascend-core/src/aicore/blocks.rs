@@ -250,7 +250,7 @@ impl Launch<'_> {
         place: (CoreType, usize, usize),
     ) -> Option<String> {
         let (core_type, sub_index, ratio) = (place.0, place.1 as u32, place.2 as u32);
-        core.open(core_type);
+        core.open(core_type, self.kernel.kernel_type.is_mixed());
         let block = Block {
             table: &TABLE,
             core,

@@ -140,7 +140,7 @@ impl Global {
     }
 
     #[inline(always)]
-    fn allows(&self, kind: Use) -> Checked {
+    pub(super) fn allows(&self, kind: Use) -> Checked {
         match self.usage == Usage::ReadOnly && kind != Use::Read {
             true => Err(self.read_only()),
             false => Ok(()),
@@ -209,6 +209,7 @@ impl Core {
 
     /// Refuses `DataCopyPad` on a chip that lacks it.
     pub(super) fn allow(&self, bursts: &Bursts, local: Local) -> Checked {
+        self.memory.order.skip_without(local.memory().owner())?;
         if !bursts.is_plain && local.memory() != Memory::Ub {
             return Err(format!(
                 "the padded copy does not reach {}; use the plain one",
@@ -273,13 +274,16 @@ impl Core {
         if let Some(whole) = whole.clone() {
             self.memory.deferred.discard(whole);
         }
+        // The read comes first, so that whatever waits for the write has waited for both.
+        if count > 0 {
+            self.declare_copy((Unit::Mte2, Use::Read), src, dtype, global)?;
+        }
         let to = self
             .memory
             .declare(Unit::Mte2, Access::Write, operand, written)?;
         if count == 0 {
             return Ok(());
         }
-        self.declare_copy((Unit::Mte2, Use::Read), src, dtype, global)?;
 
         let [size, left, len, row] = [size, left, len, row].map(|bytes| bytes as usize);
         let streams = count == 1 && src.streams(dtype, len);

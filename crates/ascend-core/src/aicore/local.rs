@@ -453,6 +453,7 @@ impl UnifiedBuffer {
         tensor: Local,
         index: u64,
     ) -> Checked<&mut [u8]> {
+        self.order.skip_without(Unit::Vector)?;
         tensor.slice(dtype, index, index.saturating_add(1))?;
         let operand = Operand::new("tensor", dtype, tensor).aligned_to(dtype.size());
         let at = index as usize * dtype.size();

@@ -5,6 +5,7 @@
 use std::fmt;
 
 use super::check::{Log, Stamp};
+use super::cube::UnitFlag;
 use super::footprint::Footprint;
 use super::local::{Aligned, Operand, UnifiedBuffer};
 use super::order::UNITS;
@@ -15,6 +16,8 @@ use crate::simd::fractal::Room;
 
 /// The bits of a local offset that count within its memory.
 const OFFSET_BITS: u32 = 24;
+/// The bytes of the Fixpipe's buffer.
+const SCALES: usize = 2 << 10;
 /// The pipes that reach any memory of the cube unit.
 const USERS: [Unit; 6] = [
     Unit::Vector,
@@ -41,17 +44,20 @@ pub enum Memory {
     L0C,
     /// The row that the sums may start from.
     BiasTable,
+    /// The Fixpipe's scale for each column.
+    Scales,
 }
 
 impl Memory {
     /// Each of them, by number.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Ub,
         Self::L1,
         Self::L0A,
         Self::L0B,
         Self::L0C,
         Self::BiasTable,
+        Self::Scales,
     ];
 
     /// The bytes of it that a kernel may use.
@@ -63,6 +69,7 @@ impl Memory {
             Self::L0A | Self::L0B => chip.l0,
             Self::L0C => chip.l0c,
             Self::BiasTable => chip.bias_table,
+            Self::Scales => SCALES,
         }
     }
 
@@ -82,12 +89,22 @@ impl Memory {
         (self as u32) << OFFSET_BITS
     }
 
+    /// A pipe that a core has if it has this memory.
+    #[inline]
+    pub(super) fn owner(self) -> Unit {
+        match self {
+            Self::Ub => Unit::Vector,
+            _ => Unit::Mte1,
+        }
+    }
+
     fn is_reached_by(self, unit: Unit, access: Access) -> bool {
         use Unit::*;
         match (self, unit) {
             // A dump looks at no bytes in order.
             (Self::L1 | Self::L0C, Scalar) => access == Access::Peek,
-            (Self::L1, _) => matches!(unit, Mte2 | Mte3 | Mte1),
+            (Self::L1, _) => matches!(unit, Mte2 | Mte3 | Mte1 | Fix),
+            (Self::Scales, _) => unit == Fix,
             (Self::L0C, _) => matches!(unit, Cube | Fix | Vector),
             _ => matches!(unit, Mte1 | Cube),
         }
@@ -99,6 +116,7 @@ impl fmt::Display for Memory {
         match self {
             Self::Ub => f.write_str("the unified buffer"),
             Self::BiasTable => f.write_str("the bias table"),
+            Self::Scales => f.write_str("the Fixpipe's buffer"),
             _ => write!(f, "{self:?}"),
         }
     }
@@ -119,6 +137,10 @@ pub(super) struct CubeMemories {
     banks: [Option<Box<Bank>>; Memory::ALL.len()],
     is_used: bool,
     pub(super) room: Room,
+    /// For each fractal of L0C, once any is used.
+    pub(super) unit_flags: Vec<UnitFlag>,
+    /// Those of the sparse operands in L0B.
+    pub(super) indices: Vec<u8>,
 }
 
 /// One of them, and the accesses to it by pipe.
@@ -144,6 +166,8 @@ impl CubeMemories {
     #[inline]
     pub(super) fn close(&mut self) {
         if std::mem::take(&mut self.is_used) {
+            self.unit_flags.clear();
+            self.indices.clear();
             for bank in self.banks.iter_mut().flatten() {
                 bank.reads
                     .iter_mut()
@@ -170,8 +194,9 @@ impl UnifiedBuffer {
             (tensor.offset - memory.base()) as usize,
             memory.built(self.chip),
         );
+        let is_copy = matches!(unit, Unit::Mte2 | Unit::Mte3);
         self.order
-            .require(if unit == Unit::Mte2 { Unit::Mte1 } else { unit })?;
+            .require(if is_copy { Unit::Mte1 } else { unit })?;
         if !memory.is_reached_by(unit, access) {
             return Err(format!(
                 "the {role} lies in {memory}, which a {} cannot reach",
@@ -210,10 +235,10 @@ impl UnifiedBuffer {
         let writes = matches!(access, Access::Write | Access::Scratch);
         let bank = self.cube.bank(operand.tensor.memory(), self.chip);
         let (reads, written, order) = (&mut bank.reads, &mut bank.writes, &mut self.order);
-        // The cube unit writes its sums in order.
+        // The cube unit takes its operands, and writes its sums, in order.
         let others = USERS
             .into_iter()
-            .filter(|&from| !(writes && from == to && to == Unit::Cube));
+            .filter(|&from| !(writes && from == to && matches!(to, Unit::Cube | Unit::Mte1)));
         let races = others.filter_map(|from| {
             let known = order.known(to, from);
             let earlier = written[from as usize].find(footprint, end, known);

@@ -14,6 +14,7 @@ mod deferred;
 mod dump;
 mod footprint;
 mod kernel_type;
+mod library;
 mod local;
 mod memories;
 mod opaque;
@@ -29,8 +30,9 @@ pub use abi::{Block, Entry, Global, Local, Position, Site, Table, Text, Usage};
 pub use atomic::Atomic;
 pub use blocks::NativeKernel;
 pub use copy::{Bursts, Padding};
-pub use cube::{FRACTAL, Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd, Start, Transpose};
+pub use cube::{FRACTAL, Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd, Start, Transpose, Unfold};
 pub use kernel_type::{CoreType, KernelType};
+pub use library::{Cell, Rows};
 pub use memories::Memory;
 pub use order::{Event, Unit};
 pub use team::{Reach, SYNC_ADDRESS};
@@ -108,8 +110,8 @@ impl Core {
 
     /// Starts a block, as a core of this type.
     #[inline(always)]
-    fn open(&mut self, core_type: CoreType) {
-        self.memory.order.open(core_type);
+    fn open(&mut self, core_type: CoreType, is_half: bool) {
+        self.memory.order.open(core_type, is_half);
     }
 
     /// Ends a block, and gives its fault. The core is then as new.
@@ -125,6 +127,16 @@ impl Core {
         self.memory.is_manual = false;
         self.atomic = None;
         self.fault.take()
+    }
+
+    /// Records why a call has not run, and gives whether the kernel goes on.
+    #[cold]
+    fn refuse(&mut self, site: Site, problem: String) -> bool {
+        let is_skipped = problem == order::SKIPPED;
+        if !is_skipped {
+            self.report(site, problem);
+        }
+        is_skipped
     }
 
     #[cold]

@@ -16,6 +16,10 @@ const KEPT_BY_PIPE: u8 = 0b111;
 /// The most ids that any chip has for one event.
 const IDS: usize = 8;
 
+/// In place of a problem: the call is for the other core of a mixed kernel, and the vendor's header
+/// leaves it out.
+pub(super) const SKIPPED: &str = "";
+
 type Clock = [u64; UNITS];
 
 /// A pipe of a core: a unit that starts its own instructions in order, beside the others.
@@ -118,6 +122,8 @@ pub(super) struct Order {
     now: u64,
     /// A bit for each pipe that the running core has.
     units: u8,
+    /// Whether the running core is half of a mixed kernel.
+    is_half: bool,
     /// Those of a vector core of the chip, and of a cube core.
     units_by_core: [u8; 2],
     /// For each pipe, what has ended before its next instruction starts.
@@ -142,6 +148,7 @@ impl Order {
         Self {
             now: 0,
             units: units_by_core[0],
+            is_half: false,
             units_by_core,
             known: Default::default(),
             ids: chip.pipe_events.min(IDS) as u32,
@@ -153,7 +160,8 @@ impl Order {
 
     /// Starts a block on a core of this type.
     #[inline(always)]
-    pub(super) fn open(&mut self, core: CoreType) {
+    pub(super) fn open(&mut self, core: CoreType, is_half: bool) {
+        self.is_half = is_half;
         self.units = self.units_by_core[core as usize];
         self.keep_for_pipe();
     }
@@ -178,12 +186,37 @@ impl Order {
         self.units >> unit as u8 & 1 != 0
     }
 
-    /// Fails unless it has.
+    /// Fails unless it has. Half of a mixed kernel skips the call instead.
     #[inline(always)]
     pub(super) fn require(&self, unit: Unit) -> Checked {
+        self.skip_without(unit)?;
+        self.insist_on(unit)
+    }
+
+    /// Fails unless it has, in any kernel.
+    #[inline(always)]
+    pub(super) fn insist_on(&self, unit: Unit) -> Checked {
         match self.has(unit) {
             true => Ok(()),
             false => Err(absent(unit, self.has(Unit::Cube))),
+        }
+    }
+
+    /// Skips the call on the half of a mixed kernel that lacks this pipe.
+    #[inline(always)]
+    pub(super) fn skip_without(&self, unit: Unit) -> Checked {
+        match !self.has(unit) && self.is_half {
+            true => Err(SKIPPED.into()),
+            false => Ok(()),
+        }
+    }
+
+    /// For a flag of a pipe that the core lacks. A queue goes on without it in a mixed kernel.
+    #[cold]
+    fn foreign(&self, event: Event) -> Checked {
+        match self.is_half {
+            true => Ok(()),
+            false => self.insist_on(event.from).and(self.insist_on(event.to)),
         }
     }
 
@@ -296,8 +329,9 @@ impl Order {
     #[inline(always)]
     pub(super) fn set(&mut self, site: Site, event: Event, id: u32) -> Checked {
         let (bit, at) = (self.bit(event, id)?, event.index());
-        self.require(event.from)?;
-        self.require(event.to)?;
+        if !self.has(event.from) || !self.has(event.to) {
+            return self.foreign(event);
+        }
         if self.raised[at] & bit != 0 {
             return Err(set_twice(event, id, self.saved[at][id as usize].1));
         }
@@ -315,8 +349,9 @@ impl Order {
     pub(super) fn wait(&mut self, event: Event, id: u32) -> Checked {
         let (bit, at) = (self.bit(event, id)?, event.index());
         if self.raised[at] & bit == 0 {
-            self.require(event.from)?;
-            self.require(event.to)?;
+            if !self.has(event.from) || !self.has(event.to) {
+                return self.foreign(event);
+            }
             return Err(not_set(event, id));
         }
         self.raised[at] &= !bit;

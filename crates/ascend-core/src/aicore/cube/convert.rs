@@ -111,6 +111,7 @@ impl Core {
             &[Memory::L1, Memory::Ub],
             DATA_BLOCK,
         )?;
+        self.memory.order.skip_without(dst.memory().owner())?;
         if rows == 0 || cols == 0 {
             return Ok(());
         }
@@ -203,6 +204,7 @@ impl Core {
                 ("dstDStride", pitch, 65535),
             ],
         )?;
+        self.memory.order.skip_without(Unit::Vector)?;
         operand("source", dtype, src, &[Memory::Ub], DATA_BLOCK)?;
         let (width, size) = (LINES as u64, dtype.size() as u64);
         if !cols.is_multiple_of(width) || (rows > 1 && pitch < cols) || size == 1 {

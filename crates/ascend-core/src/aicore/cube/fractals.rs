@@ -199,7 +199,52 @@ impl Core {
         }
     }
 
-    /// Copies `count` elements, and widens those of 16 bits.
+    /// Fills `repeats` runs of `blocks`, `gap` apart. A block is a data block in L1, and else a fractal.
+    pub(in crate::aicore) fn fill_fractals(
+        &mut self,
+        dtype: DType,
+        dst: Local,
+        runs: [u16; 3],
+        value: &[u8; 8],
+    ) -> Checked {
+        let (unit, block) = match dst.memory() {
+            Memory::L1 => (Unit::Mte2, DATA_BLOCK),
+            _ => (Unit::Mte1, FRACTAL),
+        };
+        let destination = operand(
+            "destination",
+            dtype,
+            dst,
+            &[Memory::L1, Memory::L0A, Memory::L0B],
+            block,
+        )?;
+        let ([repeats, blocks, gap], block) = (runs.map(u64::from), block as u64);
+        let footprint = Footprint::bytes(blocks * block).repeated(repeats, (blocks + gap) * block);
+        let to = self
+            .memory
+            .declare(unit, Access::Write, destination, footprint)?;
+        for run in footprint.runs().filter(|run| !run.is_empty()) {
+            let count = footprint.len as usize / dtype.size();
+            // SAFETY: the run was checked.
+            unsafe { simd::fill(to.add(run.start as usize), &value[..dtype.size()], count) };
+        }
+        Ok(())
+    }
+
+    /// Copies `count` scales to the Fixpipe's buffer.
+    fn load_scales(&mut self, dst: Local, src: Local, count: u64) -> Checked {
+        let (dtype, memory) = (DType::U64, &mut self.memory);
+        let source = operand("source", dtype, src, &[Memory::L1], DATA_BLOCK)?;
+        let destination = operand("destination", dtype, dst, &[Memory::Scales], 2 * SUMS_LINE)?;
+        let footprint = Footprint::elements(dtype, count);
+        let from = memory.declare(Unit::Fix, Access::Lanes, source, footprint)?;
+        let to = memory.declare(Unit::Fix, Access::Write, destination, footprint)?;
+        // SAFETY: both were checked, and lie in different memories.
+        unsafe { to.copy_from_nonoverlapping(from, footprint.len as usize) };
+        Ok(())
+    }
+
+    /// Copies `count` elements to the bias table, and widens those of 16 bits; or else scales.
     pub(in crate::aicore) fn load_bias(
         &mut self,
         to_type: DType,
@@ -209,6 +254,9 @@ impl Core {
         count: u64,
     ) -> Checked {
         use DType::*;
+        if dst.memory() == Memory::Scales && dtype.size() == 8 {
+            return self.load_scales(dst, src, count);
+        }
         let source = operand("source", dtype, src, &[Memory::L1], DATA_BLOCK)?;
         let destination = operand("destination", to_type, dst, &[Memory::BiasTable], SUMS_LINE)?;
         if !matches!((dtype, to_type), (F32 | F16, F32) | (I32, I32)) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::super::footprint::Footprint;
 use super::super::local::{Operand, UnifiedBuffer};
 use super::super::{Access, Checked, Core, DATA_BLOCK, Local, Memory, Site, Unit};
-use super::{FRACTAL, LINES, SUMS_LINE, limits, operand, runs};
+use super::{FRACTAL, LINES, SUMS_LINE, limits, operand, runs, sparse};
 use crate::DType;
 use crate::simd::fractal::{self, FractalProduct, Fractals};
 
@@ -50,6 +50,10 @@ pub struct Mmad {
     pub start: Start,
     /// Whether the rows of `a` take an even number of fractals of `f32`.
     pub is_k_aligned: bool,
+    /// `unitFlag`.
+    pub unit_flag: u8,
+    /// Whether `b` has only two values of each four, as `LoadDataWithSparse` leaves it.
+    pub is_sparse: bool,
 }
 
 /// An operand's lines: the rows of the left one, or the columns of the right one.
@@ -130,7 +134,14 @@ impl Core {
             return Ok(());
         }
         let (memory, strips) = (&mut self.memory, n.div_ceil(LINES));
-        let (a, b) = (left.declare(memory)?, right.declare(memory)?);
+        let (a, mut b) = (left.declare(memory)?, right.declare(memory)?);
+        let dense;
+        if mmad.is_sparse {
+            // SAFETY: it has just been checked.
+            let values = unsafe { std::slice::from_raw_parts(b.start, right.extent) };
+            dense = sparse::expand(values, mmad.b, n, &memory.cube.indices)?;
+            b.start = dense.as_ptr();
+        }
         let advice = "load it first, and give the product the sizes that were loaded";
         let rows = match m {
             1 => left.missing(
@@ -144,6 +155,7 @@ impl Core {
         let strip = m.next_multiple_of(LINES) * SUMS_LINE;
         let footprint =
             Footprint::bytes((m * SUMS_LINE) as u64).repeated(strips as u64, strip as u64);
+        memory.await_sums(Unit::Cube, mmad.unit_flag, mmad.c, footprint)?;
         let mut earlier = Vec::new();
         let mut bias = None;
         match mmad.start {
@@ -154,6 +166,7 @@ impl Core {
             Start::Bias => bias = Some(memory.bias(sum_type, mmad.bias, strips, &mut cols)?),
         }
         let c = memory.declare(Unit::Cube, Access::Write, sums, footprint)?;
+        memory.pass_sums(Unit::Cube, mmad.unit_flag, mmad.c, footprint);
         earlier
             .into_iter()
             .for_each(|(bytes, origin)| memory.spoil(mmad.c, bytes, origin));
@@ -212,7 +225,7 @@ impl Core {
             mmad.k as usize * dtype.size(),
         );
         let parts = len.div_ceil(DATA_BLOCK);
-        let by_depth = |operand, count: usize| {
+        let by_depth = |operand, count: usize, len: usize| {
             let depth_step = count.div_ceil(LINES) * FRACTAL;
             Lines {
                 operand,
@@ -220,12 +233,13 @@ impl Core {
                 len,
                 line_step: FRACTAL,
                 depth_step,
-                extent: parts * depth_step,
+                extent: len.div_ceil(DATA_BLOCK) * depth_step,
             }
         };
         let mut left = by_depth(
             operand("left operand", dtype, mmad.a, &[Memory::L0A], FRACTAL)?,
             m,
+            len,
         );
         if m == 1 {
             (left.depth_step, left.extent) = (DATA_BLOCK, parts * DATA_BLOCK);
@@ -240,6 +254,7 @@ impl Core {
             by_depth(
                 operand("right operand", dtype, mmad.b, &[Memory::L0B], FRACTAL)?,
                 n,
+                if mmad.is_sparse { len.div_ceil(2) } else { len },
             ),
         ])
     }

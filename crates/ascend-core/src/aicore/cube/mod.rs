@@ -9,11 +9,16 @@ mod convert;
 mod fractals;
 mod mmad;
 mod results;
+mod sparse;
+mod unfold;
+mod unit_flags;
 
 pub use convert::{NdToNz, NzToNd};
 pub use fractals::{FractalLoad, Transpose};
 pub use mmad::{Mmad, Start};
 pub use results::Fixpipe;
+pub use unfold::Unfold;
+pub(super) use unit_flags::UnitFlag;
 
 use std::ops::Range;
 
@@ -85,7 +90,7 @@ impl UnifiedBuffer {
     }
 
     /// Counts these `bytes` of a tensor as computed at `origin` from unwritten ones.
-    fn spoil(&mut self, tensor: Local, bytes: Range<usize>, origin: Site) {
+    pub(super) fn spoil(&mut self, tensor: Local, bytes: Range<usize>, origin: Site) {
         let base = u64::from(tensor.offset);
         self.unwritten.forget(
             base + bytes.start as u64..base + bytes.end as u64,

@@ -1,4 +1,4 @@
-//! The ways out of L0C: `Fixpipe` to global memory, or a copy to the unified buffer.
+//! The ways out of L0C: `Fixpipe` to global memory or L1, or a copy to the unified buffer.
 
 use super::super::check::Use;
 use super::super::footprint::Footprint;
@@ -13,7 +13,7 @@ use crate::simd::{self, Cast, Rounding};
 const PIECE: usize = 16;
 
 /// One matrix of `FixpipeParamsV220`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Fixpipe {
     /// The first element in global memory.
@@ -33,6 +33,14 @@ pub struct Fixpipe {
     pub is_nd: bool,
     /// Whether sums below 0 become 0.
     pub relu: bool,
+    /// Whether strips of `f32` are split into two of 8 columns.
+    pub is_split: bool,
+    /// `unitFlag`.
+    pub unit_flag: u8,
+    /// Unless it is empty, a `quantisation` for each column.
+    pub scales: Local,
+    /// The destination, if that is not in global memory.
+    pub local: Local,
 }
 
 /// What happens to sums on their way out.
@@ -116,7 +124,125 @@ impl Conversion {
     }
 }
 
+/// Where the results of a `Fixpipe` go, in elements.
+struct Layout {
+    rows: u64,
+    cols: u64,
+    /// The columns of a strip, of which the last may be narrower. In ND, all of them.
+    width: u64,
+    /// From one strip to the next. In ND, from one row to the next.
+    step: u64,
+    is_nd: bool,
+}
+
+impl Layout {
+    fn new(fix: &Fixpipe, to: DType) -> Checked<Self> {
+        let (
+            size,
+            Fixpipe {
+                rows, cols, is_nd, ..
+            },
+        ) = (to.size() as u64, *fix);
+        let unit = if fix.is_split && to == F32 {
+            8
+        } else {
+            LINES as u64
+        };
+        let (width, step) = match is_nd {
+            true => (cols, fix.pitch),
+            false => (
+                unit.max(DATA_BLOCK as u64 / size),
+                fix.pitch * DATA_BLOCK as u64 / size,
+            ),
+        };
+        if !is_nd
+            && (cols % unit != 0
+                || !fix
+                    .start
+                    .wrapping_mul(size)
+                    .is_multiple_of(DATA_BLOCK as u64))
+        {
+            return Err(format!(
+                "Fixpipe stores NZ in whole, aligned strips of {unit} columns, not {cols} {to}"
+            ));
+        }
+        let (runs, len) = if is_nd {
+            (rows, cols)
+        } else {
+            (cols.div_ceil(width), rows * width)
+        };
+        if runs > 1 && step < len {
+            return Err(format!(
+                "runs of {len} elements overlap at a pitch (dstStride) of {step}"
+            ));
+        }
+        Ok(Self {
+            rows,
+            cols,
+            width,
+            step,
+            is_nd,
+        })
+    }
+
+    fn place(&self, row: u64, col: u64) -> u64 {
+        let (strip, within) = (col / self.width, col % self.width);
+        match self.is_nd {
+            true => row * self.step + col,
+            false => {
+                strip * self.step + row * self.width.min(self.cols - strip * self.width) + within
+            }
+        }
+    }
+
+    /// Its start, and the number and the length of its runs: of the whole strips, and of the last.
+    fn parts(&self) -> impl Iterator<Item = (u64, [u64; 2])> {
+        let Self {
+            rows,
+            cols,
+            width,
+            step,
+            ..
+        } = *self;
+        let whole = if self.is_nd {
+            [rows, cols]
+        } else {
+            [cols / width, rows * width]
+        };
+        let parts = [
+            (0, whole),
+            (cols / width * step, [1, rows * (cols % width)]),
+        ];
+        parts.into_iter().filter(|part| !part.1.contains(&0))
+    }
+}
+
 impl Core {
+    /// One for all columns, or one for each.
+    fn conversions(&mut self, to: DType, from: DType, fix: &Fixpipe) -> Checked<Vec<Conversion>> {
+        let new = |quantisation| Conversion::new(to, from, fix.relu, quantisation);
+        if fix.scales.bytes == 0 {
+            return Ok(vec![new(fix.quantisation)?]);
+        }
+        let dtype = DType::U64;
+        let scales = operand(
+            "scales",
+            dtype,
+            fix.scales,
+            &[Memory::L1, Memory::Scales],
+            DATA_BLOCK,
+        )?;
+        let start = (self.memory).declare(
+            Unit::Fix,
+            Access::Read,
+            scales,
+            Footprint::elements(dtype, fix.cols),
+        )?;
+        // SAFETY: they were checked, with their alignment.
+        let scales = unsafe { std::slice::from_raw_parts(start.cast::<u64>(), fix.cols as usize) };
+        scales.iter().copied().map(new).collect()
+    }
+
     /// # Safety
     /// `dst` must be valid for its length.
     pub(in crate::aicore) unsafe fn fixpipe(
@@ -152,82 +278,99 @@ impl Core {
             ],
         )?;
         let source = operand("source", dtype, src, &[Memory::L0C], SUMS_LINE)?;
-        let conversion = Conversion::new(to_type, dtype, fix.relu, fix.quantisation)?;
+        let conversions = self.conversions(to_type, dtype, fix)?;
         if rows == 0 || cols == 0 {
             return Ok(());
         }
         let (width, line, size) = (LINES as u64, SUMS_LINE as u64, to_type.size() as u64);
-        let strips = cols.div_ceil(width);
-        if !is_nd
-            && (cols % width != 0
-                || size == 1
-                || !start.wrapping_mul(size).is_multiple_of(DATA_BLOCK as u64))
-        {
-            return Err(format!(
-                "Fixpipe stores NZ in whole, aligned strips of {width} columns of 16 or 32 bits, not {cols} {to_type}"
-            ));
-        }
-        // NZ is as a matrix whose rows are the strips.
-        let (shape, step) = match is_nd {
-            true => ([rows, cols], pitch),
-            false => ([strips, rows * width], pitch * DATA_BLOCK as u64 / size),
-        };
-        if shape[0] > 1 && step < shape[1] {
-            return Err(format!(
-                "runs of {} elements overlap at a pitch (dstStride) of {step}",
-                shape[1]
-            ));
-        }
-        let global = dst.matrix(to_type, start, shape, step)?;
-
+        let (layout, is_global) = (Layout::new(fix, to_type)?, fix.local.offset == 0);
         let strip = strip_stride * line;
         let whole = |strips| Footprint::bytes(rows * line).repeated(strips, strip);
-        let from = self
-            .memory
-            .declare(Unit::Fix, Access::Peek, source, whole(strips))?;
-        let ragged = Footprint::elements(dtype, cols % width)
-            .at(cols / width * strip)
-            .repeated(rows, line);
-        for part in [whole(cols / width), ragged]
-            .into_iter()
-            .filter(|part| part.len > 0)
-        {
-            self.memory.require_written(Unit::Fix, source, part)?;
-        }
-        let op = self
-            .atomic
-            .map(|mode| atomic::check(mode, to_type, dst))
-            .transpose()?;
-        self.declare_copy(
-            (Unit::Fix, op.map_or(Use::Write, Use::Atomic)),
-            dst,
-            to_type,
-            global,
-        )?;
+        let all = whole(cols.div_ceil(width));
+        self.memory.await_sums(Unit::Fix, fix.unit_flag, src, all)?;
+        let from = self.memory.declare(Unit::Fix, Access::Peek, source, all)?;
+        self.memory.pass_sums(Unit::Fix, fix.unit_flag, src, all);
 
+        let (mut to, mut op) = (
+            dst.address.wrapping_add(start.wrapping_mul(size) as usize),
+            None,
+        );
+        if is_global {
+            let ragged = Footprint::elements(dtype, cols % width)
+                .at(cols / width * strip)
+                .repeated(rows, line);
+            for part in [whole(cols / width), ragged]
+                .into_iter()
+                .filter(|part| part.len > 0)
+            {
+                self.memory.require_written(Unit::Fix, source, part)?;
+            }
+            op = self
+                .atomic
+                .map(|mode| atomic::check(mode, to_type, dst))
+                .transpose()?;
+        }
+        for (first, shape @ [count, len]) in layout.parts() {
+            if is_global {
+                let global =
+                    dst.matrix(to_type, start.saturating_add(first), shape, layout.step)?;
+                self.declare_copy(
+                    (Unit::Fix, op.map_or(Use::Write, Use::Atomic)),
+                    dst,
+                    to_type,
+                    global,
+                )?;
+            } else {
+                let destination =
+                    operand("destination", to_type, fix.local, &[Memory::L1], DATA_BLOCK)?;
+                let part = Footprint::bytes(len * size)
+                    .at(first * size)
+                    .repeated(count, layout.step * size);
+                to = self
+                    .memory
+                    .declare(Unit::Fix, Access::Write, destination, part)?;
+            }
+        }
+
+        // In L1, sums that were never written are no fault until they are used.
+        let has_gaps = !is_global && self.memory.lacks(src, 0..all.end() as usize);
         let mut piece = [[0.0; LINES]; PIECE];
-        let together = if is_nd { PIECE } else { 1 };
+        let together = match conversions.len() {
+            1 if is_nd => PIECE * LINES,
+            1 => LINES.min(layout.width as usize),
+            _ => 1,
+        };
         for row in 0..rows {
-            for first in (0..strips).step_by(together) {
-                let count = (cols - first * width).min(together as u64 * width) as usize;
-                let at = if is_nd {
-                    row * step + first * width
-                } else {
-                    first * step + row * width
-                };
+            for col in (0..cols).step_by(together) {
+                let (count, at) = (
+                    together.min((cols - col) as usize),
+                    (layout.place(row, col) * size) as usize,
+                );
+                let first = (col / width * strip + row * line + col % width * 4) as usize;
                 // SAFETY: both sides were checked, with their alignment.
                 unsafe {
-                    for (index, sums) in (first..).zip(&mut piece[..count.div_ceil(LINES)]) {
-                        *sums = *from.add((index * strip + row * line) as usize).cast();
+                    for (index, sums) in piece[..count.div_ceil(LINES)].iter_mut().enumerate() {
+                        let from = from.add(first + index * strip as usize);
+                        match together {
+                            LINES.. => *sums = *from.cast(),
+                            _ => sums.as_mut_ptr().copy_from(from.cast(), count),
+                        }
                     }
-                    conversion.apply(&mut piece.as_flattened_mut()[..count]);
-                    let (to, len) = (
-                        dst.address.add(((start + at) * size) as usize),
-                        count * size as usize,
-                    );
+                    conversions[col as usize % conversions.len()]
+                        .apply(&mut piece.as_flattened_mut()[..count]);
+                    let (to, len) = (to.add(at), count * size as usize);
                     match op {
                         None => opaque::copy(to, piece.as_ptr().cast(), len),
                         Some(op) => atomic::combine(op, to_type, to, piece.as_ptr().cast(), len),
+                    }
+                }
+                if has_gaps {
+                    let place = |byte: usize| at + (byte - first) / 4 * size as usize;
+                    for (gap, origin) in
+                        Vec::from_iter(self.memory.gaps(src, first..first + count * 4))
+                    {
+                        self.memory
+                            .spoil(fix.local, place(gap.start)..place(gap.end), origin);
                     }
                 }
             }

@@ -76,6 +76,7 @@ impl Position {
             Self::B2 => Memory::L0B,
             Self::C2 => Memory::BiasTable,
             Self::Co1 => Memory::L0C,
+            Self::Scales => Memory::Scales,
         }
     }
 
@@ -89,6 +90,7 @@ impl Position {
             Self::A1 | Self::B1 if nd2nz && !chip.has("Fixpipe") => (Unit::Mte3, Unit::Mte1),
             Self::A1 | Self::B1 | Self::C1 => (Unit::Mte2, Unit::Mte1),
             Self::A2 | Self::B2 | Self::C2 => (Unit::Mte1, Unit::Cube),
+            Self::Scales => (Unit::Fix, Unit::Fix),
             Self::Co1 if chip.has("Fixpipe") => (Unit::Cube, Unit::Fix),
             Self::Co1 => (Unit::Cube, Unit::Vector),
             Self::Co2 if chip.has("Fixpipe") => {

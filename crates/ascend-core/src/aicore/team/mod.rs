@@ -1,5 +1,6 @@
 //! Cooperative launches: cores that are all running at once, and wait for each other.
 
+mod counters;
 mod direct;
 mod flags;
 mod roster;
@@ -127,7 +128,7 @@ impl Core {
 
     /// `CrossCoreSetFlag`.
     pub(super) fn signal(&mut self, reach: Reach, unit: Unit, id: u32) -> Checked {
-        self.memory.order.require(unit)?;
+        self.memory.order.insist_on(unit)?;
         if unit == Unit::Scalar {
             return Err(
                 "the scalar unit cannot set a cross-core flag; name the pipe whose work the \

@@ -7,6 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::super::Site;
 use super::super::check::{Clock, Shadow};
+use super::counters::Counter;
 use super::flags::Flags;
 use super::roster::Roster;
 use crate::sync::{lock, nap, spin_until};
@@ -21,6 +22,12 @@ pub enum Status {
         id: u32,
         site: Site,
         is_barrier: bool,
+    },
+    /// It waits for the counter at this address to lie between two values.
+    Counting {
+        address: usize,
+        values: [i32; 2],
+        site: Site,
     },
     Ended,
 }
@@ -50,6 +57,8 @@ pub struct Team {
 pub struct State {
     pub flags: Flags,
     pub cores: Vec<Status>,
+    /// By address.
+    pub counters: BTreeMap<usize, Counter>,
     /// By address, what the last core to write it round its cache knew.
     pub written: BTreeMap<u64, Clock>,
     /// The blocks that some thread has taken.
@@ -80,6 +89,7 @@ impl Team {
                 flags: Flags::new(roster),
                 cores: vec![Status::Ready; roster.len()],
                 written: BTreeMap::new(),
+                counters: BTreeMap::new(),
                 taken: 0,
                 failure: None,
                 sleepers: 0,
@@ -103,6 +113,13 @@ impl Team {
             Status::Ready | Status::Spinning => true,
             Status::Waiting { id, .. } => {
                 state.flags.has_arrived(core, id) || self.is_cancelled(core)
+            }
+            Status::Counting {
+                address,
+                values: [least, most],
+                ..
+            } => {
+                (least..=most).contains(&state.counters[&address].value) || self.is_cancelled(core)
             }
             Status::Ended => false,
         }
@@ -142,7 +159,8 @@ impl Team {
     pub fn halt(&self, state: &mut State, core: usize, status: Status) {
         state.cores[core] = status;
         let mut cores = (core..self.roster.len()).chain(0..core);
-        let waits = |status: &Status| matches!(status, Status::Waiting { .. });
+        let waits =
+            |status: &Status| matches!(status, Status::Waiting { .. } | Status::Counting { .. });
         if cores.any(|core| self.can_run(state, core)) || !state.cores.iter().any(waits) {
             return;
         }
@@ -189,6 +207,9 @@ impl Team {
                     } => format!("waiting in `sync_all` (SyncAll) at {site}"),
                     Status::Waiting { id, site, .. } => {
                         format!("waiting for cross-core flag {id} at {site}")
+                    }
+                    Status::Counting { site, .. } => {
+                        format!("waiting for a counter in global memory at {site}")
                     }
                     _ => "ended".into(),
                 };

@@ -101,6 +101,14 @@ struct Table {
     bool (*mmad)(void*, Site, const struct Product* product);
     bool (*fixpipe)(void*, Site, uint8_t to, const Global* dst, uint8_t from, Local src, const struct Results* results);
     bool (*moveSums)(void*, Site, uint8_t to, Local dst, uint8_t from, Local src, uint64_t fractals, bool relu);
+    bool (*unfold)(void*, Site, uint8_t dtype, Local dst, Local src, const struct Unfold* load);
+    bool (*fillFractals)(void*, Site, uint8_t dtype, Local dst, const uint16_t runs[3], const void* value);
+    bool (*loadIndices)(void*, Site, Local dst, Local src, uint8_t fractals);
+    bool (*clearUnitFlags)(void*, Site);
+    bool (*readRows)(void*, Site, const struct Rows* rows, struct Cell* numbers);
+    bool (*writeRows)(void*, Site, const struct Rows* rows, const struct Cell* numbers);
+    bool (*awaitCount)(void*, Site, const Global* counters, uint64_t index, int32_t least, int32_t most);
+    bool (*count)(void*, Site, const Global* counters, uint64_t index, int32_t value, bool adds);
     bool (*dump)(void*, Site, uint8_t dtype, const Global* global, Local local, uint32_t tag, uint64_t count);
     bool (*syncAddress)(void*, Site, uint64_t address);
     bool (*signal)(void*, Site, uint8_t reach, uint8_t unit, uint32_t id);
@@ -131,6 +139,20 @@ struct Registers {
         // Whether `low` counts elements.
         bool counts = false;
     } mask;
+    struct {
+        // The feature maps of LoadData in 3-D.
+        struct {
+            uint16_t height, width;
+            uint8_t left, right, top, bottom;
+        } maps[2] = {};
+        uint32_t filler = 0, boundary = 0;
+        uint8_t repeats[2] = {1, 1};
+        uint16_t repeatStride = 0;
+        // For the copies out of L0C.
+        uint16_t matrices = 0, srcMatrixStride = 0, dstMatrixStride = 0;
+        uint64_t scale = 0;
+        Local scales = {};
+    } cube;
     uint64_t pad = 0;
     bool hasPad = false;
     uint16_t deqScale = 0;

@@ -50,4 +50,9 @@ void CrossCoreWaitFlag(uint16_t flagId, ASCEND_SITE)
     ASCEND_CALL(waitForSignal, flagId);
 }
 
+template <pipe_t pipe>
+void NotifyEvent(uint16_t flagId, ASCEND_SITE) { CrossCoreSetFlag<2, pipe>(flagId, site); }
+template <pipe_t pipe = PIPE_S>
+void WaitEvent(uint16_t flagId, ASCEND_SITE) { CrossCoreWaitFlag(flagId, site); }
+
 } // namespace AscendC

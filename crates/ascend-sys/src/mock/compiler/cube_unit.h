@@ -23,12 +23,8 @@ struct Product {
     uint8_t dtypes[3];
     uint8_t start;
     bool isKAligned;
-};
-
-struct Results {
-    uint64_t start, rows, cols, stripStride, pitch, quantisation;
-    bool isNd;
-    bool relu;
+    uint8_t unitFlag;
+    bool isSparse;
 };
 
 // A tensor from its element `at` on, for a fault with the caller's line.
@@ -41,8 +37,6 @@ Local From(const AscendC::LocalTensor<T>& tensor, uint64_t at, Site site)
 }
 
 } // namespace ascend_mock
-
-enum QuantMode_t { NoQuant, F322F16, F322BF16, DEQF16, QF322B8_PRE, REQ8 };
 
 namespace AscendC {
 
@@ -57,6 +51,9 @@ struct Nd2NzParams {
     uint16_t dstNzC0Stride = 0;
     uint16_t dstNzNStride = 0;
     uint16_t dstNzMatrixStride = 0;
+    Nd2NzParams() {}
+    Nd2NzParams(uint16_t count, uint16_t rows, uint16_t cols, uint16_t fromMatrix, uint16_t pitch, uint16_t strip, uint16_t row, uint16_t toMatrix)
+        : ndNum(count), nValue(rows), dValue(cols), srcNdMatrixStride(fromMatrix), srcDValue(pitch), dstNzC0Stride(strip), dstNzNStride(row), dstNzMatrixStride(toMatrix) {}
 };
 
 template <typename T>
@@ -77,6 +74,9 @@ struct Nz2NdParamsFull {
     uint16_t srcNStride = 0;
     uint16_t dstDStride = 0;
     uint16_t dstNdMatrixStride = 1;
+    Nz2NdParamsFull() {}
+    Nz2NdParamsFull(uint16_t count, uint16_t rows, uint16_t cols, uint16_t fromMatrix, uint16_t strip, uint16_t pitch, uint16_t toMatrix)
+        : ndNum(count), nValue(rows), dValue(cols), srcNdMatrixStride(fromMatrix), srcNStride(strip), dstDStride(pitch), dstNdMatrixStride(toMatrix) {}
 };
 
 template <typename T>
@@ -118,6 +118,9 @@ struct LoadData2dTransposeParams {
     uint16_t dstGap = 0;
     uint16_t dstFracGap = 0;
     uint8_t addrMode = 0;
+    LoadData2dTransposeParams() {}
+    LoadData2dTransposeParams(uint16_t first, uint8_t repeats, uint16_t stride, uint16_t gap, uint16_t fractalGap, uint8_t mode = 0)
+        : startIndex(first), repeatTimes(repeats), srcStride(stride), dstGap(gap), dstFracGap(fractalGap), addrMode(mode) {}
 };
 
 template <typename T>
@@ -142,7 +145,7 @@ void CopyInCube(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t c
 template <typename T, typename U>
 void CopyInCube(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& copy, ASCEND_SITE)
 {
-    constexpr uint64_t unit = __NPU_ARCH__ == 3510 ? 32 : 64;
+    constexpr uint64_t unit = (__NPU_ARCH__ == 3510 ? 32 : 64) * (sizeof(T) == 8 ? 2 : 1);
     const uint64_t count = copy.blockLen * unit / sizeof(U);
     for (uint64_t i = 0; i < copy.blockCount; ++i) {
         ascend_mock::Local to = ascend_mock::From(dst, i * (count + copy.dstStride * unit / sizeof(T)), site);
@@ -156,6 +159,8 @@ struct MmadParams {
     uint16_t n = 0;
     uint16_t k = 0;
     bool isBias = false;
+    int32_t fmOffset = 0;
+    bool enSsparse = false, enWinogradA = false, enWinogradB = false;
     uint8_t unitFlag = 0;
     bool kDirectionAlign = false;
     bool cmatrixSource = false;
@@ -167,85 +172,27 @@ struct MmadParams {
 };
 
 template <typename C, typename A, typename B>
-void Multiply(const LocalTensor<C>& c, const LocalTensor<A>& a, const LocalTensor<B>& b, ascend_mock::Local bias, bool hasBias, const MmadParams& mmad, ascend_mock::Site site)
+void Multiply(const LocalTensor<C>& c, const LocalTensor<A>& a, const LocalTensor<B>& b, ascend_mock::Local bias, bool hasBias, const MmadParams& mmad, ascend_mock::Site site, bool isSparse = false)
 {
-    ascend_mock::Require(mmad.unitFlag == 0, site, "the mock has no unitFlag; leave it 0, and order Mmad and Fixpipe with M_FIX");
     uint8_t start = mmad.cmatrixInitVal && !mmad.isBias ? 0 : hasBias ? 2 : 1;
-    ascend_mock::Product product{c.local, a.local, b.local, bias, mmad.m, mmad.n, mmad.k, {ASCEND_DTYPE(C), ASCEND_DTYPE(A), ASCEND_DTYPE(B)}, start, mmad.kDirectionAlign};
+    ascend_mock::Product product{c.local, a.local, b.local, bias, mmad.m, mmad.n, mmad.k, {ASCEND_DTYPE(C), ASCEND_DTYPE(A), ASCEND_DTYPE(B)}, start, mmad.kDirectionAlign, mmad.unitFlag, isSparse};
     ASCEND_CALL(mmad, &product);
 }
 
 // With `cmatrixSource`, the bias lies in its table where the sums lie in L0C.
+template <typename C>
+ascend_mock::Local BiasOf(const LocalTensor<C>& c, const MmadParams& mmad) { return {uint32_t(MemoryOf(TPosition::C2) << 24 | c.GetPhyAddr()), (mmad.n + 15u) / 16 * 64}; }
+
 template <typename C, typename A, typename B>
 void Mmad(const LocalTensor<C>& c, const LocalTensor<A>& a, const LocalTensor<B>& b, const MmadParams& mmad, ASCEND_SITE)
 {
-    ascend_mock::Local bias{uint32_t(MemoryOf(TPosition::C2) << 24 | c.GetPhyAddr()), (mmad.n + 15u) / 16 * 64};
-    Multiply(c, a, b, bias, mmad.cmatrixSource, mmad, site);
+    Multiply(c, a, b, BiasOf(c, mmad), mmad.cmatrixSource, mmad, site);
 }
 
 template <typename C, typename A, typename B>
 void Mmad(const LocalTensor<C>& c, const LocalTensor<A>& a, const LocalTensor<B>& b, const LocalTensor<C>& bias, const MmadParams& mmad, ASCEND_SITE)
 {
     Multiply(c, a, b, bias.local, true, mmad, site);
-}
-
-enum class CO2Layout : uint8_t { NZ, ROW_MAJOR };
-struct FixpipeConfig {
-    CO2Layout format;
-};
-constexpr FixpipeConfig CFG_NZ = {CO2Layout::NZ};
-constexpr FixpipeConfig CFG_ROW_MAJOR = {CO2Layout::ROW_MAJOR};
-
-struct FixpipeParamsV220 {
-    uint16_t nSize = 0;
-    uint16_t mSize = 0;
-    uint16_t srcStride = 0;
-    uint32_t dstStride = 0;
-    bool reluEn = false;
-    QuantMode_t quantPre = NoQuant;
-    uint64_t deqScalar = 0;
-    uint16_t ndNum = 1;
-    uint16_t srcNdStride = 0;
-    uint16_t dstNdStride = 0;
-    uint8_t unitFlag = 0;
-    FixpipeParamsV220() = default;
-    FixpipeParamsV220(uint16_t n, uint16_t m, uint16_t from, uint32_t to, bool relu, QuantMode_t mode = NoQuant, int64_t scalar = 0,
-        uint16_t count = 1, uint16_t fromMatrix = 0, uint16_t toMatrix = 0, uint8_t flag = 0)
-        : nSize(n), mSize(m), srcStride(from), dstStride(to), reluEn(relu), quantPre(mode), deqScalar(scalar), ndNum(count),
-          srcNdStride(fromMatrix), dstNdStride(toMatrix), unitFlag(flag) {}
-};
-using FixpipeParamsM300 = FixpipeParamsV220;
-
-template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>
-void Fixpipe(const GlobalTensor<T>& dst, const LocalTensor<U>& src, const FixpipeParamsV220& fix, ASCEND_SITE)
-{
-    constexpr bool fromIntegers = __is_same(U, int32_t), isNd = config.format == CO2Layout::ROW_MAJOR;
-    constexpr QuantMode_t mode = __is_same(T, U) ? NoQuant
-        : sizeof(T) == 1 ? (fromIntegers ? REQ8 : QF322B8_PRE) : fromIntegers ? DEQF16 : __is_same(T, half) ? F322F16 : F322BF16;
-    ascend_mock::Require(fix.quantPre == mode, site, "quantPre does not agree with the element types, and a card would store the type that it names");
-    ascend_mock::Require(fix.unitFlag == 0, site, "the mock has no unitFlag; leave it 0, and order Mmad and Fixpipe with M_FIX");
-    for (uint64_t i = 0; i < (isNd ? fix.ndNum : 1); ++i) {
-        ascend_mock::Results one{dst.start + i * fix.dstNdStride, fix.mSize, fix.nSize, fix.srcStride, fix.dstStride, fix.deqScalar, isNd, fix.reluEn};
-        ASCEND_CALL(fixpipe, ASCEND_DTYPE(T), &dst.global, ASCEND_DTYPE(U), ascend_mock::From(src, i * fix.srcNdStride * 256, site), &one);
-    }
-}
-
-enum class BlockMode : uint8_t { BLOCK_MODE_NORMAL, BLOCK_MODE_MATRIX };
-
-struct DataCopyEnhancedParams {
-    BlockMode blockMode = BlockMode::BLOCK_MODE_NORMAL;
-    bool isRelu = false;
-};
-
-template <typename T, typename U>
-void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& copy, const DataCopyEnhancedParams& enhanced, ASCEND_SITE)
-{
-    ascend_mock::Require(enhanced.blockMode == BlockMode::BLOCK_MODE_MATRIX, site, "a copy from CO1 to CO2 needs BLOCK_MODE_MATRIX");
-    for (uint64_t i = 0; i < copy.blockCount; ++i) {
-        ascend_mock::Local to = ascend_mock::From(dst, i * (copy.blockLen * 256 + copy.dstStride * 32 / sizeof(T)), site);
-        ascend_mock::Local from = ascend_mock::From(src, i * (copy.blockLen + copy.srcStride) * 256, site);
-        ASCEND_CALL(moveSums, ASCEND_DTYPE(T), to, ASCEND_DTYPE(U), from, copy.blockLen, enhanced.isRelu);
-    }
 }
 
 } // namespace AscendC

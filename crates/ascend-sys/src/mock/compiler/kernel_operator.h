@@ -18,12 +18,16 @@
 #include "rearrange.h"
 #include "sorting.h"
 #include "cube_unit.h"
+#include "cube_results.h"
 #include "cross_core.h"
 
 #ifndef ASCEND_GENERATED
 #include "helpers.h"
 #include "global_memory.h"
 #include "c_api.h"
+#include "cube_loads.h"
+#include "counters.h"
+#include "library.h"
 #endif
 
 #include "last.h"

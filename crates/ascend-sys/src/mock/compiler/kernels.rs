@@ -16,9 +16,17 @@ const QUALIFIERS: [(KernelType, &[&str]); 6] = [
     (MixAic12, &["__mix__", "(", "1", ",", "2"]),
 ];
 /// The calls by which cores wait for each other.
-const MEETS: &[&str] = &["SyncAll", "CrossCoreSetFlag", "ReadGmByPassDCache"];
+const MEETS: &[&str] = &[
+    "SyncAll",
+    "CrossCoreSetFlag",
+    "NotifyEvent",
+    "IBWait",
+    "GroupBarrier",
+    "WaitPreBlock",
+    "ReadGmByPassDCache",
+];
 /// What shows that a kernel has work for a cube core.
-const CUBE: &[&str] = &["Mmad"];
+const CUBE: &[&str] = &["Mmad", "MmadWithSparse"];
 /// What shows that it has work for vector cores too.
 const VECTOR: &[&str] = &["ASCEND_IS_AIV", "AIV"];
 

@@ -1,8 +1,10 @@
 //! Kernels in Ascend C, as people write them.
 
 mod basic;
+mod cube_forms;
 mod files;
 mod forms;
+mod library;
 mod mistakes;
 mod signatures;
 mod tiling;

@@ -63,6 +63,8 @@ impl<L, T: KernelElement> Matrix<L, T> {
             dtypes,
             start,
             is_k_aligned: false,
+            unit_flag: 0,
+            is_sparse: false,
         });
     }
 }
@@ -243,6 +245,7 @@ impl<L, T: KernelElement> Matrix<L, T> {
             quantisation,
             is_nd: true,
             relu,
+            ..Fixpipe::default()
         };
         let handle = self.0.handle;
         if adds {

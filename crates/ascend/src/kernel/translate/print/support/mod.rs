@@ -66,7 +66,7 @@ fn resolve(text: &str, chip: &Chip) -> String {
             None => kept.extend(holds.then_some(line)),
         }
     }
-    let memories = Memory::ALL.map(|memory| memory.size(chip).to_string());
+    let [memories @ .., _scales] = Memory::ALL.map(|memory| memory.size(chip).to_string());
     kept.join("\n")
         .replace("MEMORY_SIZES", &memories.join(", "))
         .replace("CHIP_ARCH", &chip.arch.to_string())
