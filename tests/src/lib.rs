@@ -55,3 +55,15 @@ pub fn assert_error<T>(result: ascend::Result<T>, parts: &[&str]) {
         assert!(text.contains(part), "{part:?} is not in: {text}");
     }
 }
+
+/// The C name of a number's type. A name of CANN's stays as it is.
+pub fn c_name(rust: &str) -> String {
+    match rust {
+        "i8" | "i16" | "i32" | "i64" => format!("int{}_t", &rust[1..]),
+        "u8" | "u16" | "u32" | "u64" => format!("uint{}_t", &rust[1..]),
+        "usize" => "size_t".into(),
+        "f32" => "float".into(),
+        "f64" => "double".into(),
+        _ => rust.trim_start_matches("c_").into(),
+    }
+}

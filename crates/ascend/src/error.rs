@@ -214,6 +214,18 @@ pub enum Error {
 }
 
 impl Error {
+    /// What it means that `call` returned `code`.
+    pub(crate) fn of_call(call: &'static str, code: i32, message: String) -> Self {
+        match ascend_sys::is_task_fault(code) {
+            true => Self::Fault { code, message },
+            false => Self::Cann {
+                call,
+                code,
+                message,
+            },
+        }
+    }
+
     /// CANN's error code, where one stands behind this error.
     pub fn code(&self) -> Option<i32> {
         match self {

@@ -68,14 +68,7 @@ fn cpp(rust: &str) -> String {
             parameters.map(cpp).collect::<Vec<_>>().join(", ")
         );
     }
-    match rust {
-        "i8" | "i16" | "i32" | "i64" => format!("int{}_t", &rust[1..]),
-        "u8" | "u16" | "u32" | "u64" => format!("uint{}_t", &rust[1..]),
-        "usize" => "size_t".into(),
-        "f32" => "float".into(),
-        "f64" => "double".into(),
-        _ => rust.trim_start_matches("c_").into(),
-    }
+    ascend_tests::c_name(rust)
 }
 
 fn assert(name: &str, condition: String) {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
 
 use ascend_core::Origin;
-use ascend_sys::{ACL_ERROR_API_NOT_SUPPORT, ACL_SUCCESS, aclError, is_task_fault};
+use ascend_sys::{ACL_ERROR_API_NOT_SUPPORT, ACL_SUCCESS, aclError};
 use once_cell::sync::OnceCell;
 
 use super::executors::ascendDestroyExecutor;
@@ -107,13 +107,5 @@ pub(super) fn call(
 }
 
 fn failure(call: &'static str, code: aclError, text: Option<String>) -> Error {
-    let message = text.unwrap_or_else(|| "no details".into());
-    match is_task_fault(code) {
-        true => Error::Fault { code, message },
-        false => Error::Cann {
-            call,
-            code,
-            message,
-        },
-    }
+    Error::of_call(call, code, text.unwrap_or_else(|| "no details".into()))
 }

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::ptr;
 
-use ascend_sys::{ACL_ERROR_REPEAT_INITIALIZE, ACL_SUCCESS, Api, aclError, cann, is_task_fault};
+use ascend_sys::{ACL_ERROR_REPEAT_INITIALIZE, ACL_SUCCESS, Api, aclError, cann};
 
 use crate::{Error, Result};
 
@@ -122,13 +122,6 @@ impl Backend {
             };
             text.to_string_lossy().trim().to_owned()
         };
-        match is_task_fault(code) {
-            true => Error::Fault { code, message },
-            false => Error::Cann {
-                call,
-                code,
-                message,
-            },
-        }
+        Error::of_call(call, code, message)
     }
 }

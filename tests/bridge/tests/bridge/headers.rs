@@ -54,15 +54,7 @@ fn cxx(rust: &str) -> String {
             Vec::from_iter(parameters.map(cxx)).join(", ")
         );
     }
-    match rust {
-        "i8" | "i16" | "i32" | "i64" => format!("int{}_t", &rust[1..]),
-        "u8" | "u16" | "u32" | "u64" => format!("uint{}_t", &rust[1..]),
-        "usize" => "size_t".into(),
-        "f32" => "float".into(),
-        "f64" => "double".into(),
-        "()" => "void".into(),
-        _ => rust.trim_start_matches("c_").into(),
-    }
+    ascend_tests::c_name(rust)
 }
 
 fn call((_, name, parameters, result): &Function) -> String {
