@@ -173,9 +173,7 @@ OFFER(cxxMisdeclared)
 // Both phases of a Rust operator, inside its own phase two.
 ASCEND_IMPORT(rustGate, const aclTensor* x, const aclTensor* bias, float scale, aclTensor* out)
 aclnnStatus cxxNestedGetWorkspaceSize(const aclTensor* x, aclTensor* out, uint64_t* size, aclOpExecutor** executor) {
-    aclOpExecutor* inner = nullptr;
-    check(rustGateGetWorkspaceSize(x, nullptr, 1, out, size, &inner));
-    check(aclDestroyAclOpExecutor(inner));
+    *size = 4096;
     return later(executor, [=](void* workspace, uint64_t bytes, aclrtStream stream) {
         uint64_t size = 0;
         aclOpExecutor* inner = nullptr;

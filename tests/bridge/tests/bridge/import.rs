@@ -192,27 +192,32 @@ fn a_fault_of_its_kernel_names_the_call_even_if_it_waits_and_ignores_the_code() 
 }
 
 #[test]
-fn it_calls_back_into_rust_while_its_stream_has_many_uploads_queued() -> Result<()> {
+fn it_calls_back_into_rust_however_many_uploads_its_stream_has_queued() -> Result<()> {
+    for uploads in 0..12 {
+        let device = lazy_device();
+        let on = &device.stream()?;
+        let (x, mut out) = (ops::full(on, 2.0, &[1])?, Tensor::zeros(on, &[1])?);
+        for _ in 0..uploads {
+            HostTensor::scalar(&device, 1.0f32)?.copy_to_npu(on)?;
+        }
+        cxxNested(on, &x, &mut out)?;
+        assert_eq!(out.to_vec(on)?, [14.0]);
+    }
+    Ok(())
+}
+
+#[test]
+fn what_it_has_rust_queue_in_a_graph_lives_as_long_as_the_graph() -> Result<()> {
     let device = lazy_device();
     let stream = device.stream()?;
-    let (x, mut out) = (
-        ops::full(&stream, 2.0, &[1])?,
-        Tensor::zeros(&stream, &[1])?,
-    );
-    for _ in 0..20 {
-        for _ in 0..10 {
-            HostTensor::scalar(&device, 1.0f32)?.copy_to_npu(&stream)?;
-        }
-        cxxNested(&stream, &x, &mut out)?;
-    }
-    assert_eq!(out.to_vec(&stream)?, [14.0]);
-
-    let mut graph = device.capture(x, |on, x| {
+    let mut graph = device.capture(ops::full(&stream, 2.0, &[1])?, |on, x| {
         let mut out = Tensor::zeros(on, &[1])?;
         cxxNested(on, x, &mut out).map(|()| out)
     })?;
+    // This would take the place of its host data.
+    HostTensor::scalar(&device, 1.0f32)?;
     assert_eq!(graph.replay(&stream)?.to_vec(&stream)?, [14.0]);
-    drop((graph, out));
+    drop(graph);
     assert_eq!(device.pool_statistics().live, 0);
     Ok(())
 }
