@@ -11,13 +11,15 @@ const SOURCE: &str = include_str!("mistakes.asc");
 const X: [f32; 4] = [1.0, 2.0, 3.0, 4.0];
 
 type Cases = Kernel<(u32, bool, In<f32>, InOut<f32>, InOut<f32>)>;
+/// The first elements of a case's output, and the last of its workspace.
+type Outputs = [Vec<f32>; 2];
 
 fn at(comment: &str) -> String {
     place("mistakes.asc", SOURCE, comment)
 }
 
-/// Gives a function that runs a case on some blocks, and gives the starts of its output and workspace.
-fn cases(entry: &str) -> Result<impl Fn(u32, bool, u32) -> Result<[Vec<f32>; 2]>> {
+/// Gives a function that runs a case on some blocks.
+fn cases(entry: &str) -> Result<impl Fn(u32, bool, u32) -> Result<Outputs>> {
     let device = Device::mock()?;
     // SAFETY: the mock stops each mistake.
     let kernel: Cases = unsafe { kernel(&device, "mistakes.asc", SOURCE, entry) };

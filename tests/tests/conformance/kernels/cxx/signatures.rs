@@ -29,6 +29,7 @@ __global__ __vector__ void move(__gm__ float* from, __gm__ float* to, int32_t at
 "#;
 
 type Shape = ByValue<[u16; 3]>;
+type Move<To> = Kernel<(In<f32>, To, i32, Shape)>;
 
 #[test]
 fn every_kind_of_parameter_arrives() -> Result<()> {
@@ -85,10 +86,7 @@ fn a_kernel_is_held_to_its_real_buffers_and_not_to_the_lengths_that_it_declares(
     let device = Device::mock()?;
     let stream = device.stream()?;
     // SAFETY: the mock stops it at the ends of its buffers.
-    let (reads, writes): (
-        Kernel<(In<f32>, InOut<f32>, i32, Shape)>,
-        Kernel<(In<f32>, In<f32>, i32, Shape)>,
-    ) = unsafe {
+    let (reads, writes): (Move<InOut<f32>>, Move<In<f32>>) = unsafe {
         (
             kernel(&device, "a.cpp", SOURCE, "move"),
             kernel(&device, "a.cpp", SOURCE, "move"),
