@@ -34,6 +34,8 @@ pub struct Bursts {
     pub is_plain: bool,
     /// Whether a store's last data block may be partly unwritten, as C++ that rounds up leaves it.
     pub is_rounded: bool,
+    /// Whether a store goes to a workspace, where kernels keep records that they fill only in part.
+    pub is_scratch: bool,
 }
 
 /// What a load puts before and after each burst.
@@ -347,7 +349,9 @@ impl Core {
         if count == 0 {
             return Ok(());
         }
-        let needed = if bursts.is_plain && bursts.is_rounded {
+        let needed = if bursts.is_scratch {
+            1
+        } else if bursts.is_plain && bursts.is_rounded {
             len - BLOCK + 1
         } else {
             len

@@ -3,13 +3,12 @@
 use std::rc::Rc;
 
 use super::super::{Checked, Core, Unit, opaque};
-use super::state::Status;
 
 /// A launch remembers the writers of this many addresses. Signals need far fewer.
 const MOST_SIGNALS: usize = 4096;
 /// After this many reads a core may be spinning, and lets the others run.
 const READS: u32 = 16;
-/// The steps that this counts for if no other core is at work, so that spinning for ever is a fault.
+/// The steps that this counts for if it is in vain, so that spinning for ever is a fault.
 const SPIN_STEPS: u64 = 1 << 14;
 
 impl Core {
@@ -49,10 +48,9 @@ impl Core {
         if member.reads > 0 {
             return Ok(());
         }
-        state.cores[member.number] = Status::Spinning;
-        let is_alone = !state.has_work();
+        let is_vain = member.team.spin(&mut state, member.number);
         drop(state);
         member.suspend();
-        self.turns(u64::from(is_alone) * SPIN_STEPS)
+        self.turns(u64::from(is_vain) * SPIN_STEPS)
     }
 }

@@ -86,7 +86,7 @@ impl Launch<'_> {
             } else if own.is_empty() {
                 return;
             } else if !has_blocks && own.iter().any(|row| state.spins(row.0)) {
-                if state.has_work() {
+                if team.has_work(&state) {
                     state = team.idle(state, true);
                 }
                 for &(core, _) in &own {

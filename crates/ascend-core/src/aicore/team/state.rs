@@ -61,6 +61,8 @@ pub struct State {
     pub counters: BTreeMap<usize, Counter>,
     /// By address, what the last core to write it round its cache knew.
     pub written: BTreeMap<u64, Clock>,
+    /// For each core, how often it has spun in vain.
+    looks: Vec<u64>,
     /// The blocks that some thread has taken.
     pub taken: usize,
     failure: Option<Failure>,
@@ -68,13 +70,6 @@ pub struct State {
 }
 
 impl State {
-    /// Whether any core runs, or has yet to start.
-    pub fn has_work(&self) -> bool {
-        self.cores
-            .iter()
-            .any(|status| matches!(status, Status::Ready))
-    }
-
     pub fn spins(&self, core: usize) -> bool {
         matches!(self.cores[core], Status::Spinning)
     }
@@ -90,6 +85,7 @@ impl Team {
                 cores: vec![Status::Ready; roster.len()],
                 written: BTreeMap::new(),
                 counters: BTreeMap::new(),
+                looks: vec![0; roster.len()],
                 taken: 0,
                 failure: None,
                 sleepers: 0,
@@ -123,6 +119,28 @@ impl Team {
             }
             Status::Ended => false,
         }
+    }
+
+    /// Whether any core can do more than spin.
+    pub fn has_work(&self, state: &State) -> bool {
+        (0..self.roster.len()).any(|core| self.can_run(state, core) && !state.spins(core))
+    }
+
+    /// Notes that a core spins. Gives whether that was in vain: no core is at work, and each that spins
+    /// has looked as often. So a thread that the host holds up is never taken for one that has hung.
+    pub fn spin(&self, state: &mut State, core: usize) -> bool {
+        state.cores[core] = Status::Spinning;
+        let is_behind = |other: usize| state.spins(other) && state.looks[other] < state.looks[core];
+        if self.has_work(state) || (0..self.roster.len()).any(is_behind) {
+            return false;
+        }
+        // What it waits for may have ended with the fault.
+        if state.failure.is_some() {
+            self.cancelled.store(0, Relaxed);
+            self.ring(state);
+        }
+        state.looks[core] += 1;
+        true
     }
 
     /// Has the idle threads look again.

@@ -12,6 +12,7 @@ void Load(const AscendC::LocalTensor<T>& dst, const AscendC::GlobalTensor<T>& sr
 template <typename T>
 void Store(const AscendC::GlobalTensor<T>& dst, const AscendC::LocalTensor<T>& src, Bursts bursts, Site site)
 {
+    bursts.isScratch = registers.workspace - reinterpret_cast<uint64_t>(dst.global.address) < dst.global.len * sizeof(T);
     ASCEND_CALL(store, storedAs<T>, &dst.global, src.local, &bursts);
 }
 

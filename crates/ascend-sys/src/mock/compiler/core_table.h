@@ -44,6 +44,7 @@ struct Bursts {
     uint32_t localGap;
     bool isPlain;
     bool isRounded = isPlain;
+    bool isScratch = false;
 };
 
 struct Padding {
@@ -159,6 +160,8 @@ struct Registers {
     // What the last reduction and the last merge reported.
     uint64_t reduced = 0, merged = 0;
     int64_t cycle = 0;
+    // What `GetUserWorkspace` gave.
+    uint64_t workspace = 0;
     void* pipe = nullptr;
     bool hadPipe = false;
     // The innermost `__ubuf__` array.

@@ -83,6 +83,7 @@ impl Rows {
             local_gap: 0,
             is_plain: (len | gap) % DATA_BLOCK == 0 && gap / DATA_BLOCK <= u16::MAX.into(),
             is_rounded: false,
+            is_scratch: false,
         }
     }
 

@@ -24,7 +24,13 @@ __aicore__ inline void ReadTiling(Data& data, const __gm__ uint8_t* address)
 
 // CANN's own ignores its argument, and reads what that build's entry point has stored.
 namespace AscendC {
-__aicore__ inline GM_ADDR UserWorkspaceOf(GM_ADDR workspace) { return workspace + RESERVED_WORKSPACE; }
+__aicore__ inline GM_ADDR UserWorkspaceOf(GM_ADDR workspace)
+{
+#ifdef ASCEND_MOCK_PARAMETERS
+    ascend_mock::registers.workspace = reinterpret_cast<uint64_t>(workspace) + RESERVED_WORKSPACE;
+#endif
+    return workspace + RESERVED_WORKSPACE;
+}
 } // namespace AscendC
 #define GetUserWorkspace UserWorkspaceOf
 

@@ -221,6 +221,12 @@ __aicore__ inline void Pipes(uint32_t which, Operands on)
             on.out(i) = float(values[i]);
         }
         on.out(7) = ToFloat(ToBfloat16(257.0f));
+    } else if (which == 26) {
+        on.wrong ? nullptr : GetUserWorkspace((GM_ADDR)on.out.GetPhyAddr(0) - RESERVED_WORKSPACE);
+        on.c(0) = 6.0f;
+        DataCopyPad(on.out, on.c, {1, 128, 0, 0, 0}); // part of a record
+        Settle();
+        DataCopyPad(on.out[1], on.b, {1, 124, 0, 0, 0});
     }
 }
 

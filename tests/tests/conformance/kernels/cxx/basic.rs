@@ -81,6 +81,7 @@ fn results() -> Vec<(u32, Vec<f32>)> {
         (23, runs![0: 8..16]),
         (24, runs![0: [4; 8]]),
         (25, runs![0: [3, 96, 63, 3, 3, 3, 1, 256]]),
+        (26, runs![0: [6]]),
         (
             30,
             runs![0: (8..40).map(|i| 2 * i), 32: (40..72).map(|i| -2 * i)],
@@ -91,7 +92,7 @@ fn results() -> Vec<(u32, Vec<f32>)> {
 }
 
 /// The case, the comment on its line, and a part of the report.
-const MISTAKES: [(u32, &str, &str); 15] = [
+const MISTAKES: [(u32, &str, &str); 16] = [
     (1, "counted too far", "out of bounds"),
     (4, "widened over itself", "partly overlaps"),
     (10, "ragged move", "whole data blocks"),
@@ -104,6 +105,7 @@ const MISTAKES: [(u32, &str, &str); 15] = [
     (23, "too large", "0..196640 of the unified buffer"),
     (24, "kept in the scratch", "never written"),
     (25, "asserted", "`!on.wrong` failed: 42 is wrong"),
+    (26, "part of a record", "never written"),
     (30, "unordered in C", "MTE2_V"),
     (31, "past its array", "65 elements are out of bounds"),
     (32, "half an array", "never written"),
@@ -127,6 +129,23 @@ fn each_call_gives_its_result_and_each_mistake_names_its_line() -> ascend::Resul
     for (case, comment, report) in MISTAKES {
         assert_error(run(case, 1), &[&format!("at {}: ", at(comment)), report]);
     }
+    Ok(())
+}
+
+#[test]
+fn uncached_accesses_order_cores_once_their_stores_have_ended() -> ascend::Result<()> {
+    let device = Device::mock()?;
+    let (kernel, stream) = (
+        entry::<(u32, InOut<i32>)>(&device, "in_turn"),
+        device.stream()?,
+    );
+    let run = |wrong: u32| {
+        let mut words = stream.upload(&[-1; 16])?;
+        launch!(kernel<<<6, &stream>>>(wrong, &mut words))?;
+        stream.download(&words)
+    };
+    assert_eq!(run(0)?[..9], [543_210, 0, 0, 0, 0, 0, 0, 0, 6]);
+    assert_error(run(1), &[&at("signalled too soon")]);
     Ok(())
 }
 
