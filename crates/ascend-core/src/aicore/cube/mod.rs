@@ -45,6 +45,11 @@ fn operand<'a>(
         return Ok(Operand::new(role, dtype, tensor).aligned_to(alignment));
     }
     let wanted = Vec::from_iter(memories.iter().map(Memory::to_string)).join(" or ");
+    if (tensor.offset, tensor.bytes) == (0, 0) {
+        return Err(format!(
+            "the {role} was never given a buffer, so on a card its address is arbitrary; give it one in {wanted}"
+        ));
+    }
     Err(format!(
         "the {role} lies in {}, and must lie in {wanted}",
         tensor.memory()

@@ -106,6 +106,10 @@ fn each_way_in_and_out_of_the_cube_gives_the_product() -> Result<()> {
     for (case, expected) in cases {
         assert!(run(case)?.starts_with(&expected), "case {case}");
     }
+    assert_error(
+        run(10),
+        &[&place(FILE, SOURCE, "product"), "never given a buffer"],
+    );
     assert_error(run(5), &[&place(FILE, SOURCE, "results"), "unitFlag of 3"]);
     Ok(())
 }
