@@ -47,6 +47,7 @@ headers! {
     "kernel_operator.h",
     "keywords.h",
     "last.h",
+    "lib/matmul_intf.h",
     "operator_project.h",
     "pipe.h",
     "rearrange.h",

@@ -102,6 +102,22 @@ fn each_half_of_a_mixed_kernel_is_built_for_its_own_core() -> Result<()> {
 }
 
 #[test]
+fn the_matmul_header_lends_its_rounding_to_a_kernel_without_the_object() -> Result<()> {
+    let text = r#"#include "kernel_operator.h"
+        #include "lib/matmul_intf.h"
+        using namespace AscendC;
+        __global__ __vector__ void rounds(__gm__ int64_t* out) {
+            const int64_t rows = 33, many = 100001;
+            out[0] = CeilDiv(rows, 16);
+            out[1] = CeilAlign(rows, 16u);
+            out[2] = CeilAlign(many, int64_t{16});
+        }"#;
+    let out = output::<i64>(&device(), &Source::text("rounds.cpp", text), "rounds", 3)?;
+    assert_eq!(out, [3, 48, 100_016]);
+    Ok(())
+}
+
+#[test]
 fn what_is_out_of_scope_is_refused_by_its_name() -> Result<()> {
     let text = r#"#include "kernel_operator.h"
         #include "lib/matmul_intf.h"
