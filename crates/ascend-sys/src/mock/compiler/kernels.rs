@@ -75,7 +75,10 @@ pub fn kernels_in(source: &str, key: Option<u64>) -> BTreeMap<String, EntryPoint
         }
         let best = types.iter().min_by_key(|found| found.0).copied();
         let agree = |best: &(u8, _)| types.iter().all(|it| it.0 > best.0 || it.1 == best.1);
+        let is_vector = texts[0].0.iter().any(|token| token.text == "__vector__");
         let kernel_type = match (best.map(|best| best.1), has_cube) {
+            // The vendor's manual asks for `__mix__(0, 1)` here, but its own samples do without.
+            (Some(AivOnly), _) if is_vector && uses(&["SyncAll"]) => MixAiv10,
             (Some(AivOnly), _) if meets => AiCore,
             (Some(declared), _) => declared,
             (None, true) if has_vector => MixAic12,

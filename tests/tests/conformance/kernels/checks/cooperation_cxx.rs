@@ -57,8 +57,13 @@ extern "C" __global__ __aicore__ void inferred(uint32_t which, bool wrong, GM_AD
 {
     Case(which, wrong, out);
 }
-extern "C" __global__ __vector__ void plain(uint32_t which, bool wrong, GM_ADDR, GM_ADDR out)
+extern "C" __global__ __vector__ void vector(uint32_t which, bool wrong, GM_ADDR, GM_ADDR out)
 {
+    Case(which, wrong, out);
+}
+extern "C" __global__ __aicore__ void plain(uint32_t which, bool wrong, GM_ADDR, GM_ADDR out)
+{
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     Case(which, wrong, out);
 }
 extern "C" __global__ __mix__(1, 2) void halves(uint32_t, bool, GM_ADDR, GM_ADDR out_gm)
@@ -80,12 +85,12 @@ fn at(comment: &str) -> String {
     super::line_in("cores.cpp", SOURCE, comment)
 }
 
-fn kernels() -> Result<(Stream, [Cases; 4])> {
+fn kernels() -> Result<(Stream, [Cases; 5])> {
     let device = Device::mock()?;
     // SAFETY: the source is above, and has these signatures. The mock reports what would hang a card.
     let kernels = unsafe {
         let module = Module::from_source(&device, &Source::text("cores.cpp", SOURCE))?;
-        ["mix", "inferred", "plain", "halves"].map(|name| module.kernel(name).unwrap())
+        ["mix", "inferred", "vector", "plain", "halves"].map(|name| module.kernel(name).unwrap())
     };
     Ok((device.stream()?, kernels))
 }
@@ -117,7 +122,8 @@ fn each_mistake_between_cores_names_its_line_of_cxx_and_its_twin_passes() -> Res
 
 #[test]
 fn a_kernels_type_decides_how_its_cores_can_meet() -> Result<()> {
-    let (stream, [mix, inferred, plain, halves]) = kernels()?;
+    let (stream, [mix, inferred, vector, plain, halves]) = kernels()?;
+    run(&vector, 4, 0, false, &stream)?;
     let outcome = run(&plain, 4, 0, false, &stream);
     assert_error(outcome, &[&at("barrier"), "__mix__(0, 1)"]);
     run(&plain, 4, 5, false, &stream)?;
