@@ -55,7 +55,9 @@ impl Recorded {
             return Err(Stop::Blocked(blocker));
         }
         let start = device.profiler.is_on().then(Instant::now);
-        let ran = catch_unwind(AssertUnwindSafe(|| operation.run(stream, position)));
+        // Boxed, the outcome is one word. Copying a whole result out takes longer than an empty kernel.
+        let run = || operation.run(stream, position).map_err(Box::new);
+        let ran = catch_unwind(AssertUnwindSafe(run));
         if let Some(start) = start {
             self.entry.log(start, stream, position);
         }
@@ -64,7 +66,7 @@ impl Recorded {
         }
         match ran {
             Ok(Ok(())) => Ok(()),
-            Ok(Err(fault)) => Err(self.failed(fault)),
+            Ok(Err(fault)) => Err(self.failed(*fault)),
             Err(_) => Err(self.failed(Fault::new(FaultKind::AiCore, "the task panicked"))),
         }
     }
