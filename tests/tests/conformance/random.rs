@@ -320,7 +320,12 @@ fn a_seed_replays_its_order_and_another_seed_picks_another() -> Result<()> {
         run(std::slice::from_ref(&device), 0)?;
         Ok::<Vec<_>, ascend::Error>(profile.finish()?.iter().map(|task| task.serial).collect())
     };
-    assert_eq!(order(1)?, order(1)?);
-    assert_ne!(order(1)?, order(2)?);
+    // Addresses and hashes differ from run to run, so an order that depends on them shows.
+    for seed in 1..8 {
+        let first = order(seed)?;
+        assert_eq!(first, order(seed)?);
+        assert_eq!(first, order(seed)?);
+        assert_ne!(first, order(seed + 1)?);
+    }
     Ok(())
 }

@@ -30,7 +30,11 @@ pub(crate) struct Pending(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    uses: BTreeMap<Key, (Arc<Lane>, u64, Use)>,
+    /// In the order of adding, and not of addresses: asking a seeded mock about one runs tasks.
+    uses: BTreeMap<u64, (Key, Arc<Lane>, u64, Use)>,
+    /// Where each key's use is in `uses`.
+    places: BTreeMap<Key, u64>,
+    added: u64,
     /// How many were left after the last pruning.
     survivors: usize,
 }
@@ -44,11 +48,16 @@ impl Pending {
             Use::Value(address, opener) => (*address, *opener),
             Use::Other(kept) => (Arc::as_ptr(kept).addr(), 0),
         };
+        let key = (Arc::as_ptr(lane).addr(), address, detail);
         let mut state = lock(&self.0);
-        state.uses.insert(
-            (Arc::as_ptr(lane).addr(), address, detail),
-            (lane.clone(), lane.end(), what),
-        );
+        let place = state.added;
+        state.added += 1;
+        state
+            .uses
+            .insert(place, (key, lane.clone(), lane.end(), what));
+        if let Some(earlier) = state.places.insert(key, place) {
+            state.uses.remove(&earlier);
+        }
         let is_due = state.uses.len() > 2 * state.survivors + 16;
         drop(state);
         if is_due {
@@ -72,11 +81,15 @@ impl Pending {
 
     /// Forgets the uses that have finished, which frees what no handle has.
     pub(crate) fn prune(&self) {
-        let mut state = lock(&self.0);
-        // A query that fails tells nothing, and the use counts as unfinished.
-        state
-            .uses
-            .retain(|_, (lane, number, _)| !lane.poll(*number).unwrap_or(false));
+        let state = &mut *lock(&self.0);
+        state.uses.retain(|_, (key, lane, number, _)| {
+            // A query that fails tells nothing, and the use counts as unfinished.
+            let has_ended = lane.poll(*number).unwrap_or(false);
+            if has_ended {
+                state.places.remove(key);
+            }
+            !has_ended
+        });
         state.survivors = state.uses.len();
     }
 
@@ -85,9 +98,9 @@ impl Pending {
     pub(crate) fn open_all(&self, context: &Arc<Context>) -> Result<bool> {
         self.prune();
         let mut uses: Vec<_> = lock(&self.0).uses.values().cloned().collect();
-        uses.sort_by_key(|(_, number, _)| *number);
+        uses.sort_by_key(|(_, _, number, _)| *number);
         let mut has_opened = false;
-        for (lane, number, what) in uses {
+        for (_, lane, number, what) in uses {
             match what {
                 Use::Signal(_) | Use::Other(_) => continue,
                 Use::Wait(notify) => notify.record(&RawStream::new(context, 0)?)?,

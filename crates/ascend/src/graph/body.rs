@@ -1,5 +1,6 @@
 //! A graph without the types of its tensors: its memory, its model, and the tracking of its replays.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
@@ -60,9 +61,10 @@ impl<P> Body<P> {
         (program, schedule, groups): (Program, Schedule, Vec<Group<P>>),
         assemble: Box<Assemble>,
     ) -> Result<Self> {
-        let mut constants: Vec<_> = program.constants().cloned().collect();
-        constants.sort_by_key(Arc::as_ptr);
-        constants.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        // They keep the program's order, so that a replay's waits do not depend on addresses.
+        let (mut constants, mut seen) =
+            (Vec::from_iter(program.constants().cloned()), HashSet::new());
+        constants.retain(|storage| seen.insert(Arc::as_ptr(storage)));
         Ok(Self {
             device: device.clone(),
             made_at: Location::caller(),
