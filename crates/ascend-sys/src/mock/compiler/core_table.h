@@ -223,7 +223,10 @@ union Scalar {
 };
 
 template <typename T>
-struct Element;
+struct Element {
+    static_assert(sizeof(T) == 0, "the mock has no such instruction for this element type; of int4b_t it has only casts, copies and quantisation");
+    static constexpr uint8_t dtype = 0;
+};
 
 #define ASCEND_ELEMENT(type, id) \
     template <> \

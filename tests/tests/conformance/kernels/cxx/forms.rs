@@ -128,6 +128,7 @@ fn what_is_out_of_scope_is_refused_by_its_name() -> Result<()> {
         __global__ __aicore__ void gemm(GM_ADDR) { Catlass::Gemm::Block::BlockMmad<half> block; }
         __global__ __aicore__ void registers(GM_ADDR) { AscendC::MicroAPI::RegTensor<float> a; }
         __global__ __aicore__ void unmarked(GM_ADDR out) { *out = Twice(1); }
+        __global__ __aicore__ void nibbles(GM_ADDR) { AscendC::LocalTensor<AscendC::int4b_t> a; AscendC::LoadData(a, a, AscendC::LoadData2DParams()); }
         template <int n> __global__ __aicore__ void sized(GM_ADDR) {}"#;
     let (device, source) = (Device::mock()?, Source::text("refused.cpp", text));
     for (entry, reason) in [
@@ -138,10 +139,11 @@ fn what_is_out_of_scope_is_refused_by_its_name() -> Result<()> {
         ("gemm", "it uses Catlass,"),
         ("registers", "the 950's register API"),
         ("unmarked", "`Twice` is host code"),
+        ("nibbles", "no such instruction for this element type"),
         ("sized", "it is a template"),
         (
             "absent",
-            r#"its kernels are ["gemm", "product", "registers", "sized", "unmarked"]"#,
+            r#"its kernels are ["gemm", "nibbles", "product", "registers", "sized", "unmarked"]"#,
         ),
     ] {
         assert_error(output::<u8>(&device, &source, entry, 1), &[reason]);
