@@ -29,6 +29,7 @@ fn lgamma(x: f64) -> f64 {
 }
 
 #[test]
+#[expect(clippy::approx_constant, reason = "the vendor's formula has 0.7071")]
 fn functions_of_each_element_follow_their_formulas() {
     let [a, b, c] = &inputs();
     type Formula = fn(f64) -> f64;
@@ -51,7 +52,7 @@ fn functions_of_each_element_follow_their_formulas() {
         ("Exp<float, 0, false>", 'a', f64::exp),
         ("FasterGelu", 'a', |x| x * logistic(1.702 * x)),
         ("FasterGeluV2", 'a', |x| {
-            x * (x.signum() * (0.5 - 0.1444 * ((x / 2f64.sqrt()).abs() - 1.769).powi(2)) + 0.5)
+            x * (x.signum() * (0.5 - 0.1444 * ((x * 7071e-4).abs() - 1.769).powi(2)) + 0.5)
         }),
         ("Floor", 'a', f64::floor),
         ("Frac", 'a', f64::fract),
