@@ -51,8 +51,12 @@ impl Streaming {
     /// # Safety
     /// As for [`copy`].
     pub(super) unsafe fn store(&mut self, dst: *mut u8, src: *const u8, bytes: usize) {
-        // A prefetch of an address that is not mapped is harmless, but slow.
-        let ahead = std::mem::take(&mut self.ahead).map(|at| if at == 0 { src.addr() } else { at });
+        let ahead = match std::mem::take(&mut self.ahead) {
+            // A prefetch of an address that is not mapped is harmless, but slow.
+            [_, 0] => [src.addr(); 2],
+            [0, only] => [only, only + bytes / 2],
+            both => both,
+        };
         // SAFETY: the caller's promise.
         unsafe { round_caches(dst, src, bytes, ahead) }
     }

@@ -26,18 +26,22 @@ impl Local {
         u64::from(self.bytes) / dtype.size() as u64
     }
 
+    #[inline]
     pub(super) fn slice(self, dtype: DType, start: u64, end: u64) -> Checked<Self> {
         let size = dtype.size() as u32;
         if start > end || end.saturating_mul(size.into()) > self.bytes.into() {
-            let len = self.len(dtype);
-            return Err(format!(
-                "elements {start}..{end} are out of bounds of a local tensor of {len} {dtype}"
-            ));
+            return Err(self.lacks(dtype, start, end));
         }
         Ok(Self {
             offset: self.offset.saturating_add(start as u32 * size),
             bytes: (end - start) as u32 * size,
         })
+    }
+
+    #[cold]
+    fn lacks(self, dtype: DType, start: u64, end: u64) -> String {
+        let len = self.len(dtype);
+        format!("elements {start}..{end} are out of bounds of a local tensor of {len} {dtype}")
     }
 }
 

@@ -241,6 +241,7 @@ impl Order {
     }
 
     /// Makes `to` wait for the accesses of `from` up to `time`.
+    #[inline(always)]
     pub(super) fn wait_until(&mut self, event: Event, time: u64) {
         self.learn(event.to, self.clock(event.from, time));
     }

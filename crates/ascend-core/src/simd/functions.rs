@@ -96,7 +96,7 @@ pub(super) fn sine<S: Simd>(x: f32x16<S>, quarters: i32, exact: fn(f32) -> f32) 
 fn tanh<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     // Near 0 the quotient would cancel, so Taylor's series takes over.
     let series = [1.0, -1.0 / 3.0, 2.0 / 15.0, -17.0 / 315.0, 62.0 / 2835.0];
-    let e = math::exp_of_small(x.abs() * -2.0);
+    let e = math::exp(x.abs() * -2.0);
     let quotient = ((-e + 1.0) / (e + 1.0)).copysign(x);
     x.abs()
         .simd_lt(0.25)
@@ -116,7 +116,7 @@ fn normal_share<S: Simd>(x: f32x16<S>) -> f32x16<S> {
         1.330_274_5,
     ];
     let t = reciprocal(x.abs().mul_add(0.231_641_9, 1.0));
-    let tail = math::exp_of_small(x * x * -0.5) * (t * PEAK) * polynomial(t, TERMS);
+    let tail = math::exp(x * x * -0.5) * (t * PEAK) * polynomial(t, TERMS);
     x.simd_lt(0.0).select(tail, -tail + 1.0)
 }
 

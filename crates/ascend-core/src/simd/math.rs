@@ -29,15 +29,9 @@ pub(super) fn relu<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     x.simd_le(0.0).select(f32x16::splat(x.simd, 0.0), x)
 }
 
+/// e^x, as 2^n e^r with r within ±ln 2 / 2.
 #[inline(always)]
 pub(super) fn exp<S: Simd>(x: f32x16<S>) -> f32x16<S> {
-    let infinity = f32x16::splat(x.simd, f32::INFINITY);
-    x.simd_gt(89.0).select(infinity, exp_of_small(x))
-}
-
-/// `exp` for `x` up to 89, as 2^n e^r with r within ±ln 2 / 2.
-#[inline(always)]
-pub(super) fn exp_of_small<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     let shifted = x.mul_add(LOG2_E, ROUNDER);
     let n = shifted - ROUNDER;
     let r = n.mul_add(-LN_2_LOW, n.mul_add(-LN_2_HIGH, x));
@@ -48,16 +42,20 @@ pub(super) fn exp_of_small<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     let high = r.mul_add(1.0 / 5040.0, 1.0 / 720.0);
     let series = square.mul_add(square.mul_add(square.mul_add(high, middle), low), r);
 
-    // 2^n is applied in two halves, since it need not be a normal number itself.
     let n: i32x16<S> = shifted.bitcast();
-    let half = (n >> 1) << 23;
     let one = 1f32.to_bits().cast_signed();
+    if x.abs().simd_lt(87.0).all_true() {
+        let scale: f32x16<S> = ((n << 23) + one).bitcast();
+        return series.mul_add(scale, scale);
+    }
+    // Here 2^n need not be a normal number, so it is applied in two halves. Where it is one, that
+    // gives the same bits.
+    let half = (n >> 1) << 23;
     let first: f32x16<S> = (half + one).bitcast();
     let second: f32x16<S> = ((n << 23) - half + one).bitcast();
-    x.simd_lt(-104.0).select(
-        f32x16::splat(x.simd, 0.0),
-        series.mul_add(first, first) * second,
-    )
+    let result = series.mul_add(first, first) * second;
+    let result = x.simd_lt(-104.0).select(f32x16::splat(x.simd, 0.0), result);
+    x.simd_gt(89.0).select(f32x16::splat(x.simd, f32::INFINITY), result)
 }
 
 /// `x` is 2^n (1 + f) with 1 + f between √½ and √2, and ln(1 + f) is 2 atanh(f / (2 + f)).
@@ -119,7 +117,7 @@ pub(super) fn rsqrt_estimate<S: Simd>(x: f32x16<S>) -> f32x16<S> {
 /// `factor / (1 + e^-x)`, from an exponential that cannot overflow.
 #[inline(always)]
 fn times_sigmoid<S: Simd>(factor: f32x16<S>, x: f32x16<S>) -> f32x16<S> {
-    let e = exp_of_small(-x.abs());
+    let e = exp(-x.abs());
     x.simd_lt(0.0).select(factor * e, factor) / (e + 1.0)
 }
 

@@ -20,7 +20,7 @@ pub(crate) unsafe fn log_softmax(dst: *mut u8, src: Rows) {
             let max = fold::<_, T, Max>(simd, x, src.len);
             let mut sum = f32x16::splat(simd, 0.0);
             for_blocks!(src.len, |at, count| {
-                sum += math::exp_of_small(widen(simd, x, at, count, f32::NEG_INFINITY) - max);
+                sum += math::exp(widen(simd, x, at, count, f32::NEG_INFINITY) - max);
             });
             let log = sum.reduce_sum().ln();
             for_blocks!(src.len, |at, count| {

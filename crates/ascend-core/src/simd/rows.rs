@@ -66,7 +66,7 @@ pub(crate) unsafe fn softmax(dst: *mut u8, src: Rows, scratch: *mut f32) {
             let max = fold::<_, T, QuickMax>(simd, x, src.len);
             let mut sum = f32x16::splat(simd, 0.0);
             for_blocks!(src.len, |at, count| {
-                let e = math::exp_of_small(widen(simd, x, at, count, f32::NEG_INFINITY) - max);
+                let e = math::exp(widen(simd, x, at, count, f32::NEG_INFINITY) - max);
                 block::write(scratch.wrapping_add(at), e.into());
                 sum += e;
             });

@@ -90,18 +90,21 @@ impl Log {
         if self.last <= known {
             return None;
         }
-        // The usual case: a few accesses are pending, and all are far away.
+        // The usual cases: a few accesses are pending, and each is far away or has no gaps.
         let mut pending = self
             .entries
             .iter()
             .rev()
             .take_while(|entry| entry.stamp.time > known);
-        let is_near = |entry: &Entry| entry.is_near(footprint.start, end);
-        if !pending.by_ref().take(SHORT).any(is_near)
-            && pending.next().is_none()
-            && self.indexed <= known
-        {
-            return None;
+        for _ in 0..SHORT {
+            match pending.next() {
+                None if self.indexed <= known => return None,
+                Some(entry) if !entry.is_near(footprint.start, end) => {}
+                Some(entry) if entry.strided.is_none() && footprint.count() == 1 => {
+                    return Some(entry.stamp);
+                }
+                _ => break,
+            }
         }
         self.search(footprint, end, known)
     }

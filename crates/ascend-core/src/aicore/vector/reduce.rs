@@ -47,6 +47,7 @@ impl Tree {
 
     /// # Safety
     /// `elements` must be valid for the one at `index`.
+    #[inline(always)]
     unsafe fn decode(self, elements: *const u8, index: usize) -> f32 {
         // SAFETY: the caller's promise.
         unsafe {
@@ -99,7 +100,11 @@ impl Tree {
             for first in (0..count / lanes).step_by(CHUNK) {
                 let times = CHUNK.min(count / lanes - first);
                 self.fold(room, src.add(first * REPEAT), times * lanes, lanes);
-                results.extend((0..times).map(|repeat| self.decode(room, repeat)));
+                let sums = std::slice::from_raw_parts(room, times * self.dtype.size());
+                match self.dtype {
+                    DType::F32 => results.extend_from_slice(bytemuck::cast_slice(sums)),
+                    _ => results.extend((0..times).map(|repeat| self.decode(room, repeat))),
+                }
             }
             if let rest @ 1.. = count % lanes {
                 let mut last = self.blank::<REPEAT>();
@@ -113,19 +118,10 @@ impl Tree {
 
     /// Adds partial sums: one after another, or else in a tree.
     fn total(self, sums: &mut [f32], in_order: bool) -> f32 {
-        let add = |a: f32, b: f32| match self.dtype {
-            DType::F16 => f16::from_f32(a + b).to_f32(),
-            _ => a + b,
-        };
-        if in_order {
-            return sums.iter().copied().fold(-0.0, add);
+        match self.dtype {
+            DType::F16 => total(sums, in_order, |a, b| f16::from_f32(a + b).to_f32()),
+            _ => total(sums, in_order, |a, b| a + b),
         }
-        for level in 0..sums.len().next_power_of_two().ilog2() {
-            for at in (1 << level..sums.len()).step_by(2 << level) {
-                sums[at - (1 << level)] = add(sums[at - (1 << level)], sums[at]);
-            }
-        }
-        sums[0]
     }
 
     /// The first of `places` whose element is `found`.
@@ -174,6 +170,19 @@ impl Tree {
 }
 
 type Results = SmallVec<[f32; 64]>;
+
+#[inline(always)]
+fn total(sums: &mut [f32], in_order: bool, add: impl Fn(f32, f32) -> f32) -> f32 {
+    if in_order {
+        return sums.iter().copied().fold(-0.0, add);
+    }
+    for level in 0..sums.len().next_power_of_two().ilog2() {
+        for at in (1 << level..sums.len()).step_by(2 << level) {
+            sums[at - (1 << level)] = add(sums[at - (1 << level)], sums[at]);
+        }
+    }
+    sums[0]
+}
 
 fn same(a: f32, b: f32) -> bool {
     a == b || (a.is_nan() && b.is_nan())
