@@ -1,4 +1,7 @@
 //! Measures the SDK on the mock, beside its peers: `ascend-bench [--json] [GROUP | ROW]...`.
+//!
+//! `ascend-bench [--json] sweep [WORD]...` shows each case of the operator sweep whose name has those
+//! words, as in `sweep softmax,sum bf16`.
 
 mod child;
 mod devices;
@@ -9,6 +12,7 @@ mod opencl;
 mod ops;
 mod report;
 mod runtime;
+mod sweep;
 
 use anyhow::{Result, bail};
 
@@ -33,6 +37,14 @@ const GROUPS: &[(&str, &[Row])] = &[
 fn main() -> Result<()> {
     let (json, wanted): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|arg| arg == "--json");
+    if cfg!(debug_assertions) {
+        eprintln!("this is a debug build: pass --release for figures that mean something");
+    }
+    if let [first, words @ ..] = &wanted[..]
+        && first == "sweep"
+    {
+        return sweep::table(words, !json.is_empty());
+    }
     let rows = || {
         GROUPS
             .iter()
@@ -42,13 +54,10 @@ fn main() -> Result<()> {
         if !rows().any(|(group, row)| word == group || word == row.name) {
             let groups: Vec<_> = GROUPS.iter().map(|(group, _)| *group).collect();
             bail!(
-                "{word:?} is no group or row\nusage: ascend-bench [--json] [GROUP | ROW]...\ngroups: {}",
+                "{word:?} is no group or row\nusage: ascend-bench [--json] [GROUP | ROW]...\n       ascend-bench [--json] sweep [WORD]...\ngroups: {}",
                 groups.join(", ")
             );
         }
-    }
-    if cfg!(debug_assertions) {
-        eprintln!("this is a debug build: pass --release for figures that mean something");
     }
 
     let report = report::Report::start(!json.is_empty())?;

@@ -1,13 +1,28 @@
-//! Operators, beside PyTorch and NumPy. Both sides allocate each result.
+//! Operators, beside PyTorch, candle and NumPy. Both sides allocate each result.
 
 use anyhow::{Result, ensure};
 use ascend::prelude::*;
 use serde_json::json;
 
 use crate::measure::{Measurement, compare, per_step};
-use crate::{Row, child};
+use crate::{Row, child, sweep};
 
 pub const ROWS: &[Row] = &[
+    Row {
+        name: "ops_vs_candle",
+        target: 3.0,
+        measure: || sweep::mean(sweep::CANDLE),
+    },
+    Row {
+        name: "ops_vs_torch",
+        target: 1.5,
+        measure: || sweep::mean(sweep::TORCH),
+    },
+    Row {
+        name: "ops_worst",
+        target: 0.7,
+        measure: sweep::worst,
+    },
     Row {
         name: "op_tiny",
         target: 2.0,

@@ -60,7 +60,7 @@ fn print_line([name, ours, peer, unit, ratio, target, who]: [&str; 7]) -> Result
     Ok(writeln!(stdout(), "{line}")?)
 }
 
-fn three_digits(value: Option<f64>) -> String {
+pub fn three_digits(value: Option<f64>) -> String {
     value.map_or("-".into(), |value| {
         let decimals = (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize;
         format!("{value:.decimals$}")

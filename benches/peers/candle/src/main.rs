@@ -1,16 +1,15 @@
-//! One case of the benchmark, in candle: `candle-peer CASE PARAMETERS`.
-//!
-//! It prints a line when it is ready. For each line of input, it then runs the case once and prints
-//! `[seconds, result]`, where the result is a number that the benchmark checks.
+//! The benchmark's cases in candle. Its `child.rs` says what this program reads and prints.
+
+mod sweep;
 
 use std::error::Error;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use candle_core::{D, DType, Device, Tensor};
 use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
-type Case = Box<dyn Fn() -> Result<(f64, f64)>>;
+type Case = Box<dyn Fn() -> Result<(f64, Value)>>;
 
 /// The result is the sum of the columns in which the rows have their greatest share.
 fn softmax(parameters: &Value) -> Result<Case> {
@@ -26,7 +25,7 @@ fn softmax(parameters: &Value) -> Result<Case> {
         let y = candle_nn::ops::softmax_last_dim(&x)?;
         let seconds = start.elapsed().as_secs_f64() / repeats as f64;
         let columns = y.argmax(D::Minus1)?.to_dtype(DType::F64)?;
-        Ok((seconds, columns.sum_all()?.to_scalar()?))
+        Ok((seconds, columns.sum_all()?.to_scalar::<f64>()?.into()))
     }))
 }
 
@@ -47,22 +46,33 @@ fn matmul(parameters: &Value) -> Result<Case> {
         }
         let y = x.matmul(&w)?;
         let seconds = start.elapsed().as_secs_f64() / repeats as f64;
-        Ok((seconds, y.to_dtype(DType::F64)?.sum_all()?.to_scalar()?))
+        Ok((
+            seconds,
+            y.to_dtype(DType::F64)?
+                .sum_all()?
+                .to_scalar::<f64>()?
+                .into(),
+        ))
     }))
 }
 
 fn main() -> Result<()> {
-    let case = match &std::env::args().collect::<Vec<_>>()[1..] {
-        [case, parameters] if case == "softmax" => softmax(&parameters.parse()?)?,
-        [case, parameters] if case == "matmul" => matmul(&parameters.parse()?)?,
-        other => return Err(format!("no such case: {other:?}").into()),
-    };
-    println!("ready");
-    for _ in std::io::stdin().lines() {
-        let answer = serde_json::to_string(&case()?)?;
-        // Until its threads have stopped spinning.
-        std::thread::sleep(Duration::from_millis(20));
-        println!("{answer}");
+    let mut case = None;
+    for line in std::io::stdin().lines() {
+        let line = line?;
+        if line.is_empty() {
+            let run: &Case = case.as_ref().ok_or("no case is prepared")?;
+            println!("{}", serde_json::to_string(&run()?)?);
+            continue;
+        }
+        let (name, parameters): (String, Value) = serde_json::from_str(&line)?;
+        case = match &*name {
+            "softmax" => Some(softmax(&parameters)?),
+            "matmul" => Some(matmul(&parameters)?),
+            "sweep" => sweep::prepare(&parameters)?,
+            _ => return Err(format!("no such case: {name}").into()),
+        };
+        println!("{}", case.is_some());
     }
     Ok(())
 }
