@@ -32,7 +32,7 @@ pub use chip::Chip;
 pub use context::Context;
 pub use device::{Device, DeviceConfig, Order, Plant, Statistics, TaskRecord};
 pub use dtype::DType;
-pub use engine::{Condition, Kernel, OfflineModel, Operator, Rows, Transfer, Unit};
+pub use engine::{Condition, Kernel, OfflineModel, Rows, Transfer, Unit};
 pub use error::{BuildError, CaptureError, Error, Result};
 pub use event::Event;
 pub use fault::{Fault, FaultKind};

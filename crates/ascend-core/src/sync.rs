@@ -33,6 +33,21 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(|poison| poison.into_inner())
 }
 
+/// Starts to take the cache lines of a `T` from the core that last read them.
+#[inline(always)]
+pub(crate) fn prepare_to_write<T>(place: *const T) {
+    for at in (0..size_of::<T>()).step_by(64) {
+        let _line = place.wrapping_byte_add(at);
+        // SAFETY: a prefetch accesses nothing.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::asm!("prefetchw [{}]", in(reg) _line, options(nostack, readonly, preserves_flags));
+            #[cfg(target_arch = "aarch64")]
+            std::arch::asm!("prfm pstl1keep, [{}]", in(reg) _line, options(nostack, readonly, preserves_flags));
+        }
+    }
+}
+
 /// Polls `ready` for about as long as it would take to wake a sleeping thread, with `pauses`
 /// processor pauses between looks. Returns whether it came true.
 pub(crate) fn spin_until(pauses: u32, mut ready: impl FnMut() -> bool) -> bool {

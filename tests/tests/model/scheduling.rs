@@ -10,7 +10,7 @@ use loom::thread::spawn;
 
 use crate::model;
 use crate::pool::Pool;
-use crate::scheduler::{Blocker, Full, Gate, Point, Queue, Work};
+use crate::scheduler::{Blocker, Gate, Point, Queue, Work};
 use crate::sync::{AtomicBool, Ordering, UnsafeCell};
 
 thread_local! {
@@ -65,19 +65,8 @@ impl Work for Task {
 }
 
 /// Queues a task as a stream does.
-fn push(queue: &Arc<Queue<Task>>, mut task: Task) -> u64 {
-    loop {
-        match queue.submit(task, 1) {
-            Ok(position) => return position,
-            Err(Full {
-                task: back,
-                retry_at,
-            }) => {
-                task = back;
-                finish(queue, retry_at);
-            }
-        }
-    }
+fn push(queue: &Arc<Queue<Task>>, task: Task) -> u64 {
+    queue.submit(task, 1, |position| finish(queue, position))
 }
 
 fn finish(queue: &Arc<Queue<Task>>, position: u64) {

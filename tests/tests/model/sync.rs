@@ -66,3 +66,5 @@ pub(crate) fn nap<'a, T>(
     drop(guard);
     lock(mutex)
 }
+
+pub(crate) fn prepare_to_write<T>(_: *const T) {}

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use crate::audit::Touch;
 use crate::memory::Region;
+use crate::ops::Queued;
 use crate::stream::StreamState;
 use crate::task::{Operation, Record};
 use crate::{Chip, Device, Error, Fault, FaultKind, Origin, Plant, Result, Task, TaskKind};
@@ -44,25 +45,14 @@ pub trait Kernel: Send + Sync {
     ) -> std::result::Result<(), Fault>;
 }
 
-/// A planned call of an operator, with its operands bound.
-pub trait Operator: Send + Sync {
-    /// What reports call it.
-    fn name(&self) -> &'static str;
-
-    /// Shows the memory that it uses.
-    fn regions(&self, visit: &mut dyn FnMut(&Region, Touch));
-
-    /// Computes the outputs.
-    fn run(&self) -> std::result::Result<(), Fault>;
-}
-
 pub(crate) struct Launch {
     kernel: Arc<dyn Kernel>,
     blocks: u32,
     args: Record,
 }
 
-pub(crate) struct OperatorCall(Box<dyn Operator>);
+/// A run of an operator of the library.
+pub(crate) struct OperatorCall(pub(crate) Queued);
 
 impl Task {
     /// A run of `kernel` on `blocks` blocks. The packed `args` are copied.
@@ -75,11 +65,6 @@ impl Task {
             args,
         }
         .into()
-    }
-
-    /// A run of an operator of the library.
-    pub fn operator(operator: Box<dyn Operator>) -> Self {
-        OperatorCall(operator).into()
     }
 }
 

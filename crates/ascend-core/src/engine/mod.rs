@@ -16,7 +16,7 @@ pub use dma::{Rows, Transfer};
 pub(crate) use event::{EventRecord, EventWait};
 pub(crate) use inference::Inference;
 pub use inference::OfflineModel;
-pub use kernel::{Kernel, Operator, Unit};
+pub use kernel::{Kernel, Unit};
 pub(crate) use kernel::{Launch, OperatorCall};
 pub(crate) use notify::{NotifyRecord, NotifyWait, OpenGate, Signal};
 pub use value::Condition;

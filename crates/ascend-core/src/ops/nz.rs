@@ -52,7 +52,8 @@ impl Fractals {
                 view.strides
             ));
         }
-        let storage = Tensor::new(view.data, &needed, dtype, 0, &needed, None)?;
+        let mut storage = Tensor::element(view.data, dtype);
+        storage.widen_to(&needed, 0, &needed, None)?;
         Ok(Self { storage, shape })
     }
 

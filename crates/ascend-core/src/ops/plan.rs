@@ -3,17 +3,18 @@
 //! The host writes a plan and another core reads it, for each of thousands of queued tasks. So it is
 //! one small allocation, and all that can wait is left to the task.
 
-use std::mem::MaybeUninit;
-
+use smallbox::{SmallBox, smallbox};
 use smallvec::SmallVec;
 
 use super::dense::Dense;
 use super::hazards::{self, Extent};
+use super::spares::{self, Queued};
 use super::view::View;
 use super::{Operand, Refusal, Tensor};
 use crate::audit::Touch;
+use crate::engine::OperatorCall;
 use crate::memory::{Place, Region};
-use crate::{DType, Fault, FaultKind, Operator, Task};
+use crate::{DType, Fault, FaultKind, Task};
 
 /// The result of an operator's first phase.
 pub type Planned = Result<Box<Plan>, Refusal>;
@@ -40,7 +41,7 @@ unsafe impl Send for Bound {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Bound {}
 
-type Routine = dyn Fn(&[View]) -> Result<(), Fault> + Send + Sync;
+type Routine = SmallBox<dyn Fn(&[View]) -> Result<(), Fault> + Send + Sync, [usize; 4]>;
 
 /// A call of an operator whose arguments have been checked.
 pub struct Plan {
@@ -54,7 +55,7 @@ pub struct Plan {
     workspace_size: usize,
     /// An error is about any address that the second phase got. A card notices it only in the task.
     workspace: Result<Option<Region>, Box<str>>,
-    routine: Box<Routine>,
+    routine: Routine,
 }
 
 impl Plan {
@@ -64,7 +65,7 @@ impl Plan {
         inputs: [Operand; IN],
         routine: impl Fn(&[View; OUT], &[View; IN]) -> Result<(), Fault> + Send + Sync + 'static,
     ) -> Box<Self> {
-        let routine = Box::new(move |views: &[View]| {
+        let routine: Routine = smallbox!(move |views: &[View]| {
             let (outputs, inputs) = views.split_first_chunk().expect("a view for each output");
             routine(outputs, inputs.try_into().expect("a view for each input"))
         });
@@ -82,7 +83,7 @@ impl Plan {
         routine: impl Fn(&[View], &[View]) -> Result<(), Fault> + Send + Sync + 'static,
     ) -> Box<Self> {
         let count = outputs.len();
-        let routine = Box::new(move |views: &[View]| routine(&views[..count], &views[count..]));
+        let routine: Routine = smallbox!(move |views: &[View]| routine(&views[..count], &views[count..]));
         let mut plan = Self::without_operands(count as u8, routine);
         outputs
             .iter()
@@ -118,9 +119,9 @@ impl Plan {
         })
     }
 
-    fn without_operands(outputs: u8, routine: Box<Routine>) -> Box<Self> {
+    fn without_operands(outputs: u8, routine: Routine) -> Box<Self> {
         // Allocating first lets the fields be written in place.
-        let room: Box<MaybeUninit<Self>> = Box::new_uninit();
+        let room = spares::take();
         Box::write(
             room,
             Self {
@@ -201,7 +202,7 @@ impl Plan {
         });
         self.workspace = found.and_then(|()| find("workspace", workspace, self.workspace_size));
         self.name = name;
-        Task::operator(self)
+        OperatorCall(Queued::new(self)).into()
     }
 
     fn execute(&self) -> Result<(), Fault> {
@@ -253,14 +254,13 @@ impl Plan {
         // the checks above leave no element that an output may not share.
         (self.routine)(unsafe { View::all(&tensors) })
     }
-}
 
-impl Operator for Plan {
-    fn name(&self) -> &'static str {
+    pub(crate) fn name(&self) -> &'static str {
         self.name
     }
 
-    fn regions(&self, visit: &mut dyn FnMut(&Region, Touch)) {
+    /// Shows the memory that it uses.
+    pub(crate) fn regions(&self, visit: &mut dyn FnMut(&Region, Touch)) {
         let mut axes = self.axes.iter();
         for (index, operand) in self.operands.iter().enumerate() {
             let elements: usize = axes
@@ -284,7 +284,8 @@ impl Operator for Plan {
             .for_each(|region| visit(region, Touch::Write));
     }
 
-    fn run(&self) -> Result<(), Fault> {
+    /// Computes the outputs.
+    pub(crate) fn run(&self) -> Result<(), Fault> {
         self.execute()
             .map_err(|fault| Fault::new(fault.kind, format!("{}: {fault}", self.name)))
     }

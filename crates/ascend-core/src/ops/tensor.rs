@@ -16,6 +16,7 @@ pub(super) struct Dims {
 }
 
 impl Dims {
+    #[inline]
     pub(super) fn push(&mut self, value: usize) {
         self.values[self.rank] = value;
         self.rank += 1;
@@ -57,6 +58,7 @@ impl FromIterator<usize> for Dims {
 impl Deref for Dims {
     type Target = [usize];
 
+    #[inline]
     fn deref(&self) -> &[usize] {
         &self.values[..self.rank]
     }
@@ -97,16 +99,16 @@ unsafe impl Send for Tensor {}
 unsafe impl Sync for Tensor {}
 
 impl Tensor {
-    /// A view that starts `offset` elements into `storage`, which has the shape `storage_shape`.
-    /// Without `strides` it is contiguous. The error says what is wrong with it.
-    pub fn new(
-        storage: *mut u8,
+    /// Makes this [`element`](Self::element) a view that starts `offset` elements after it, in storage
+    /// of the shape `storage_shape`. Without `strides` it is contiguous. The error says what is wrong.
+    #[inline]
+    pub fn widen_to(
+        &mut self,
         storage_shape: &[i64],
-        dtype: DType,
         offset: i64,
         shape: &[i64],
         strides: Option<&[i64]>,
-    ) -> Result<Self, String> {
+    ) -> Result<(), String> {
         if shape.len() > MAX_RANK {
             return Err(format!(
                 "has {} dimensions, and the most is {MAX_RANK}",
@@ -123,34 +125,35 @@ impl Tensor {
         if offset < 0 || shape.iter().chain(given).any(|&value| value < 0) {
             return describe("but none may be negative".into());
         }
-        let dims = |values: &[i64]| values.iter().map(|&value| value as usize).collect::<Dims>();
-        let tensor = Self {
-            data: storage.wrapping_add((offset as usize).wrapping_mul(dtype.size())),
-            dtype,
-            shape: dims(shape),
-            strides: strides.map_or_else(|| dims(shape).dense_strides(), dims),
-        };
-        assert_eq!(tensor.shape.len(), tensor.strides.len());
+        let bytes = (offset as usize).wrapping_mul(self.dtype.size());
+        self.data = self.data.wrapping_add(bytes);
+        shape.iter().for_each(|&len| self.shape.push(len as usize));
+        match strides {
+            Some(all) => all.iter().for_each(|&step| self.strides.push(step as usize)),
+            None => self.strides = self.shape.dense_strides(),
+        }
+        assert_eq!(self.shape.len(), self.strides.len());
 
         // With this bound, no later sum or product of sizes overflows, in any element type.
-        let end = tensor.span().saturating_add(offset as usize);
-        if end.max(tensor.len()) > isize::MAX as usize / 64 {
+        let end = self.span().saturating_add(offset as usize);
+        if end.max(self.len()) > isize::MAX as usize / 64 {
             return describe("which is more than any memory holds".into());
         }
         let stored = storage_shape
             .iter()
             .fold(1, |len: i64, &dim| len.saturating_mul(dim));
         // CANN looks at the storage's shape only when it has to gather the view.
-        if end as i64 > stored && !tensor.is_contiguous() {
+        if end as i64 > stored && !self.is_contiguous() {
             return describe(format!(
                 "which passes the end of its storage of {stored} elements"
             ));
         }
-        Ok(tensor)
+        Ok(())
     }
 
     /// One element, with no dimensions.
-    pub(super) fn element(data: *mut u8, dtype: DType) -> Self {
+    #[inline]
+    pub fn element(data: *mut u8, dtype: DType) -> Self {
         let (shape, strides) = Default::default();
         Self {
             data,
@@ -165,6 +168,7 @@ impl Tensor {
     }
 
     /// The number of elements.
+    #[inline]
     pub(super) fn len(&self) -> usize {
         self.shape
             .iter()
@@ -172,6 +176,7 @@ impl Tensor {
     }
 
     /// The length and stride of each dimension.
+    #[inline]
     pub(super) fn axes(
         &self,
     ) -> impl DoubleEndedIterator<Item = (usize, usize)> + ExactSizeIterator {
@@ -179,6 +184,7 @@ impl Tensor {
     }
 
     /// The elements from the first to the last, gaps included.
+    #[inline]
     pub(super) fn span(&self) -> usize {
         let reach = |span: usize, (len, stride): (usize, usize)| {
             Some(span.saturating_add(len.checked_sub(1)?.saturating_mul(stride)))
@@ -186,6 +192,7 @@ impl Tensor {
         self.axes().try_fold(1, reach).unwrap_or(0)
     }
 
+    #[inline]
     pub(super) fn is_contiguous(&self) -> bool {
         let next = |step: usize, (len, stride)| {
             (len == 1 || stride == step).then(|| step.saturating_mul(len))

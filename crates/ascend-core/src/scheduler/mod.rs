@@ -7,7 +7,6 @@ mod waiters;
 
 pub(crate) use blocker::{Blocker, Gate, Point};
 pub(crate) use queue::{Queue, Work};
-pub(crate) use ring::Full;
 
 use crate::sync::{AtomicBool, Ordering};
 

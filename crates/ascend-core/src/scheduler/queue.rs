@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
-use super::ring::{Full, Ring};
+use super::ring::Ring;
 use super::waiters::{Waiter, Waiters};
 use super::{Blocker, raise};
 use crate::pool::{Job, Pool};
@@ -61,13 +61,13 @@ impl<W: Work> Queue<W> {
         }
     }
 
-    /// Queues a task that takes so many entries of the ring, and returns its position.
+    /// As [`Ring::push`], and sees that the task gets run.
     #[inline]
-    pub(crate) fn submit(self: &Arc<Self>, task: W, entries: u64) -> Result<u64, Full<W>> {
-        let position = self.ring.push(task, entries)?;
+    pub(crate) fn submit(self: &Arc<Self>, task: W, entries: u64, wait: impl FnMut(u64)) -> u64 {
+        let position = self.ring.push(task, entries, wait);
         fence(Ordering::SeqCst);
         self.ring_doorbell();
-        Ok(position)
+        position
     }
 
     /// The position of the last task that has finished.

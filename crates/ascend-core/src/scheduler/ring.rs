@@ -15,7 +15,7 @@ use std::mem::MaybeUninit;
 use crossbeam_utils::CachePadded;
 
 use super::raise;
-use crate::sync::{AtomicBool, AtomicU64, Mutex, Ordering, UnsafeCell, lock};
+use crate::sync::{AtomicBool, AtomicU64, Mutex, Ordering, UnsafeCell, lock, prepare_to_write};
 
 /// Finished tasks are dropped at least this often.
 const RECLAIM_EVERY: u64 = 64;
@@ -41,12 +41,6 @@ struct Host {
 struct DeviceSide {
     head: AtomicU64,
     claimed: AtomicBool,
-}
-
-/// A task that found no credit. There is some once the head reaches `retry_at`.
-pub(crate) struct Full<T> {
-    pub(crate) task: T,
-    pub(crate) retry_at: u64,
 }
 
 // SAFETY: each slot has one owner at a time (see the module's header), so tasks move between threads
@@ -86,16 +80,19 @@ impl<T> Ring<T> {
     }
 
     /// Adds a task that takes from 1 to `depth` entries, and returns the position that the head has
-    /// once the task is finished.
+    /// once the task is finished. While the ring is full, it has `wait` wait for a position.
     #[inline]
-    pub(crate) fn push(&self, task: T, entries: u64) -> Result<u64, Full<T>> {
+    pub(crate) fn push(&self, task: T, entries: u64, mut wait: impl FnMut(u64)) -> u64 {
         let mut host = lock(&self.host);
-        if host.credit < entries || host.tail.is_multiple_of(RECLAIM_EVERY) {
+        while host.credit < entries || host.tail.is_multiple_of(RECLAIM_EVERY) {
             self.drop_finished(&mut host);
-            if host.credit < entries {
-                let retry_at = host.reclaimed + 1;
-                return Err(Full { task, retry_at });
+            if host.credit >= entries {
+                break;
             }
+            let oldest = host.reclaimed + 1;
+            drop(host);
+            wait(oldest);
+            host = lock(&self.host);
         }
         // SAFETY: there is credit, so the slot is empty, and we hold the lock that owns it.
         self.slot(host.tail)
@@ -103,7 +100,8 @@ impl<T> Ring<T> {
         host.credit -= entries;
         host.tail += 1;
         self.tail.store(host.tail, Ordering::Release);
-        Ok(host.tail)
+        prepare_to_write(self.slot(host.tail + 1));
+        host.tail
     }
 
     /// Drops the finished tasks, and with them what they kept alive.

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use crate::context::Failure;
 use crate::device::Share;
 use crate::model::Diversion;
-use crate::scheduler::{Full, Point, Queue};
+use crate::scheduler::{Point, Queue};
 use crate::sync::lock;
 use crate::task::Entry;
 use crate::{Context, Device, Error, Fault, FaultKind, Order, Origin, Result, Task, pool};
@@ -119,17 +119,10 @@ impl Stream {
     #[inline]
     pub(crate) fn queue_task(&self, task: Task) -> Result<u64> {
         let device = self.device();
-        let (mut entry, entries) = Entry::encode(task, Origin::take(), device)?;
+        let (entry, entries) = Entry::encode(task, Origin::take(), device)?;
         let (kind, serial, held) = (entry.kind(), entry.serial, entry.held());
-        let position = loop {
-            match self.queue.submit(entry, entries) {
-                Ok(position) => break position,
-                Err(Full { task, retry_at }) => {
-                    entry = task;
-                    device.wait(&self.point(retry_at), None);
-                }
-            }
-        };
+        let wait = |position| _ = device.wait(&self.point(position), None);
+        let position = self.queue.submit(entry, entries, wait);
         tracing::trace!(
             stream = self.queue.shared.id,
             position,

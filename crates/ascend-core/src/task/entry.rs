@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use super::{Origin, Task, TaskId, TaskKind};
+use super::{Operation, Origin, Task, TaskId, TaskKind};
 use crate::audit::{Held, Trace};
 use crate::device::Waiting;
 use crate::scheduler::{Blocker, Point, Work};
@@ -51,16 +51,15 @@ impl Entry {
         self.task.operation().waits_for()
     }
 
-    fn run(&self, stream: &StreamState, position: u64) -> std::result::Result<(), Fault> {
+    #[inline]
+    fn run(&self, stream: &StreamState, position: u64) -> std::result::Result<(), Box<Fault>> {
         let operation = self.task.operation();
         let audited = match &self.trace {
-            Some(trace) => trace.check(operation, stream, position),
+            Some(trace) => trace.check(operation, stream, position).map_err(Box::new),
             None => Ok(()),
         };
         // The task runs even so, as it would on a card.
-        let ran = catch_unwind(AssertUnwindSafe(|| operation.run(stream, position)));
-        let ran = ran.unwrap_or_else(|_| Err(Fault::new(FaultKind::AiCore, "the task panicked")));
-        ran.and(audited)
+        run_guarded(operation, stream, position).and(audited)
     }
 
     #[cold]
@@ -96,6 +95,19 @@ impl Entry {
     }
 }
 
+/// Runs a task, and makes a fault of its panic. Boxed, the outcome is one word: copying a whole result
+/// out takes longer than an empty kernel.
+#[inline]
+pub(super) fn run_guarded(
+    operation: &dyn Operation,
+    stream: &StreamState,
+    position: u64,
+) -> std::result::Result<(), Box<Fault>> {
+    let run = || operation.run(stream, position).map_err(Box::new);
+    catch_unwind(AssertUnwindSafe(run))
+        .unwrap_or_else(|_| Err(Fault::new(FaultKind::AiCore, "the task panicked").into()))
+}
+
 impl Work for Entry {
     type Shared = StreamState;
 
@@ -113,7 +125,7 @@ impl Work for Entry {
         let start = device.profiler.is_on().then(Instant::now);
         let outcome = if let Some(fault) = stream.take_interrupt(position) {
             operation.give_up(&fault);
-            Err(fault)
+            Err(Box::new(fault))
         } else if let Some(blocker) = operation.start(stream, position) {
             tracing::trace!(stream = stream.id, position, "waiting");
             return Err(blocker);
@@ -125,7 +137,7 @@ impl Work for Entry {
             self.log(start, stream, position);
         }
         if let Err(fault) = outcome {
-            self.fail(fault, stream, position);
+            self.fail(*fault, stream, position);
         }
         if device.value_writes.is_awaited() {
             device.memory_gate.turn(pool::global());

@@ -17,7 +17,8 @@ pub(crate) struct RecordPool(Mutex<Vec<Vec<u8>>>);
 
 /// A copy of some bytes. A record goes back to its pool when the task is reclaimed.
 pub(crate) enum Record {
-    InSlot([u8; IN_SLOT], u8),
+    /// Whole words, so that a task moves in whole words.
+    InSlot([u64; IN_SLOT / 8], usize),
     Pooled(Vec<u8>, Arc<RecordPool>),
 }
 
@@ -25,9 +26,9 @@ impl RecordPool {
     #[inline]
     pub(crate) fn copy(self: &Arc<Self>, bytes: &[u8]) -> Record {
         if bytes.len() <= IN_SLOT {
-            let mut slot = [0; IN_SLOT];
-            slot[..bytes.len()].copy_from_slice(bytes);
-            return Record::InSlot(slot, bytes.len() as u8);
+            let mut slot = [0; _];
+            bytemuck::bytes_of_mut(&mut slot)[..bytes.len()].copy_from_slice(bytes);
+            return Record::InSlot(slot, bytes.len());
         }
         let mut record = lock(&self.0).pop().unwrap_or_default();
         record.clear();
@@ -41,7 +42,7 @@ impl Deref for Record {
 
     fn deref(&self) -> &[u8] {
         match self {
-            Self::InSlot(bytes, len) => &bytes[..usize::from(*len)],
+            Self::InSlot(words, len) => &bytemuck::bytes_of(words)[..*len],
             Self::Pooled(bytes, _) => bytes,
         }
     }

@@ -1,6 +1,5 @@
 //! A task in a model, which runs any number of times.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use super::{Entry, Operation, Origin, Task, TaskKind};
@@ -8,7 +7,7 @@ use crate::audit::Touch;
 use crate::memory::Region;
 use crate::scheduler::Blocker;
 use crate::stream::StreamState;
-use crate::{Device, Fault, FaultKind, Result, pool};
+use crate::{Device, Fault, Result, pool};
 
 pub(crate) struct Recorded {
     entry: Entry,
@@ -55,27 +54,21 @@ impl Recorded {
             return Err(Stop::Blocked(blocker));
         }
         let start = device.profiler.is_on().then(Instant::now);
-        // Boxed, the outcome is one word. Copying a whole result out takes longer than an empty kernel.
-        let run = || operation.run(stream, position).map_err(Box::new);
-        let ran = catch_unwind(AssertUnwindSafe(run));
+        let ran = super::entry::run_guarded(operation, stream, position);
         if let Some(start) = start {
             self.entry.log(start, stream, position);
         }
         if device.value_writes.is_awaited() {
             device.memory_gate.turn(pool::global());
         }
-        match ran {
-            Ok(Ok(())) => Ok(()),
-            Ok(Err(fault)) => Err(self.failed(*fault)),
-            Err(_) => Err(self.failed(Fault::new(FaultKind::AiCore, "the task panicked"))),
-        }
+        ran.map_err(|fault| self.failed(fault))
     }
 
     #[cold]
-    fn failed(&self, mut fault: Fault) -> Stop {
+    fn failed(&self, mut fault: Box<Fault>) -> Stop {
         if let Some(origin) = self.origin.line {
             fault.message += &format!("\n  captured at {}:{}", origin.file(), origin.line());
         }
-        Stop::Failed(Box::new(fault))
+        Stop::Failed(fault)
     }
 }

@@ -9,8 +9,12 @@ use smallvec::SmallVec;
 use super::argument::{Buffer, Parameter};
 use super::handle::{AsKernel, Code, Kernel, KernelForm};
 use super::packing::{MAX_BYTES, Packer};
+use crate::hazard::Access;
 use crate::tensor::STAND_IN;
 use crate::{Error, Result, Stream};
+
+/// As many as `launcher!` has methods for.
+const MAX_PARAMETERS: usize = 24;
 
 /// Queues a kernel: `launch!(kernel<<<blocks, &stream>>>(arguments))`. Gives a [`Result`].
 ///
@@ -65,18 +69,24 @@ impl Launch<'_> {
     /// A bit for each word of the arguments that is the address of a buffer which the kernel may write.
     #[inline]
     pub(crate) fn writes(&self) -> u64 {
-        let is_written = |buffer: &&Buffer<'_>| buffer.is_written && buffer.len > 0;
-        let written = self.buffers.iter().flatten().filter(is_written);
-        written.fold(0, |bits, buffer| bits | 1 << (buffer.place / 8))
+        self.buffers.iter().fold(0, |bits, buffer| match buffer {
+            Some(buffer) if buffer.is_written && buffer.len > 0 => bits | 1 << (buffer.place / 8),
+            _ => bits,
+        })
     }
 
     #[inline]
     #[track_caller]
     pub(crate) fn queue(self, stream: &Stream) -> Result<()> {
-        let buffers = self.buffers.iter().flatten();
-        if buffers.clone().any(|buffer| buffer.access.is_none()) {
-            return Err(refusal(self.code, STAND_IN.into()));
+        // The tracker goes through them several times.
+        let mut accesses = SmallVec::<[Access<'_>; MAX_PARAMETERS]>::new();
+        for buffer in self.buffers.iter().flatten() {
+            match buffer.access {
+                Some(access) => accesses.push(access),
+                None => return Err(refusal(self.code, STAND_IN.into())),
+            }
         }
+        let accesses = accesses.iter().copied();
         if self.code.kernel_type().is_cooperative() {
             let (arguments, origin) = ((self.packed, self.writes()), Location::caller());
             // SAFETY: as below.
@@ -85,16 +95,13 @@ impl Launch<'_> {
                     stream.device(),
                     self.blocks,
                     arguments,
-                    |bytes, queue| {
-                        let accesses = buffers.filter_map(|buffer| buffer.access);
-                        stream.submit_with_scratch(origin, accesses, bytes, queue)
-                    },
+                    |bytes, queue| stream.submit_with_scratch(origin, accesses, bytes, queue),
                 )
             };
         }
         let function = self.code.function(stream.device())?;
         // SAFETY: the arguments were packed for this kernel, and its buffers are the accesses.
-        stream.submit(buffers.filter_map(|buffer| buffer.access), |raw| unsafe {
+        stream.submit(accesses, |raw| unsafe {
             raw.launch(function, self.blocks, self.packed, self.writes(), false)
         })
     }

@@ -52,7 +52,7 @@ pub(crate) struct Pool {
 
 #[derive(Default)]
 struct State {
-    /// By size, then oldest first. No list is empty.
+    /// By size, then oldest first. A list that has run empty stays, for the block's return.
     cache: BTreeMap<usize, VecDeque<Box<Block>>>,
     cached: usize,
     live: usize,
@@ -154,9 +154,6 @@ impl State {
         let (&size, list, index) =
             fitting.find_map(|(size, list)| pick(list).map(|index| (size, list, index)))?;
         let block = list.remove(index)?;
-        if list.is_empty() {
-            self.cache.remove(&size);
-        }
         self.cached -= size;
         self.note_live(size);
         Some(block)
@@ -200,7 +197,7 @@ impl Pool {
         if let Some(block) = state.take(size, ready) {
             return Ok(Some(block));
         }
-        let oldest = state.take(size, |_| Some(0));
+        let oldest = state.take(size, |list| list.front().map(|_| 0));
         let too_full = state.live + state.cached > 2 * state.peak + SLACK;
         drop(state);
 

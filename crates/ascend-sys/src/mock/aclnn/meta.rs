@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 
 use ascend_core::DType;
 use ascend_core::ops::{Fractals, Plan, Scalar, Tensor};
+use smallvec::SmallVec;
 
 use super::inspect::Given;
 use crate::aclnn::*;
@@ -24,6 +25,7 @@ pub(super) struct Stored {
     pub(super) given: Given,
 }
 
+#[inline]
 pub(super) fn known_type(code: aclDataType) -> Described<DType> {
     dtype_of(code).ok_or_else(|| format!("has element type {code}, which the mock does not have"))
 }
@@ -80,37 +82,50 @@ pub(crate) unsafe extern "C" fn aclCreateTensor(
     let [Some(shape), strides, Some(storage_shape)] = lists else {
         return null_mut();
     };
-    let view = known_type(data_type).and_then(|dtype| {
-        Tensor::new(storage.cast(), storage_shape, dtype, offset, shape, strides)
-    });
-    let mut fractals = None;
-    let strided = match format {
-        ACL_FORMAT_ND | ACL_FORMAT_NC | ACL_FORMAT_NCL | ACL_FORMAT_NCHW | ACL_FORMAT_NHWC
-        | ACL_FORMAT_HWCN | ACL_FORMAT_NCDHW | ACL_FORMAT_NDHWC => view,
-        ACL_FORMAT_FRACTAL_NZ => view.and_then(|view| {
-            fractals = Some(Box::new(Fractals::new(&view, storage_shape)?));
-            Err("has format NZ, which this operator does not take there".into())
-        }),
-        _ => Err(format!(
-            "has format {format}, but the mock has only NZ and the strided formats"
-        )),
-    };
-    let mut lists = smallvec::SmallVec::from_slice(shape);
-    lists.extend_from_slice(storage_shape);
-    lists.extend_from_slice(strides.unwrap_or_default());
-    into_handle(Stored {
-        strided,
-        format,
-        fractals,
-        given: Given {
-            storage,
-            data_type,
-            offset,
-            rank: shape.len(),
-            has_strides: strides.is_some(),
-            lists,
+    // It is filled where it will stay: moving it takes as long as filling it.
+    let mut stored = Box::write(
+        Box::new_uninit(),
+        Stored {
+            strided: known_type(data_type).map(|dtype| Tensor::element(storage.cast(), dtype)),
+            format,
+            fractals: None,
+            given: Given {
+                storage,
+                data_type,
+                offset,
+                rank: shape.len(),
+                has_strides: strides.is_some(),
+                lists: SmallVec::new(),
+            },
         },
-    })
+    );
+    for list in [shape, storage_shape, strides.unwrap_or_default()] {
+        list.iter().for_each(|&value| stored.given.lists.push(value));
+    }
+    if let Err(why) = stored.describe(shape, strides, storage_shape) {
+        stored.strided = Err(why);
+    }
+    Box::into_raw(stored).cast()
+}
+
+impl Stored {
+    /// Works out what the operators need from what was given.
+    #[inline]
+    fn describe(&mut self, shape: &[i64], strides: Option<&[i64]>, storage_shape: &[i64]) -> Described<()> {
+        let view = self.strided.as_mut().map_err(std::mem::take)?;
+        view.widen_to(storage_shape, self.given.offset, shape, strides)?;
+        match self.format {
+            ACL_FORMAT_ND | ACL_FORMAT_NC | ACL_FORMAT_NCL | ACL_FORMAT_NCHW | ACL_FORMAT_NHWC
+            | ACL_FORMAT_HWCN | ACL_FORMAT_NCDHW | ACL_FORMAT_NDHWC => Ok(()),
+            ACL_FORMAT_FRACTAL_NZ => {
+                self.fractals = Some(Box::new(Fractals::new(view, storage_shape)?));
+                Err("has format NZ, which this operator does not take there".into())
+            }
+            format => Err(format!(
+                "has format {format}, but the mock has only NZ and the strided formats"
+            )),
+        }
+    }
 }
 
 pub(crate) unsafe extern "C" fn aclCreateScalar(
