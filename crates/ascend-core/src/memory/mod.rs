@@ -11,6 +11,7 @@ use crate::audit::History;
 use crate::device::Share;
 use crate::{Device, Error, Plant, Result};
 use pages::Pages;
+pub(crate) use region::Lookup;
 pub use region::Region;
 
 /// Where memory lies.

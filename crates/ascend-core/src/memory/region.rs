@@ -1,9 +1,9 @@
 //! Ranges of memory, as tasks hold them.
 
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, PoisonError, RwLockReadGuard};
 
-use super::{Allocation, MAP, Place};
+use super::{Allocation, MAP, Map, Place};
 use crate::{Error, Result};
 
 /// A range of bytes that a transfer reads or writes.
@@ -27,26 +27,8 @@ impl Region {
     /// If the range is pageable, it stays valid while the region is used. No other access races with
     /// a transfer that uses the region.
     pub unsafe fn new(start: *mut u8, len: usize) -> Result<Self> {
-        if start.is_null() {
-            return Err(Error::Invalid("the address is null".into()));
-        }
-        let map = MAP.read().unwrap_or_else(PoisonError::into_inner);
-        let below = map.range(..=start.addr()).next_back();
-        let found = below.map(|(base, (allocation, _))| (start.addr() - base, allocation));
-        let allocation = match found.filter(|(offset, allocation)| *offset < allocation.len) {
-            Some((offset, allocation)) if len > allocation.len - offset => {
-                return Err(Error::Invalid(format!(
-                    "{len} bytes at offset {offset} pass the end of an allocation of {} bytes",
-                    allocation.len
-                )));
-            }
-            found => found.map(|(_, allocation)| allocation.clone()),
-        };
-        Ok(Self {
-            start,
-            len,
-            allocation,
-        })
+        // SAFETY: the caller's promise.
+        unsafe { Lookup::new().region(start, len) }
     }
 
     /// Where the region lies.
@@ -70,5 +52,41 @@ impl Region {
     pub(crate) fn is_freed(&self) -> bool {
         let allocation = self.allocation.as_ref();
         allocation.is_some_and(|allocation| allocation.freed.load(Ordering::Relaxed))
+    }
+}
+
+/// Finds several regions under one lock. No memory may be allocated or freed while it lasts.
+pub(crate) struct Lookup(RwLockReadGuard<'static, Map>);
+
+impl Lookup {
+    #[inline]
+    pub(crate) fn new() -> Self {
+        Self(MAP.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Region::new`].
+    #[inline(always)]
+    pub(crate) unsafe fn region(&self, start: *mut u8, len: usize) -> Result<Region> {
+        if start.is_null() {
+            return Err(Error::Invalid("the address is null".into()));
+        }
+        let below = self.0.range(..=start.addr()).next_back();
+        let found = below.map(|(base, (allocation, _))| (start.addr() - base, allocation));
+        let allocation = match found.filter(|(offset, allocation)| *offset < allocation.len) {
+            Some((offset, allocation)) if len > allocation.len - offset => {
+                return Err(Error::Invalid(format!(
+                    "{len} bytes at offset {offset} pass the end of an allocation of {} bytes",
+                    allocation.len
+                )));
+            }
+            found => found.map(|(_, allocation)| allocation.clone()),
+        };
+        Ok(Region {
+            start,
+            len,
+            allocation,
+        })
     }
 }

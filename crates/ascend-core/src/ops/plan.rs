@@ -13,8 +13,8 @@ use super::view::View;
 use super::{Operand, Refusal, Tensor};
 use crate::audit::Touch;
 use crate::engine::OperatorCall;
-use crate::memory::{Place, Region};
-use crate::{DType, Fault, FaultKind, Task};
+use crate::memory::{Lookup, Place, Region};
+use crate::{DType, Error, Fault, FaultKind, Task};
 
 /// The result of an operator's first phase.
 pub type Planned = Result<Box<Plan>, Refusal>;
@@ -31,7 +31,7 @@ struct Bound {
     data: *mut u8,
     bytes: usize,
     dtype: DType,
-    rank: u8,
+    rank: usize,
     /// Keeps the memory mapped, from the second phase on.
     region: Option<Region>,
 }
@@ -83,7 +83,8 @@ impl Plan {
         routine: impl Fn(&[View], &[View]) -> Result<(), Fault> + Send + Sync + 'static,
     ) -> Box<Self> {
         let count = outputs.len();
-        let routine: Routine = smallbox!(move |views: &[View]| routine(&views[..count], &views[count..]));
+        let routine: Routine =
+            smallbox!(move |views: &[View]| routine(&views[..count], &views[count..]));
         let mut plan = Self::without_operands(count as u8, routine);
         outputs
             .iter()
@@ -144,15 +145,16 @@ impl Plan {
             let bytes = tensor.len() * dtype.size();
             self.workspace_size += bytes.next_multiple_of(WORKSPACE_ALIGNMENT);
         }
-        tensor.axes().for_each(|axis| self.axes.push(axis));
-        self.operands.push(Bound {
+        self.axes.extend(tensor.axes());
+        // `extend` writes the fields in place. `push` would copy them, and stall on the narrow one.
+        self.operands.extend([Bound {
             name,
             data,
             bytes: tensor.span() * dtype.size(),
             dtype,
-            rank: tensor.rank() as u8,
+            rank: tensor.rank(),
             region: None,
-        });
+        }]);
     }
 
     /// Says that the routine can write the first output over an input that is laid out alike.
@@ -185,22 +187,28 @@ impl Plan {
         device: i32,
         workspace: *mut u8,
     ) -> Task {
-        let find = |what: &str, start: *mut u8, bytes: usize| {
-            if bytes == 0 {
-                return Ok(None);
+        let lookup = Lookup::new();
+        // SAFETY: a pageable region is dropped unused; the caller answers for races.
+        let find = |what, start, bytes, place: &mut Option<Region>| unsafe {
+            match (bytes > 0).then(|| lookup.region(start, bytes)) {
+                None => {}
+                Some(Ok(region)) if region.place() == Place::Device(device) => {
+                    *place = Some(region)
+                }
+                Some(other) => return Err(out_of_reach(what, start, device, other.err())),
             }
-            // SAFETY: a pageable region is dropped unused; the caller answers for races.
-            let why = match unsafe { Region::new(start, bytes) } {
-                Ok(region) if region.place() == Place::Device(device) => return Ok(Some(region)),
-                Ok(_) => format!("{start:p} is not in a live allocation of device {device}"),
-                Err(error) => error.to_string(),
-            };
-            Err(format!("cannot reach `{what}`: {why}").into())
+            Ok(())
         };
-        let found = self.operands.iter_mut().try_for_each(|operand| {
-            find(operand.name, operand.data, operand.bytes).map(|region| operand.region = region)
-        });
-        self.workspace = found.and_then(|()| find("workspace", workspace, self.workspace_size));
+        let mut room = None;
+        let workspace = ("workspace", workspace, self.workspace_size, &mut room);
+        let operands = self.operands.iter_mut();
+        let all = operands.map(|it| (it.name, it.data, it.bytes, &mut it.region));
+        let mut found = Ok(());
+        for (what, start, bytes, place) in all.chain([workspace]) {
+            found = found.and_then(|()| find(what, start, bytes, place));
+        }
+        drop(lookup);
+        self.workspace = found.map(|()| room);
         self.name = name;
         OperatorCall(Queued::new(self)).into()
     }
@@ -216,7 +224,7 @@ impl Plan {
         for (index, operand) in self.operands.iter().enumerate() {
             tensors.push(Tensor::element(operand.data, operand.dtype));
             let Tensor { shape, strides, .. } = &mut tensors[index];
-            for &(len, stride) in axes.by_ref().take(operand.rank.into()) {
+            for &(len, stride) in axes.by_ref().take(operand.rank) {
                 shape.push(len);
                 strides.push(stride);
             }
@@ -265,7 +273,7 @@ impl Plan {
         for (index, operand) in self.operands.iter().enumerate() {
             let elements: usize = axes
                 .by_ref()
-                .take(operand.rank.into())
+                .take(operand.rank)
                 .map(|axis| axis.0)
                 .product();
             let touch = match index < self.outputs.into() {
@@ -289,4 +297,13 @@ impl Plan {
         self.execute()
             .map_err(|fault| Fault::new(fault.kind, format!("{}: {fault}", self.name)))
     }
+}
+
+#[cold]
+fn out_of_reach(what: &str, start: *mut u8, device: i32, error: Option<Error>) -> Box<str> {
+    let why = error.map_or_else(
+        || format!("{start:p} is not in a live allocation of device {device}"),
+        |error| error.to_string(),
+    );
+    format!("cannot reach `{what}`: {why}").into()
 }

@@ -22,6 +22,15 @@ impl Dims {
         self.rank += 1;
     }
 
+    #[inline]
+    fn set(&mut self, values: &[i64]) {
+        self.rank = values.len();
+        let places = self.values[..values.len()].iter_mut();
+        places
+            .zip(values)
+            .for_each(|(to, &from)| *to = from as usize);
+    }
+
     /// The shape that both broadcast to, if there is one.
     #[inline]
     pub(super) fn broadcast(a: &[usize], b: &[usize]) -> Option<Self> {
@@ -127,9 +136,9 @@ impl Tensor {
         }
         let bytes = (offset as usize).wrapping_mul(self.dtype.size());
         self.data = self.data.wrapping_add(bytes);
-        shape.iter().for_each(|&len| self.shape.push(len as usize));
+        self.shape.set(shape);
         match strides {
-            Some(all) => all.iter().for_each(|&step| self.strides.push(step as usize)),
+            Some(strides) => self.strides.set(strides),
             None => self.strides = self.shape.dense_strides(),
         }
         assert_eq!(self.shape.len(), self.strides.len());
@@ -177,9 +186,7 @@ impl Tensor {
 
     /// The length and stride of each dimension.
     #[inline]
-    pub(super) fn axes(
-        &self,
-    ) -> impl DoubleEndedIterator<Item = (usize, usize)> + ExactSizeIterator {
+    pub fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> + ExactSizeIterator {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
 

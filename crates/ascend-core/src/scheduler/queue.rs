@@ -23,6 +23,9 @@ pub(crate) trait Work: Send + Sized + 'static {
 
     /// Runs the task that has this position, unless it must wait. It must not panic.
     fn execute(&self, shared: &Self::Shared, position: u64) -> Result<(), Blocker<Self>>;
+
+    /// Starts to fetch the memory that its drop will need.
+    fn prepare_to_drop(&self) {}
 }
 
 pub(crate) struct Queue<W: Work> {

@@ -14,16 +14,19 @@ use std::mem::MaybeUninit;
 
 use crossbeam_utils::CachePadded;
 
-use super::raise;
+use super::{Work, raise};
 use crate::sync::{AtomicBool, AtomicU64, Mutex, Ordering, UnsafeCell, lock, prepare_to_write};
 
 /// Finished tasks are dropped at least this often.
 const RECLAIM_EVERY: u64 = 64;
 
+/// Another core has read the finished tasks, so their memory is fetched this many tasks ahead.
+const DROP_AHEAD: u64 = 4;
+
 /// A task, and the entries that it takes.
 type Slot<T> = UnsafeCell<MaybeUninit<(T, u64)>>;
 
-pub(crate) struct Ring<T> {
+pub(crate) struct Ring<T: Work> {
     slots: Box<[Slot<T>]>,
     host: CachePadded<Mutex<Host>>,
     tail: CachePadded<AtomicU64>,
@@ -45,9 +48,9 @@ struct DeviceSide {
 
 // SAFETY: each slot has one owner at a time (see the module's header), so tasks move between threads
 // but are never shared.
-unsafe impl<T: Send> Sync for Ring<T> {}
+unsafe impl<T: Work> Sync for Ring<T> {}
 
-impl<T> Ring<T> {
+impl<T: Work> Ring<T> {
     pub(crate) fn new(depth: usize) -> Self {
         let empty = |_| UnsafeCell::new(MaybeUninit::uninit());
         Self {
@@ -126,7 +129,13 @@ impl<T> Ring<T> {
     }
 
     fn drop_finished(&self, host: &mut Host) {
-        for position in host.reclaimed..self.head() {
+        let head = self.head();
+        for position in host.reclaimed..head {
+            if position + DROP_AHEAD < head {
+                // SAFETY: the slot holds a finished task, and `host` shows that we own it.
+                self.slot(position + DROP_AHEAD)
+                    .with(|slot| unsafe { (*slot).assume_init_ref().0.prepare_to_drop() });
+            }
             host.reclaimed = position + 1;
             // SAFETY: the slot holds a finished task, `host` shows that we own it, and `reclaimed`
             // has moved past it, so it is dropped once even if its destructor panics.
@@ -142,7 +151,7 @@ impl<T> Ring<T> {
     }
 }
 
-impl<T> Drop for Ring<T> {
+impl<T: Work> Drop for Ring<T> {
     fn drop(&mut self) {
         self.device.head.store(self.tail(), Ordering::Relaxed);
         self.reclaim();
@@ -150,13 +159,13 @@ impl<T> Drop for Ring<T> {
 }
 
 /// The right to run a ring's tasks: those that were there when it was taken.
-pub(crate) struct Consumer<'a, T> {
+pub(crate) struct Consumer<'a, T: Work> {
     ring: &'a Ring<T>,
     head: u64,
     tail: u64,
 }
 
-impl<T> Consumer<'_, T> {
+impl<T: Work> Consumer<'_, T> {
     pub(crate) fn head(&self) -> u64 {
         self.head
     }
@@ -184,7 +193,7 @@ impl<T> Consumer<'_, T> {
     }
 }
 
-impl<T> Drop for Consumer<'_, T> {
+impl<T: Work> Drop for Consumer<'_, T> {
     fn drop(&mut self) {
         self.ring.device.claimed.store(false, Ordering::Release);
     }

@@ -55,7 +55,8 @@ pub(super) fn exp<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     let second: f32x16<S> = ((n << 23) - half + one).bitcast();
     let result = series.mul_add(first, first) * second;
     let result = x.simd_lt(-104.0).select(f32x16::splat(x.simd, 0.0), result);
-    x.simd_gt(89.0).select(f32x16::splat(x.simd, f32::INFINITY), result)
+    x.simd_gt(89.0)
+        .select(f32x16::splat(x.simd, f32::INFINITY), result)
 }
 
 /// `x` is 2^n (1 + f) with 1 + f between √½ and √2, and ln(1 + f) is 2 atanh(f / (2 + f)).

@@ -4,11 +4,13 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use super::{Operation, Origin, Task, TaskId, TaskKind};
+use super::{Kind, Operation, Origin, Task, TaskId, TaskKind};
 use crate::audit::{Held, Trace};
 use crate::device::Waiting;
+use crate::ops::Plan;
 use crate::scheduler::{Blocker, Point, Work};
 use crate::stream::StreamState;
+use crate::sync::prepare_to_write;
 use crate::{Device, Fault, FaultKind, Result, TaskRecord, pool};
 
 pub(crate) struct Entry {
@@ -110,6 +112,13 @@ pub(super) fn run_guarded(
 
 impl Work for Entry {
     type Shared = StreamState;
+
+    #[inline]
+    fn prepare_to_drop(&self) {
+        if let Kind::OperatorCall(call) = &self.task.0 {
+            prepare_to_write::<Plan>(&*call.0);
+        }
+    }
 
     fn execute(
         &self,

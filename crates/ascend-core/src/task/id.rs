@@ -55,12 +55,13 @@ impl Origin {
     /// Makes this the origin of the next task that this thread queues.
     #[inline]
     pub fn announce(self) {
-        NEXT.set(self);
+        // Of the key's methods only this one is inlined. It cannot fail for a value with no destructor.
+        let _ = NEXT.try_with(|next| next.set(self));
     }
 
     /// Takes what this thread has announced.
     #[inline]
     pub fn take() -> Self {
-        NEXT.take()
+        NEXT.try_with(Cell::take).unwrap_or_default()
     }
 }

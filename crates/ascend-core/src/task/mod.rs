@@ -138,6 +138,8 @@ pub struct Task(Kind);
 
 macro_rules! tasks {
     ($($type:ident),*) => {
+        // A tag of one byte would have each move of a task copy odd pieces, and stall on them.
+        #[repr(u64)]
         enum Kind {
             $($type($type),)*
         }

@@ -4,29 +4,37 @@ use std::sync::Arc;
 
 use super::{Call, Dispatch, Executor, Route};
 use crate::Result;
-use crate::kernel::{Launch, LaunchTarget};
+use crate::kernel::{Buffer, Code, Launch, LaunchTarget};
 use crate::tensor::require;
 
 impl<D: Dispatch> LaunchTarget for &D {
     #[inline]
-    fn accept(self, launch: Launch<'_>) -> Result<()> {
+    fn accept<const N: usize>(self, launch: Launch<'_, N>) -> Result<()> {
         match self.route() {
             Route::Now(stream) => launch.queue(stream),
-            Route::Later(executor) => record(executor, launch),
+            Route::Later(executor) => {
+                let arguments = (launch.packed, launch.writes());
+                record(
+                    executor,
+                    launch.code,
+                    launch.blocks,
+                    arguments,
+                    launch.buffers,
+                )
+            }
         }
     }
 }
 
 /// Keeps the packed arguments, and has each run put its own addresses in.
 #[track_caller]
-fn record(executor: &Executor, launch: Launch<'_>) -> Result<()> {
-    let writes = launch.writes();
-    let Launch {
-        code,
-        blocks,
-        packed,
-        buffers,
-    } = launch;
+fn record(
+    executor: &Executor,
+    code: &Code,
+    blocks: u32,
+    (packed, writes): (&[u8], u64),
+    buffers: &[Option<Buffer<'_>>],
+) -> Result<()> {
     let name = code
         .definition()
         .map_or("a module's kernel", |definition| definition.name);

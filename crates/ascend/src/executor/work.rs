@@ -35,7 +35,7 @@ pub(crate) struct Bound<'a> {
 pub(super) type Bindings<'a> = SmallVec<[Bound<'a>; 6]>;
 
 impl<'a> Bound<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(
         storage: Span<'a>,
         layout: &'a Layout,

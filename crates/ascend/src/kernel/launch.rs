@@ -9,12 +9,8 @@ use smallvec::SmallVec;
 use super::argument::{Buffer, Parameter};
 use super::handle::{AsKernel, Code, Kernel, KernelForm};
 use super::packing::{MAX_BYTES, Packer};
-use crate::hazard::Access;
 use crate::tensor::STAND_IN;
 use crate::{Error, Result, Stream};
-
-/// As many as `launcher!` has methods for.
-const MAX_PARAMETERS: usize = 24;
 
 /// Queues a kernel: `launch!(kernel<<<blocks, &stream>>>(arguments))`. Gives a [`Result`].
 ///
@@ -44,16 +40,17 @@ macro_rules! launch {
 pub trait LaunchTarget {
     /// Takes the launch.
     #[track_caller]
-    fn accept(self, launch: Launch<'_>) -> Result<()>;
+    fn accept<const N: usize>(self, launch: Launch<'_, N>) -> Result<()>;
 }
 
-/// A launch whose arguments have been checked and packed.
-pub struct Launch<'a> {
+/// A launch whose `N` arguments have been checked and packed. Knowing their number unrolls the
+/// tracker's loops over them.
+pub struct Launch<'a, const N: usize> {
     pub(crate) code: &'a Code,
     pub(crate) blocks: u32,
     pub(crate) packed: &'a [u8],
     /// For each parameter, its buffer if it is one.
-    pub(crate) buffers: &'a [Option<Buffer<'a>>],
+    pub(crate) buffers: &'a [Option<Buffer<'a>>; N],
 }
 
 /// A number of blocks: any integer.
@@ -65,7 +62,7 @@ macro_rules! block_counts {
 }
 block_counts!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
 
-impl Launch<'_> {
+impl<const N: usize> Launch<'_, N> {
     /// A bit for each word of the arguments that is the address of a buffer which the kernel may write.
     #[inline]
     pub(crate) fn writes(&self) -> u64 {
@@ -78,15 +75,12 @@ impl Launch<'_> {
     #[inline]
     #[track_caller]
     pub(crate) fn queue(self, stream: &Stream) -> Result<()> {
-        // The tracker goes through them several times.
-        let mut accesses = SmallVec::<[Access<'_>; MAX_PARAMETERS]>::new();
-        for buffer in self.buffers.iter().flatten() {
-            match buffer.access {
-                Some(access) => accesses.push(access),
-                None => return Err(refusal(self.code, STAND_IN.into())),
-            }
+        let is_stand_in =
+            |buffer: &Option<Buffer<'_>>| buffer.is_some_and(|it| it.access.is_none());
+        if self.buffers.iter().any(is_stand_in) {
+            return Err(refusal(self.code, STAND_IN.into()));
         }
-        let accesses = accesses.iter().copied();
+        let accesses = self.buffers.iter().filter_map(|it| it.as_ref()?.access);
         if self.code.kernel_type().is_cooperative() {
             let (arguments, origin) = ((self.packed, self.writes()), Location::caller());
             // SAFETY: as below.
@@ -131,7 +125,11 @@ pub fn configure<S, B: BlockCount, T: LaunchTarget>(
 impl<S, B: BlockCount, T: LaunchTarget> Configured<S, B, T> {
     #[inline]
     #[track_caller]
-    fn finish(self, packed: &Packer, buffers: &[Option<Buffer<'_>>]) -> Result<()> {
+    fn finish<const N: usize>(
+        self,
+        packed: &Packer,
+        buffers: &[Option<Buffer<'_>>; N],
+    ) -> Result<()> {
         let code = &self.kernel.code;
         let Ok(blocks @ 1..) = self.blocks.try_into() else {
             return Err(refusal(

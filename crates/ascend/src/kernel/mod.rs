@@ -52,10 +52,9 @@ mod packing;
 mod source;
 mod translate;
 
-pub(crate) use argument::Elements;
+pub(crate) use argument::{Buffer, Elements};
 pub use argument::{ByValue, In, InOut, KernelInput, KernelOutput, Out, Parameter};
 pub use compile::Bundle;
-#[cfg(feature = "cxx")]
 pub(crate) use handle::Code;
 pub use handle::{AsKernel, Kernel};
 pub use lang::config::{Depth, Fifo, Fixed, InPlace, QueueConfig};

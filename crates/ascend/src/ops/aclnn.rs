@@ -126,18 +126,15 @@ fn describe(
     let (shape, strides) = (layout.shape.signed(), layout.strides.signed());
     // The storage must be aligned. So is the start of its buffer, which it therefore does not leave.
     let skipped = span.address().addr() % STORAGE_ALIGN;
-    let [offset, stored] =
-        [skipped, skipped + span.bytes].map(|bytes| (bytes / dtype.size()) as i64);
+    let [offset, stored] = [skipped, skipped + span.bytes]
+        .map(|bytes| (bytes >> dtype.size().trailing_zeros()) as i64);
     let rank = layout.shape.len() as u64;
     let fractals;
     let (format, stored) = match layout.format {
         crate::Format::Nd => (format(layout.shape.len()), std::slice::from_ref(&stored)),
         crate::Format::Nz => {
-            fractals = layout.storage_shape(*dtype).signed();
-            (
-                ascend_sys::ACL_FORMAT_FRACTAL_NZ,
-                &fractals[..layout.shape.len() + 2],
-            )
+            fractals = layout.storage_shape(*dtype);
+            (ascend_sys::ACL_FORMAT_FRACTAL_NZ, fractals.signed())
         }
     };
     // SAFETY: the lists have these lengths, and are copied. The memory is not touched.

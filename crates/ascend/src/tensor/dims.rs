@@ -66,8 +66,8 @@ impl Dims {
 
     /// The numbers as CANN takes them. Those of a [`Layout`](super::Layout) all fit.
     #[inline]
-    pub(crate) fn signed(&self) -> [i64; MAX_RANK] {
-        self.values.map(|value| value as i64)
+    pub(crate) fn signed(&self) -> &[i64] {
+        bytemuck::cast_slice(self)
     }
 }
 

@@ -15,31 +15,28 @@ pub(super) struct Given {
     pub(super) storage: *mut c_void,
     pub(super) data_type: aclDataType,
     pub(super) offset: i64,
-    pub(super) rank: usize,
-    pub(super) has_strides: bool,
-    /// The shape, the storage's shape, and the strides if there are any.
-    pub(super) lists: SmallVec<[i64; 12]>,
+    pub(super) storage_shape: SmallVec<[i64; 2]>,
+    /// The length and stride of each dimension, where there is no strided tensor to tell them.
+    pub(super) axes: Vec<(i64, i64)>,
 }
 
-impl Given {
-    fn shape(&self) -> Vec<i64> {
-        self.lists[..self.rank].to_vec()
-    }
+/// The length and stride of each dimension. Without `strides` there are no gaps.
+#[cold]
+pub(super) fn axes(shape: &[i64], strides: Option<&[i64]>) -> Vec<(i64, i64)> {
+    let dense = |dim: usize| shape[dim + 1..].iter().copied().fold(1, i64::wrapping_mul);
+    let stride = |dim| strides.map_or_else(|| dense(dim), |strides| strides[dim]);
+    (0..shape.len())
+        .map(|dim| (shape[dim], stride(dim)))
+        .collect()
+}
 
-    fn storage_shape(&self) -> Vec<i64> {
-        let end = self.lists.len() - usize::from(self.has_strides) * self.rank;
-        self.lists[self.rank..end].to_vec()
-    }
-
-    fn strides(&self) -> Vec<i64> {
-        if self.has_strides {
-            return self.lists[self.lists.len() - self.rank..].to_vec();
+impl Stored {
+    fn axes(&self) -> (Vec<i64>, Vec<i64>) {
+        let signed = |(len, stride)| (len as i64, stride as i64);
+        match &self.strided {
+            Ok(tensor) => tensor.axes().map(signed).unzip(),
+            Err(_) => self.given.axes.iter().copied().unzip(),
         }
-        let (mut strides, mut step) = (self.shape(), 1i64);
-        for stride in strides.iter_mut().rev() {
-            (*stride, step) = (step, step.wrapping_mul(*stride));
-        }
-        strides
     }
 }
 
@@ -91,13 +88,14 @@ values! {
 }
 
 macro_rules! lists {
-    ($($name:ident = $list:ident;)*) => {$(
+    ($($name:ident = $list:expr;)*) => {$(
         pub(crate) unsafe extern "C" fn $name(tensor: *const aclTensor, values: *mut *mut i64, count: *mut u64) -> aclnnStatus {
             // SAFETY: CANN's contract for the handle.
             let (Some(stored), false) = (unsafe { tensor.cast::<Stored>().as_ref() }, values.is_null() || count.is_null()) else {
                 return refuse_null();
             };
-            let list = stored.given.$list();
+            let list: fn(&Stored) -> Vec<i64> = $list;
+            let list = list(stored);
             let array = new_array(size_of_val(&*list));
             if array.is_null() {
                 return refuse(ACLNN_ERR_INNER_NULLPTR, "the host's memory has run out");
@@ -114,9 +112,9 @@ macro_rules! lists {
 }
 
 lists! {
-    aclGetViewShape = shape;
-    aclGetViewStrides = strides;
-    aclGetStorageShape = storage_shape;
+    aclGetViewShape = |stored| stored.axes().0;
+    aclGetViewStrides = |stored| stored.axes().1;
+    aclGetStorageShape = |stored| stored.given.storage_shape.to_vec();
 }
 
 pub(crate) extern "C" fn aclDataTypeSize(data_type: aclDataType) -> usize {

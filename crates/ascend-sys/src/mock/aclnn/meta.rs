@@ -7,7 +7,7 @@ use ascend_core::DType;
 use ascend_core::ops::{Fractals, Plan, Scalar, Tensor};
 use smallvec::SmallVec;
 
-use super::inspect::Given;
+use super::inspect::{Given, axes};
 use crate::aclnn::*;
 use crate::mock::refuse;
 use crate::*;
@@ -19,7 +19,7 @@ pub(super) type Described<T> = Result<T, String>;
 /// What a tensor's handle points at. Most operators read it as its first field.
 #[repr(C)]
 pub(super) struct Stored {
-    strided: Described<Tensor>,
+    pub(super) strided: Described<Tensor>,
     pub(super) format: aclFormat,
     pub(super) fractals: Option<Box<Fractals>>,
     pub(super) given: Given,
@@ -93,17 +93,16 @@ pub(crate) unsafe extern "C" fn aclCreateTensor(
                 storage,
                 data_type,
                 offset,
-                rank: shape.len(),
-                has_strides: strides.is_some(),
-                lists: SmallVec::new(),
+                storage_shape: SmallVec::new(),
+                axes: Vec::new(),
             },
         },
     );
-    for list in [shape, storage_shape, strides.unwrap_or_default()] {
-        list.iter().for_each(|&value| stored.given.lists.push(value));
+    for &len in storage_shape {
+        stored.given.storage_shape.push(len);
     }
     if let Err(why) = stored.describe(shape, strides, storage_shape) {
-        stored.strided = Err(why);
+        (stored.strided, stored.given.axes) = (Err(why), axes(shape, strides));
     }
     Box::into_raw(stored).cast()
 }
@@ -111,7 +110,12 @@ pub(crate) unsafe extern "C" fn aclCreateTensor(
 impl Stored {
     /// Works out what the operators need from what was given.
     #[inline]
-    fn describe(&mut self, shape: &[i64], strides: Option<&[i64]>, storage_shape: &[i64]) -> Described<()> {
+    fn describe(
+        &mut self,
+        shape: &[i64],
+        strides: Option<&[i64]>,
+        storage_shape: &[i64],
+    ) -> Described<()> {
         let view = self.strided.as_mut().map_err(std::mem::take)?;
         view.widen_to(storage_shape, self.given.offset, shape, strides)?;
         match self.format {
