@@ -114,6 +114,8 @@ impl Process {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let mut child = command
             .env("OMP_NUM_THREADS", threads.to_string())
+            // Two threads of OpenMP that wake on one core spin for each other, for milliseconds a call.
+            .env("OMP_PROC_BIND", "true")
             .env("RAYON_NUM_THREADS", threads.to_string())
             // The peer's allocator keeps freed memory, as our pool does.
             .env("MALLOC_MMAP_MAX_", "0")

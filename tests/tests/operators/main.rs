@@ -13,6 +13,7 @@ mod elementwise;
 mod large;
 mod layers;
 mod limits;
+mod lines;
 mod mistakes;
 mod placing;
 

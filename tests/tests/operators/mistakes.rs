@@ -8,15 +8,18 @@ use ascend_tests::{assert_error, device};
 #[test]
 fn an_index_out_of_range_is_a_fault_that_names_it_and_the_line() -> Result<()> {
     let s = &device().stream()?;
-    for bad in [3, -1, i64::MIN] {
+    for (bad, count) in [(3, 2), (-1, 2), (i64::MIN, 2), (3, 5000), (-1, 5000)] {
         for operator in 0..4 {
             let x = Tensor::<f32>::zeros(s, &[3])?;
-            let indices = Tensor::from_slice(s, &[0, bad], &[2])?;
+            let mut indices = vec![0; count];
+            indices[count / 2] = bad;
+            let indices = Tensor::from_slice(s, &indices, &[count])?;
+            let source = Tensor::zeros(s, &[count])?;
             let result = match operator {
                 0 => ops::gather(s, &x, 0, &indices),
                 1 => ops::index_select(s, &x, 0, &indices),
-                2 => ops::scatter(s, &x, 0, &indices, &x),
-                _ => ops::scatter_add(s, &x, 0, &indices, &x),
+                2 => ops::scatter(s, &x, 0, &indices, &source),
+                _ => ops::scatter_add(s, &x, 0, &indices, &source),
             };
             let result = result.and_then(|result| result.to_vec(s));
             assert_error(

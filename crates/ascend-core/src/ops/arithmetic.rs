@@ -77,7 +77,7 @@ pub(super) fn common_type(a: Operand, b: Operand, out: Operand) -> Result<DType,
 /// The type with routines in which `dtype` is computed.
 pub(super) fn computed_as(dtype: DType) -> DType {
     match dtype {
-        Bool | I8 | U8 => I16,
+        Bool | I8 | U8 => I32,
         U16 | U32 | U64 => I64,
         _ => dtype,
     }
@@ -99,14 +99,14 @@ pub(super) fn binary(
 ) -> Box<Plan> {
     let plan = Plan::new([out], [a, b], move |[out], [a, b]| {
         in_type(dtype, out, |out| {
-            let routine = binary_routine(op, computed_as(dtype));
+            let (routine, takes) = match simd::bytewise(op, dtype) {
+                Some(routine) => (routine, dtype),
+                None => (binary_routine(op, computed_as(dtype)), computed_as(dtype)),
+            };
             // SAFETY: `map` passes valid runs of the routine's type.
-            map(
-                [out, a, b],
-                computed_as(dtype),
-                1,
-                &|out, [a, b], count| unsafe { routine.run(out, a, b, count) },
-            );
+            map([out, a, b], takes, 1, &|out, [a, b], count| unsafe {
+                routine.run(out, a, b, count)
+            });
         })
     });
     plan.in_place()

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::floats::{Floats, write_rows};
+use super::floats::{Floats, map_rows, write_rows};
 use super::operand::require;
 use super::tensor::Dims;
 use super::{Operand, Plan, Planned, Refusal};
@@ -62,24 +62,31 @@ pub fn batch_norm(
         move |[out], [x], vectors| {
             let [weight, bias, mean, variance] = vectors.map(Floats::if_given);
             let (weight, bias, mean, variance) = (weight?, bias?, mean?, variance?);
-            let scales: Vec<_> = (0..channels)
-                .map(|c| at(&weight, c, 1.0) / (at(&variance, c, 1.0) + epsilon as f32).sqrt())
-                .collect();
-            let (len, x) = (x.shape[2..].iter().product(), Floats::of(x)?);
-            write_rows(
+            // With few elements in each channel, a row is a whole item, and each has its own factors.
+            let len = x.len() / x.shape[0] / channels;
+            let repeats = if len < LANES { len } else { 1 };
+            let table = |factor: &dyn Fn(usize) -> f32| {
+                let repeated = |c| std::iter::repeat_n(factor(c), repeats);
+                Vec::from_iter((0..channels).flat_map(repeated))
+            };
+            let (means, biases) = (table(&|c| at(&mean, c, 0.0)), table(&|c| at(&bias, c, 0.0)));
+            let scales =
+                table(&|c| at(&weight, c, 1.0) / (at(&variance, c, 1.0) + epsilon as f32).sqrt());
+            map_rows(
                 out,
-                len,
+                x,
+                x.shape[0] * if len < LANES { 1 } else { channels },
                 1,
                 #[inline(always)]
-                |row, out| {
-                    let c = row % channels;
-                    normalise(
-                        out,
-                        &x[row * len..],
-                        at(&mean, c, 0.0),
-                        scales[c],
-                        at(&bias, c, 0.0),
-                    );
+                |row, x, out| {
+                    if len >= LANES {
+                        let c = row % channels;
+                        return normalise(out, x, means[c], scales[c], biases[c]);
+                    }
+                    let factors = means.iter().zip(&scales).zip(&biases);
+                    for ((out, x), ((mean, scale), bias)) in out.iter_mut().zip(x).zip(factors) {
+                        *out = (x - mean) * scale + bias;
+                    }
                 },
             )
         },
@@ -131,19 +138,15 @@ pub fn group_norm(
         [x],
         [weight, bias],
         move |[out, mean, rstd], [x], [weight, bias]| {
-            let (x, weight, bias) = (
-                Floats::of(x)?,
-                Floats::if_given(weight)?,
-                Floats::if_given(bias)?,
-            );
+            let (weight, bias) = (Floats::if_given(weight)?, Floats::if_given(bias)?);
             let (members, found) = (channels / groups, vec![OnceLock::new(); batch * groups]);
-            write_rows(
+            map_rows(
                 out,
-                members * len,
+                x,
+                batch * groups,
                 3,
                 #[inline(always)]
-                |row, out| {
-                    let x = &x[row * members * len..][..members * len];
+                |row, x, out| {
                     let mean = average(x, |x| x);
                     let rstd = (average(x, |x| (x - mean) * (x - mean)) + epsilon as f32)
                         .sqrt()

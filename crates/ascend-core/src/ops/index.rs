@@ -29,7 +29,13 @@ macro_rules! by_size {
 pub(super) fn checked(indices: &View, len: usize) -> Result<Dense, Fault> {
     let dense = Dense::read(indices, I64)?;
     let all = dense.elements::<i64>();
-    match all.iter().position(|&index| index as u64 >= len as u64) {
+    // The sign of either tells of a bad index, in a loop with no exit, which is vectorised.
+    let last = len as i64 - 1;
+    let signs = all
+        .iter()
+        .fold(0, |signs, &index| signs | index | last.wrapping_sub(index));
+    let is_bad = |&index: &i64| index as u64 >= len as u64;
+    match (signs < 0).then(|| all.iter().position(is_bad)).flatten() {
         None => Ok(dense),
         Some(place) => {
             let index = all[place];
@@ -129,12 +135,27 @@ pub fn index_select(x: Operand, dim: i64, index: Operand, out: Operand) -> Plann
         let (dense, x) = (checked(index, len)?, Dense::read(&x, x.dtype)?);
         let (indices, x) = (dense.elements::<i64>(), &*x);
         Dense::write(out, x.dtype, |out| {
-            split(out.len() / width, width + 8, |places| {
-                for place in places {
-                    let index = indices[place % indices.len()] as usize;
-                    let from = row(x, width, place / indices.len() * len + index);
-                    // SAFETY: both views are contiguous, and the index is checked.
-                    unsafe { row(out, width, place).copy_from(from, width * x.dtype.size()) };
+            split(out.len() / width, width + 2, |mut places| {
+                while !places.is_empty() {
+                    let (at, first) = (places.start, places.start % indices.len());
+                    let run = &indices[first..indices.len().min(first + places.len())];
+                    let from = row(x, width, at / indices.len() * len);
+                    let (to, bytes) = (row(out, width, at), width * x.dtype.size());
+                    let copy = |bytes: usize| {
+                        for (step, &index) in run.iter().enumerate() {
+                            // SAFETY: both views are contiguous, and the index is checked.
+                            unsafe {
+                                let from = from.add(index as usize * bytes);
+                                to.add(step * bytes).copy_from_nonoverlapping(from, bytes);
+                            }
+                        }
+                    };
+                    // A length that is a constant needs no call.
+                    match width {
+                        1 => by_size!(bytes, T => copy(size_of::<T>())),
+                        _ => copy(bytes),
+                    }
+                    places.start += run.len();
                 }
             });
             Ok(())

@@ -24,7 +24,7 @@ impl Buffer {
 }
 
 /// Where the elements of a strided matrix lie.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Matrix {
     pub(super) data: *mut u8,
     pub(super) dtype: DType,
@@ -132,54 +132,61 @@ impl Matrix {
     unsafe fn assign_by_tiles(&self, src: &Self) {
         let cols = self.shape[1].min(TILE / self.shape[0].clamp(1, 32));
         let most = [TILE / cols, cols];
-        for row in (0..self.shape[0]).step_by(most[0]) {
-            for col in (0..self.shape[1]).step_by(most[1]) {
-                let (dst, src) = (self.block([row, col], most), src.block([row, col], most));
-                // SAFETY: the caller's promise, for one tile.
-                unsafe {
-                    apply_staged(dst, self.dtype, [src], src.dtype, &|to, [from], count| {
-                        simd::cast(dst.dtype, src.dtype, Rounding::TowardZero).run(to, from, count)
-                    })
-                };
-            }
-        }
+        let corners = (0..self.shape[0]).step_by(most[0]).flat_map(|row| {
+            let cols = (0..self.shape[1]).step_by(most[1]);
+            cols.map(move |col| [row, col])
+        });
+        let mut tiles = corners.map(|at| (self.block(at, most), [src.block(at, most)]));
+        let cast = simd::cast(self.dtype, src.dtype, Rounding::TowardZero);
+        // SAFETY: the caller's promise, tile by tile.
+        unsafe {
+            apply_staged(&mut tiles, self.dtype, src.dtype, &|to, [from], count| {
+                cast.run(to, from, count)
+            })
+        };
     }
 }
 
 /// A routine over dense runs: the result, the operands, and the count.
 pub(super) type Routine<'a, const N: usize> = dyn Fn(*mut u8, [*const u8; N], usize) + Sync + 'a;
 
-/// Runs `routine`, which makes `result_type` from `operand_type`, over one tile. What is not dense, or
-/// of another type, passes through a buffer.
+/// Runs `routine`, which makes `result_type` from `operand_type`, over tiles of a result and of its
+/// sources. What is not dense, or of another type, passes through a buffer.
 ///
 /// # Safety
-/// All must have one shape, of at most a [`TILE`], and valid elements. Each source must be the same
-/// as `dst`, or have no element in common with it.
+/// The matrices of a tile must have one shape, of at most a [`TILE`], and valid elements. A source
+/// must be the same as its own result, or have no element in common with any. Nor may two results.
 #[inline(never)]
 pub(super) unsafe fn apply_staged<const N: usize>(
-    dst: Matrix,
+    tiles: &mut dyn Iterator<Item = (Matrix, [Matrix; N])>,
     result_type: DType,
-    sources: [Matrix; N],
     operand_type: DType,
     routine: &Routine<'_, N>,
 ) {
-    assert!(dst.len() <= TILE);
     let (mut result, mut buffers) = (Buffer::new(), [const { Buffer::new() }; N]);
-    // SAFETY: the caller's promise, and each buffer holds a tile.
-    unsafe {
-        let operands = std::array::from_fn(|i| {
-            if sources[i].is_dense() && sources[i].dtype == operand_type {
-                return sources[i].data.cast_const();
+    let buffers = buffers.each_mut().map(Buffer::as_ptr);
+    // What each buffer holds. A source that is broadcast is often the same for the next tile.
+    let mut held = [None; N];
+    for (dst, sources) in tiles {
+        assert!(dst.len() <= TILE);
+        // SAFETY: the caller's promise, and each buffer holds a tile.
+        unsafe {
+            let operands = std::array::from_fn(|i| {
+                if sources[i].is_dense() && sources[i].dtype == operand_type {
+                    return sources[i].data.cast_const();
+                }
+                if held[i].replace(sources[i]) != Some(sources[i]) {
+                    Matrix::dense(buffers[i], operand_type, dst.shape).assign(&sources[i]);
+                }
+                buffers[i].cast_const()
+            });
+            if dst.is_dense() && dst.dtype == result_type {
+                routine(dst.data, operands, dst.len());
+            } else {
+                let staged = Matrix::dense(result.as_ptr(), result_type, dst.shape);
+                routine(staged.data, operands, dst.len());
+                dst.assign(&staged);
             }
-            let staged = Matrix::dense(buffers[i].as_ptr(), operand_type, dst.shape);
-            staged.assign(&sources[i]);
-            staged.data.cast_const()
-        });
-        if dst.is_dense() && dst.dtype == result_type {
-            return routine(dst.data, operands, dst.len());
         }
-        let staged = Matrix::dense(result.as_ptr(), result_type, dst.shape);
-        routine(staged.data, operands, dst.len());
-        dst.assign(&staged);
     }
 }

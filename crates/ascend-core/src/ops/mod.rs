@@ -7,14 +7,17 @@
 //!
 //! A plan holds a routine over views. Routines are built from a few parts: `walk` goes through
 //! strided views in tiles and spreads them over the pool, `matrix` copies and converts a tile,
-//! `dense` lends a contiguous form of a view, and [`simd`](crate::simd) does the arithmetic.
+//! `dense` lends a contiguous form of a view, `columns` stands short or strided lines side by side,
+//! and [`simd`](crate::simd) does the arithmetic.
 
 mod arithmetic;
 mod attention;
 pub mod by_chip;
 mod channels;
+mod columns;
 mod convolution;
 mod copy;
+mod cumsum;
 mod dense;
 mod floats;
 mod generate;
@@ -35,6 +38,7 @@ mod rotary;
 mod rows;
 mod scalar;
 mod scratch;
+mod search;
 mod spares;
 mod support;
 mod tensor;
@@ -49,6 +53,7 @@ pub use attention::attention;
 pub use channels::{batch_norm, group_norm};
 pub use convolution::convolution;
 pub use copy::{cast, copy, embedding, fill, zero};
+pub use cumsum::cumsum;
 pub use generate::{arange, linspace, normal, uniform};
 pub use index::{gather, index_select, scatter, scatter_add};
 pub use join::{concat, pad};
@@ -60,10 +65,11 @@ pub use order::{sort, top_k};
 pub use pairwise::*;
 pub use plan::{Plan, Planned};
 pub use pooling::{adaptive_avg_pool, avg_pool, max_pool};
-pub use reduce::{cumsum, max, mean, min, sum};
+pub use reduce::{max, mean, min, sum};
 pub use rotary::rotary;
-pub use rows::{argmax, argmin, log_softmax, rms_norm, softmax};
+pub use rows::{log_softmax, rms_norm, softmax};
 pub use scalar::Scalar;
+pub use search::{argmax, argmin};
 pub(crate) use spares::Queued;
 pub use support::Support;
 pub use tensor::{MAX_RANK, Tensor};

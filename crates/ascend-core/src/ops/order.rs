@@ -1,13 +1,16 @@
 //! Sorting, and picking the first few of an order.
 
+use std::sync::Mutex;
+
 use super::dense::Dense;
 use super::operand::require;
 use super::rows::{last_len, row};
 use super::types::NUMBERS;
 use super::view::View;
-use super::walk::split;
+use super::walk::{parts_for, split};
 use super::{Operand, Plan, Planned};
 use crate::DType::*;
+use crate::{pool, simd};
 
 /// Sorts along `dim`. NaN is greatest. The mock's sort is stable even if it need not be.
 pub fn sort(
@@ -82,20 +85,18 @@ fn first(
                 _ => I64,
             };
             let x = Dense::read(&x, dtype)?;
-            // A key holds bits that are ordered as the element is, and then its place.
             let flip = if descending { u64::MAX } else { 0 };
-            let short = |bits: u32, at: usize| u64::from(bits ^ flip as u32) << 32 | at as u64;
-            let long = |bits: u64, at: usize| u128::from(bits ^ flip) << 64 | at as u128;
-            let (short_place, long_place) = (|key| key as u32 as usize, |key| key as usize);
             Dense::write(&values.with_last(axis), dtype, |values| {
                 Dense::write(&indices.with_last(axis), I64, |indices| {
                     let out = [values, indices];
                     match dtype {
-                        F32 => pick(out, &x, |x, at| short(ordered_f32(x), at), short_place),
-                        I32 => pick(out, &x, |x: u32, at| short(x ^ 1 << 31, at), short_place),
-                        F64 => pick(out, &x, |x, at| long(ordered_f64(x), at), long_place),
-                        U64 => pick(out, &x, long, long_place),
-                        _ => pick(out, &x, |x: u64, at| long(x ^ 1 << 63, at), long_place),
+                        F32 => pick(out, &x, |x| ordered_f32(x) ^ flip as u32),
+                        I32 => pick(out, &x, |x: u32| x ^ 1 << 31 ^ flip as u32),
+                        F64 => pick(out, &x, |x| ordered_f64(x) ^ flip),
+                        _ => {
+                            let flip = flip ^ u64::from(dtype == I64) << 63;
+                            pick(out, &x, |x: u64| x ^ flip)
+                        }
                     }
                     Ok(())
                 })
@@ -107,7 +108,8 @@ fn first(
 macro_rules! ordered {
     ($($name:ident: $float:ty => $bits:ty;)*) => {$(
         /// Bits whose order is the numbers', with both zeros alike and any NaN last.
-        fn $name(x: $float) -> $bits {
+        #[inline(always)]
+        pub(super) fn $name(x: $float) -> $bits {
             let bits = (x + 0.0).to_bits();
             let negative = (bits.cast_signed() >> (<$bits>::BITS - 1)).cast_unsigned();
             if x.is_nan() { <$bits>::MAX } else { bits ^ (negative | !(<$bits>::MAX >> 1)) }
@@ -120,32 +122,83 @@ ordered! {
     ordered_f64: f64 => u64;
 }
 
-/// Fills each row of the contiguous `values` and `indices` with the elements of the least keys.
-fn pick<T: bytemuck::Pod + Sync, Key: Ord + Copy>(
+/// Bits that are ordered as an element is.
+trait Bits: Ord + Copy {
+    /// Those bits, and then the element's place.
+    type Key: Ord + Copy + Send;
+
+    fn key(self, place: usize) -> Self::Key;
+    fn split(key: Self::Key) -> (Self, usize);
+}
+
+macro_rules! bits {
+    ($($bits:ty => $key:ty),*) => {$(
+        impl Bits for $bits {
+            type Key = $key;
+
+            fn key(self, place: usize) -> $key {
+                <$key>::from(self) << Self::BITS | place as $key
+            }
+
+            fn split(key: $key) -> (Self, usize) {
+                ((key >> Self::BITS) as Self, key as Self as usize)
+            }
+        }
+    )*};
+}
+
+bits!(u32 => u64, u64 => u128);
+
+/// Sorts `keys`, on as many as `threads`.
+fn sort_keys<Key: Ord + Send>(keys: &mut [Key], threads: usize) {
+    if threads < 2 || parts_for(8 * keys.len()) < 4 {
+        return keys.sort_unstable();
+    }
+    let (low, _, high) = keys.select_nth_unstable(keys.len() / 2);
+    let halves = [low, high].map(Mutex::new);
+    pool::for_each(2, |half| {
+        let mut keys = halves[half].lock().expect("a half has one user");
+        sort_keys(&mut keys, threads.div_ceil(2));
+    });
+}
+
+/// Fills each row of the contiguous `values` and `indices` with the elements of the least `bits`.
+fn pick<T: bytemuck::Pod + Sync, B: Bits>(
     [values, indices]: [&View; 2],
     x: &Dense,
-    key: impl Fn(T, usize) -> Key + Sync,
-    place: impl Fn(Key) -> usize + Sync,
+    bits: impl Fn(T) -> B + Sync,
 ) {
+    /// So many elements are held against the bar at once.
+    const SPAN: usize = 32;
     let (elements, len, k) = (x.elements::<T>(), last_len(x), last_len(values));
+    let (count, place) = (elements.len() / len, |key| B::split(key).1);
     // Candidates gather until there are so many. Then the `k`th of them bars most of the rest.
-    let room = len.min(2 * k + 64);
-    split(elements.len() / len, 2 * len + 32 * k, |rows| {
-        let mut keys = Vec::with_capacity(room);
+    let room = len.min(2 * k + SPAN);
+    split(count, 2 * len + 32 * k, |rows| {
+        let mut keys = Vec::with_capacity(room + SPAN);
         for index in rows {
-            let (elements, mut bar) = (&elements[index * len..][..len], None);
+            let (first, rest) = elements[index * len..][..len].split_at(room);
             keys.clear();
-            for (at, &element) in elements.iter().enumerate() {
-                let key = key(element, at);
-                if bar.is_none_or(|bar| key < bar) {
-                    if keys.len() == room {
-                        bar = Some(*keys.select_nth_unstable(k - 1).1);
-                        keys.truncate(k);
+            keys.extend((0..).zip(first).map(|(at, &x)| bits(x).key(at)));
+            let mut bar = bits(first[0]);
+            simd::vectorized(
+                #[inline(always)]
+                || {
+                    for (start, span) in (room..).step_by(SPAN).zip(rest.chunks(SPAN)) {
+                        if keys.len() >= room {
+                            bar = B::split(*keys.select_nth_unstable(k - 1).1).0;
+                            keys.truncate(k);
+                        }
+                        // An element that equals the bar comes after it, and so loses.
+                        if span.iter().fold(bar, |least, &x| least.min(bits(x))) < bar {
+                            let all = (start..).zip(span).map(|(at, &x)| (bits(x), at));
+                            keys.extend(all.filter(|x| x.0 < bar).map(|(x, at)| x.key(at)));
+                        }
                     }
-                    keys.push(key);
-                }
-            }
-            keys.sort_unstable();
+                },
+            );
+            sort_keys(&mut keys, pool::threads() / count);
+            let elements = &elements[index * len..][..len];
             for (rank, &key) in keys[..k].iter().enumerate() {
                 // SAFETY: both views are aligned, and have these rows of `k`.
                 unsafe {

@@ -1,8 +1,9 @@
 //! Operators on two elements, one of which may be a scalar: comparisons, logic, extremes and powers.
 
 use super::arithmetic::{binary, binary_routine, common_type, computed_as, in_type};
+use super::matrix::{Buffer, TILE};
 use super::operand::require;
-use super::types::{is_float, promote, promote_scalar, widest};
+use super::types::{FLOATS, is_float, promote, promote_scalar, widest};
 use super::view::View;
 use super::walk::{assign, map, map_to};
 use super::{Operand, Plan, Planned, Refusal, Scalar, Tensor};
@@ -128,11 +129,15 @@ pub fn clamp(x: Operand, low: Option<Scalar>, high: Option<Scalar>, out: Operand
     let steps = [(BinaryOp::Max, low), (BinaryOp::Min, high)]
         .map(|(op, bound)| Some((binary_routine(op, wide), bound?.to(dtype).to(wide))));
     let plan = Plan::new([out], [x], move |[out], [x]| {
-        map([out, x], wide, 2, &|out, [mut from], count| {
-            for (routine, bound) in steps.iter().flatten() {
-                // SAFETY: `map` passes valid runs of the bound's type.
-                unsafe { routine.run_scalar(out, from, bound.bytes().as_ptr(), count) };
-                from = out;
+        map([out, x], wide, 2, &|out, [x], count| {
+            for start in (0..count).step_by(TILE) {
+                let (at, count) = (start * wide.size(), TILE.min(count - start));
+                let (out, mut from) = (out.wrapping_add(at), x.wrapping_add(at));
+                for (routine, bound) in steps.iter().flatten() {
+                    // SAFETY: `map` passes valid runs of the bound's type.
+                    unsafe { routine.run_scalar(out, from, bound.bytes().as_ptr(), count) };
+                    from = out;
+                }
             }
         });
         Ok(())
@@ -231,13 +236,38 @@ pub fn pow_scalar(a: Operand, b: Scalar, out: Operand) -> Planned {
     if exponent == 2.0 {
         return Ok(binary(BinaryOp::Mul, dtype, a, a, out));
     }
+    // As in PyTorch, these are the functions, which differ from powers at -0 and -∞.
+    match exponent {
+        _ if !FLOATS.contains(&a.dtype) || out.dtype != a.dtype => {}
+        0.5 => return super::sqrt(a, out),
+        -0.5 => return super::rsqrt(a, out),
+        -1.0 => return super::reciprocal(a, out),
+        _ => {}
+    }
     let plan = Plan::new([out], [a], move |[out], [a]| {
         in_type(dtype, out, |out| match exponent {
             1.0 => assign(out, a),
+            3.0 if FLOATS.contains(&dtype) => cube(out, a),
             _ => b.with_view(|b| power(dtype, out, a, b)),
         })
     });
     Ok(plan.in_place())
+}
+
+/// The power in GELU's formula, for which two products are far less work.
+fn cube(out: &View, x: &View) {
+    let mul = binary_routine(BinaryOp::Mul, F32);
+    map([out, x], F32, 2, &|out, [x], count| {
+        let mut square = Buffer::new();
+        for start in (0..count).step_by(TILE) {
+            let (at, count) = (start * F32.size(), TILE.min(count - start));
+            // SAFETY: `map` passes valid runs of `f32`, and the buffer holds a tile.
+            unsafe {
+                mul.run(square.as_ptr(), x.add(at), x.add(at), count);
+                mul.run(out.add(at), square.as_ptr(), x.add(at), count);
+            }
+        }
+    });
 }
 
 fn power(dtype: DType, out: &View, a: &View, b: &View) {

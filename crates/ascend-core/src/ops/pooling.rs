@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::by_chip::aclnnAvgPool2d;
-use super::floats::{Floats, write_rows};
+use super::floats::map_rows;
 use super::operand::require;
 use super::types::FLOATS;
 use super::window::{Window, sizes};
 use super::{Image, Operand, Plan, Planned, Refusal};
+use crate::simd::LANES;
 
 /// The greatest element of each window, or NaN if it has one.
 #[allow(clippy::too_many_arguments)]
@@ -156,6 +157,13 @@ fn span(window: &Window, place: usize) -> (Range<usize>, usize) {
     (inside(start)..inside(end), end - start)
 }
 
+#[inline(always)]
+fn join_all(into: &mut [f32], next: &[f32], join: impl Fn(f32, f32) -> f32) {
+    for (joined, &x) in into.iter_mut().zip(next) {
+        *joined = join(*joined, x);
+    }
+}
+
 /// Joins the elements of each window, starting from `identity`, and divides. `spans` gives the
 /// indices of a window along one dimension, and that dimension's factor of the divisor.
 fn pool(
@@ -186,30 +194,56 @@ fn pool(
                 .map(|place| spans(axis, place))
                 .collect::<Vec<_>>()
         });
-        let (work, x) = (4 * x.len().div_ceil(out.len()), Floats::of(x)?);
-        write_rows(
+        let divisors: Vec<_> = (rows.iter())
+            .flat_map(|(_, high)| cols.iter().map(move |(_, wide)| high * wide))
+            .map(|count| divisor.unwrap_or(count as f32))
+            .collect();
+        let is_whole_width = places[1] == 1 && cols[0].0.len() == width;
+        let widest = cols.iter().map(|(cols, _)| cols.len()).max().unwrap_or(0);
+        // Sliding a narrow window by single steps costs less in vectors than its real places do alone.
+        let slid = if widest <= LANES / 2 { widest } else { 0 };
+        map_rows(
             out,
-            places[0] * places[1],
-            work,
+            x,
+            x.len() / (height * width),
+            3,
             #[inline(always)]
-            |index, out| {
-                let (x, mut line) = (
-                    &x[index * height * width..][..height * width],
-                    vec![identity; width],
-                );
-                // Whole rows are joined first, as vectors.
-                for (out, (rows, high)) in out.chunks_mut(places[1]).zip(&rows) {
-                    line.fill(identity);
-                    for row in x[rows.start * width..rows.end * width].chunks(width) {
-                        line.iter_mut()
-                            .zip(row)
-                            .for_each(|(joined, &x)| *joined = join(*joined, x));
+            |_, x, out| {
+                let lines_of = |rows: &Range<usize>| &x[rows.start * width..rows.end * width];
+                if is_whole_width {
+                    for (out, (rows, _)) in out.iter_mut().zip(&rows) {
+                        let (blocks, rest) = lines_of(rows).as_chunks::<{ LANES / 2 }>();
+                        let mut lanes = [identity; LANES / 2];
+                        blocks
+                            .iter()
+                            .for_each(|block| join_all(&mut lanes, block, join));
+                        *out = lanes.iter().chain(rest).copied().fold(identity, join);
                     }
-                    for (out, (cols, wide)) in out.iter_mut().zip(&cols) {
-                        let joined = line[cols.clone()].iter().copied().fold(identity, join);
-                        *out = joined / divisor.unwrap_or((high * wide) as f32);
+                } else {
+                    // Whole rows are joined first.
+                    let mut both = vec![identity; 2 * places[0] * width];
+                    let (lines, windows) = both.split_at_mut(places[0] * width);
+                    for (line, (rows, _)) in lines.chunks_exact_mut(width).zip(&rows) {
+                        for row in lines_of(rows).chunks_exact(width) {
+                            join_all(line, row, join);
+                        }
+                    }
+                    for tap in 0..slid {
+                        join_all(windows, &lines[tap..], join);
+                    }
+                    let both = lines.chunks_exact(width).zip(windows.chunks_exact(width));
+                    for (out, (line, windows)) in out.chunks_exact_mut(places[1]).zip(both) {
+                        for (out, (cols, _)) in out.iter_mut().zip(&cols) {
+                            *out = match cols.len() == slid && slid > 0 {
+                                true => windows[cols.start],
+                                false => line[cols.clone()].iter().copied().fold(identity, join),
+                            };
+                        }
                     }
                 }
+                out.iter_mut()
+                    .zip(&divisors)
+                    .for_each(|(out, by)| *out /= by);
             },
         )
     }))

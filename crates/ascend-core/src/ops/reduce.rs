@@ -1,13 +1,16 @@
-//! Reductions and running sums.
+//! Reductions.
 //!
 //! A reduction works in stages, each of which joins a fixed number of neighbours. So even a single
 //! long row is shared among threads, the error of a sum grows slowly, and the order is always the same.
 
+use std::cmp::Reverse;
+
 use super::arithmetic::binary_routine;
+use super::columns::SHORT;
 use super::dense::Dense;
-use super::matrix::{Buffer, TILE};
+use super::matrix::{Buffer, Matrix, TILE};
 use super::operand::require;
-use super::rows::{last_len, row};
+use super::rows::row;
 use super::tensor::{Dims, MAX_RANK};
 use super::types::widest;
 use super::view::View;
@@ -15,7 +18,7 @@ use super::walk::{assign, map, split};
 use super::{Operand, Plan, Planned, Refusal, Scalar};
 use crate::DType::{self, *};
 use crate::Fault;
-use crate::simd::{self, BinaryOp, LANES, ReduceOp, Rounding};
+use crate::simd::{self, BinaryOp, ReduceOp, Rounding};
 
 /// For each dimension, whether it is reduced.
 type Chosen = [bool; MAX_RANK];
@@ -25,9 +28,7 @@ pub fn sum(x: Operand, dims: &[i64], keep_dims: bool, dtype: DType, out: Operand
     out.expect_type(&[dtype])?;
     let chosen = choose(x, dims, keep_dims, out)?;
     Ok(Plan::new([out], [x], move |[out], [x]| {
-        let sums = reduce(ReduceOp::Sum, x, dtype, chosen, out)?;
-        assign(out, &sums);
-        Ok(())
+        reduce(ReduceOp::Sum, x, dtype, chosen, out)
     }))
 }
 
@@ -36,7 +37,8 @@ pub fn mean(x: Operand, dims: &[i64], keep_dims: bool, dtype: DType, out: Operan
     out.expect_to_hold(dtype)?;
     let chosen = choose(x, dims, keep_dims, out)?;
     Ok(Plan::new([out], [x], move |[out], [x]| {
-        let sums = reduce(ReduceOp::Sum, x, dtype, chosen, out)?;
+        let sums = Dense::unwritten(out.shape, widest(dtype))?;
+        reduce(ReduceOp::Sum, x, dtype, chosen, &sums)?;
         let count = Scalar::from((x.len() / out.len()) as f64);
         let div = binary_routine(BinaryOp::Div, F64);
         // SAFETY: `map` passes valid runs of the count's type.
@@ -70,9 +72,7 @@ fn extreme(op: ReduceOp, x: Operand, dims: &[i64], keep_dims: bool, out: Operand
         x.shape
     );
     Ok(Plan::new([out], [x], move |[out], [x]| {
-        let extremes = reduce(op, x, x.dtype, chosen, out)?;
-        assign(out, &extremes);
-        Ok(())
+        reduce(op, x, x.dtype, chosen, out)
     }))
 }
 
@@ -94,74 +94,94 @@ fn choose(x: Operand, dims: &[i64], keep_dims: bool, out: Operand) -> Result<Cho
     Ok(chosen)
 }
 
-/// Reduces `x` as `dtype`. The result has the shape of `like`, and the [`widest`] type.
-fn reduce(
-    op: ReduceOp,
-    x: &View,
-    dtype: DType,
-    chosen: Chosen,
-    like: &View,
-) -> Result<Dense, Fault> {
-    let result = Dense::unwritten(like.shape, widest(dtype))?;
+/// Reduces `x` as `dtype` to `out`, by way of the [`widest`] type.
+fn reduce(op: ReduceOp, x: &View, dtype: DType, chosen: Chosen, out: &View) -> Result<(), Fault> {
     if x.len() == 0 {
-        Scalar::from(0.0).with_view(|zero| assign(&result, zero));
-        return Ok(result);
+        Scalar::from(0.0).with_view(|zero| assign(out, zero));
+        return Ok(());
     }
-    // The elements are taken as `[outer, len, inner]`. Kept dimensions at the end stay there, if they
-    // fill a vector.
-    let mut end = (0..x.rank())
-        .rfind(|&dim| chosen[dim])
-        .map_or(0, |dim| dim + 1);
-    if x.shape[end..].iter().product::<usize>() < LANES {
-        end = x.rank();
+    let (mut x, mut out, mut chosen) = (*x, *out, chosen);
+    // A permuted view is read in the order of its memory, with no copy.
+    if !x.is_contiguous() {
+        if out.rank() < x.rank() {
+            let dims = (0..x.rank()).filter(|&dim| chosen[dim]);
+            out = dims.fold(out, View::unsqueeze);
+        }
+        let mut order: Dims = (0..x.rank()).collect();
+        order.sort_by_key(|&dim| Reverse(x.strides[dim]));
+        (x, out) = (x.permute(&order), out.permute(&order));
+        chosen = std::array::from_fn(|dim| order.get(dim).is_some_and(|&dim| chosen[dim]));
     }
-    let inner: usize = x.shape[end..].iter().product();
-    let mut order: Dims = (0..x.rank()).collect();
-    order[..end].sort_by_key(|&dim| chosen[dim]);
-    let mut source = Dense::read(&x.permute(&order), dtype)?;
+    let (mut source, wide) = (Dense::read(&x, dtype)?, widest(dtype));
 
-    let group = if inner == 1 { TILE } else { 128 };
-    let mut len = x.len() / like.len();
-    while len > group {
-        let shape = [like.len() / inner, len.div_ceil(group), inner];
-        let partial = Dense::unwritten(shape.into_iter().collect(), result.dtype)?;
-        stage(op, &partial, &source, [len, group, inner]);
-        (source, len) = (partial, shape[1]);
-    }
-    stage(op, &result, &source, [len, group, inner]);
-    Ok(result)
+    Dense::write(&out, wide, |result| {
+        // The elements are taken as `[outer, len, inner]`, for each run of chosen dimensions from
+        // the last. A dimension of length 1 may count as either kind.
+        let mut dims = x.shape.iter().zip(chosen).rev().peekable();
+        let (mut len, mut inner) = (1, 1);
+        loop {
+            if len == 1 {
+                let mut run = |kind: bool| -> usize {
+                    let next = || dims.next_if(|&(&len, chosen)| chosen == kind || len == 1);
+                    std::iter::from_fn(next).map(|dim| dim.0).product()
+                };
+                inner *= run(false);
+                len = run(true);
+            }
+            let groups = len.div_ceil(group(inner));
+            let count = source.len() / len * groups;
+            if count == result.len() {
+                stage(op, result, &source, len, inner);
+                return Ok(());
+            }
+            let partial = Dense::unwritten(Dims::from_iter([count]), wide)?;
+            stage(op, &partial, &source, len, inner);
+            (source, len) = (partial, groups);
+        }
+    })
 }
 
-/// Joins each `group` of neighbours along the middle of `[outer, len, inner]`. Both are contiguous.
-fn stage(op: ReduceOp, dst: &View, src: &View, [len, group, inner]: [usize; 3]) {
+/// Rows of this length are worth a call each.
+const LONG_ROW: usize = 128;
+
+/// How many neighbours a stage joins, if each is `inner` elements long.
+fn group(inner: usize) -> usize {
+    if inner < LONG_ROW { TILE / inner } else { 128 }
+}
+
+/// Joins each [`group`] along the middle of `[outer, len, inner]`. Both views are contiguous.
+fn stage(op: ReduceOp, dst: &View, src: &View, len: usize, inner: usize) {
     let join = match op {
         ReduceOp::Sum => BinaryOp::Add,
         ReduceOp::Max => BinaryOp::Max,
         ReduceOp::Min => BinaryOp::Min,
     };
-    let (join, run) = (binary_routine(join, dst.dtype), simd::reduce(op, src.dtype));
+    let join = binary_routine(join, dst.dtype);
     let widen = simd::cast(dst.dtype, src.dtype, Rounding::TowardZero);
-    let (groups, tiles) = (len.div_ceil(group), inner.div_ceil(TILE));
-    let work = len.min(group) * inner.min(TILE);
-    split(dst.len() / inner * tiles, work, |items| {
-        let mut buffer = Buffer::new();
-        let buffer = buffer.as_ptr();
-        for item in items {
-            let (place, column) = (item / tiles, item % tiles * TILE);
-            let (first, width) = (place % groups * group, TILE.min(inner - column));
-            let mut count = group.min(len - first);
-            let from = |index| {
-                row(
-                    src,
-                    1,
-                    (place / groups * len + first + index) * inner + column,
-                )
-            };
-            let to = row(dst, 1, place * inner + column);
-            // SAFETY: `count` rows of `width` lie in `src`, and one in `dst`, which is this item's
-            // alone. The buffer holds a tile, and so a row, or the whole group if rows have one element.
-            unsafe {
-                if inner > 1 {
+    let (group, places) = (group(inner), dst.len() / inner);
+    let groups = len.div_ceil(group);
+    // Where the rows for a place of `dst` start in `src`, and how many they are.
+    let rows_of = |place: usize| match groups {
+        1 => (place * len, len),
+        _ => {
+            let first = place % groups * group;
+            (place / groups * len + first, group.min(len - first))
+        }
+    };
+
+    if inner >= LONG_ROW {
+        let (tiles, work) = (inner.div_ceil(TILE), len.min(group) * inner.min(TILE));
+        return split(places * tiles, work, |items| {
+            let mut buffer = Buffer::new();
+            let buffer = buffer.as_ptr();
+            for item in items {
+                let (place, column) = (item / tiles, item % tiles * TILE);
+                let ((first, count), width) = (rows_of(place), TILE.min(inner - column));
+                let from = |index| row(src, 1, (first + index) * inner + column);
+                let to = row(dst, 1, place * inner + column);
+                // SAFETY: `count` rows of `width` lie in `src`, and one in `dst`, which is this
+                // item's alone. The buffer holds a tile, and so a row.
+                unsafe {
                     widen.run(to, from(0), width);
                     for mut next in (1..count).map(from) {
                         if src.dtype != dst.dtype {
@@ -170,60 +190,48 @@ fn stage(op: ReduceOp, dst: &View, src: &View, [len, group, inner]: [usize; 3]) 
                         }
                         join.run(to, to, next, width);
                     }
-                } else if let Some(run) = run {
-                    to.cast::<f32>().write(run.run(from(0), count));
-                } else {
-                    widen.run(buffer, from(0), count);
-                    while count > 1 {
-                        let half = count / 2;
-                        count -= half;
-                        join.run(buffer, buffer, buffer.add(count * dst.dtype.size()), half);
-                    }
-                    to.copy_from(buffer, dst.dtype.size());
                 }
             }
-        }
-    });
-}
-
-/// The running sum along `dim` of `x` as `dtype`.
-pub fn cumsum(x: Operand, dim: i64, dtype: DType, out: Operand) -> Planned {
-    out.expect_type(&[dtype])?;
-    out.expect_shape(&x.shape)?;
-    let axis = x.axis(dim)?;
-    Ok(Plan::new([out], [x], move |[out], [x]| {
-        let x = Dense::read(&x.with_last(axis), dtype)?;
-        Dense::write(&out.with_last(axis), widest(dtype), |sums| {
-            assign(sums, &x);
-            match sums.dtype {
-                F32 => scan(
-                    sums,
-                    |sum: f64, x: f32| sum + f64::from(x),
-                    |sum| sum as f32,
-                ),
-                F64 => scan(sums, |sum: f64, x: f64| sum + x, |sum| sum),
-                _ => scan(sums, i64::wrapping_add, |sum| sum),
+        });
+    }
+    if let Some(run) = simd::reduce(op, src.dtype).filter(|_| inner == 1 && len >= SHORT) {
+        return split(places, len.min(group), |places| {
+            for place in places {
+                let ((first, count), to) = (rows_of(place), row(dst, 1, place).cast::<f32>());
+                // SAFETY: these elements lie in `src`, and this place of `dst` is this part's alone.
+                unsafe { to.write(run.run(row(src, 1, first), count)) };
             }
-            Ok(())
-        })
-    }))
-}
+        });
+    }
 
-/// Replaces each row of a contiguous view of `T` by its running sum.
-fn scan<T: bytemuck::Pod, Sum: Copy + Default>(
-    view: &View,
-    add: impl Fn(Sum, T) -> Sum + Sync,
-    narrow: impl Fn(Sum) -> T + Sync,
-) {
-    assert!(size_of::<T>() == view.dtype.size() && view.is_contiguous());
-    let len = last_len(view);
-    split(view.len() / len, 8 * len, |rows| {
-        for index in rows {
-            let mut sum = Sum::default();
-            // SAFETY: the row is aligned, and this part's alone.
-            for x in unsafe { std::slice::from_raw_parts_mut(row(view, len, index).cast(), len) } {
-                sum = add(sum, *x);
-                *x = narrow(sum);
+    // A group is halved again and again in a buffer. Small ones lie side by side there.
+    let size = len.min(group) * inner;
+    let batch = if size <= LONG_ROW { TILE / size } else { 1 };
+    split(places.div_ceil(batch), 2 * batch * size, |items| {
+        let mut buffer = Buffer::new();
+        let buffer = buffer.as_ptr();
+        for place in items.map(|item| item * batch) {
+            let ((first, mut count), taken) = (rows_of(place), batch.min(places - place));
+            let from = Matrix::dense(row(src, inner, first), src.dtype, [taken, count * inner]);
+            let (width, wide) = (taken * inner, dst.dtype);
+            let sheet = Matrix::dense(buffer, wide, [count, width]);
+            // SAFETY: `from` lies in `src`, the buffer holds the sheet, and these places of `dst` are
+            // this item's alone.
+            unsafe {
+                match (taken, inner) {
+                    (1, _) => widen.run(buffer, from.data, from.len()),
+                    (_, 1) => sheet.assign(&from.transposed()),
+                    _ => (0..count).for_each(|index| {
+                        Matrix::dense(sheet.at(index, 0), wide, [taken, inner])
+                            .assign(&from.block([0, index * inner], [taken, inner]))
+                    }),
+                }
+                while count > 1 {
+                    let kept = count.next_power_of_two() / 2;
+                    join.run(buffer, buffer, sheet.at(kept, 0), (count - kept) * width);
+                    count = kept;
+                }
+                row(dst, inner, place).copy_from(buffer, width * wide.size());
             }
         }
     });

@@ -1,6 +1,6 @@
 //! The rotary position embedding.
 
-use super::floats::{Floats, write_rows};
+use super::floats::{Floats, map_rows};
 use super::operand::require;
 use super::{Operand, Plan, Planned, Refusal};
 
@@ -54,13 +54,14 @@ pub fn rotary(x: Operand, cos: Operand, sin: Operand, mode: i64, out: Operand) -
         [x, cos, sin],
         move |[out], [x, cos, sin]| {
             let (shape, table, dim) = (x.shape, cos.shape, x.shape[3]);
-            let (x, cos, sin) = (Floats::of(x)?, Floats::of(cos)?, Floats::of(sin)?);
-            write_rows(
+            let (cos, sin) = (Floats::of(cos)?, Floats::of(sin)?);
+            map_rows(
                 out,
-                dim,
+                x,
+                x.len() / dim,
                 3,
                 #[inline(always)]
-                |row, out| {
+                |row, x, out| {
                     let place = [
                         row / shape[2] / shape[1],
                         row / shape[2] % shape[1],
@@ -69,11 +70,8 @@ pub fn rotary(x: Operand, cos: Operand, sin: Operand, mode: i64, out: Operand) -
                     let at = (0..3).fold(0, |at, axis| {
                         at * table[axis] + place[axis].min(table[axis] - 1)
                     });
-                    let (x, cos, sin) = (
-                        &x[row * dim..][..dim],
-                        &cos[at * dim..][..dim],
-                        &sin[at * dim..][..dim],
-                    );
+                    let (x, cos, sin) =
+                        (&x[..dim], &cos[at * dim..][..dim], &sin[at * dim..][..dim]);
                     if mode == 0 {
                         let ((a, b), (first, second)) =
                             (x.split_at(dim / 2), out.split_at_mut(dim / 2));

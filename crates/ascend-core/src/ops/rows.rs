@@ -2,17 +2,14 @@
 
 use std::ops::Range;
 
+use super::columns::Columns;
 use super::dense::Dense;
 use super::operand::require;
 use super::scratch::Scratch;
-use super::tensor::Dims;
-use super::types::{FLOATS, is_float};
-use super::unary::negate;
 use super::view::View;
-use super::walk::{map, split, try_split};
+use super::walk::{split, try_split};
 use super::{Operand, Plan, Planned, Refusal};
-use crate::DType::{self, *};
-use crate::Fault;
+use crate::DType::*;
 use crate::simd::rows::{self, Rows};
 use crate::simd::{self, LANES};
 
@@ -48,6 +45,12 @@ fn softmax_or_log(x: Operand, dim: i64, log: bool, out: Operand) -> Planned {
     out.expect_shape(&x.shape)?;
     let axis = x.axis(dim)?;
     let plan = Plan::new([out], [x], move |[out], [x]| {
+        if let Some(columns) = Columns::along(axis, out, x).filter(|_| x.dtype != F64) {
+            // SAFETY: `Columns` lends a dense sheet of this type, whose rows are whole blocks.
+            return columns.compute(F32, 6, &|sheet| unsafe {
+                simd::softmax_of_columns(sheet.data.cast(), sheet.shape, log)
+            });
+        }
         let x = Dense::read(&x.with_last(axis), x.dtype)?;
         let (x, len) = (&*x, last_len(&x));
         Dense::write(&out.with_last(axis), x.dtype, |out| {
@@ -142,94 +145,4 @@ pub fn rms_norm(x: Operand, gamma: Operand, epsilon: f64, y: Operand, rstd: Oper
         })
     });
     Ok(plan.in_place().with_own_workspace())
-}
-
-/// The index of the first NaN along `dim`, or else of the first greatest element.
-pub fn argmax(x: Operand, dim: i64, keep_dim: bool, out: Operand) -> Planned {
-    search(x, dim, keep_dim, false, out)
-}
-
-/// The index of the first NaN along `dim`, or else of the first least element.
-pub fn argmin(x: Operand, dim: i64, keep_dim: bool, out: Operand) -> Planned {
-    search(x, dim, keep_dim, true, out)
-}
-
-/// A contiguous copy of `x` as `dtype`, whose elements have the opposite order.
-fn reversed(x: &View, dtype: DType) -> Result<Dense, Fault> {
-    let copy = Dense::copy_of(x, dtype)?;
-    match dtype {
-        // SAFETY: `map` passes valid runs of the routine's type.
-        I64 => map([&copy, &copy], I64, 1, &|out, [x], count| unsafe {
-            simd::complement().run(out, x, count)
-        }),
-        _ => negate(&copy, &copy),
-    }
-    Ok(copy)
-}
-
-fn search(x: Operand, dim: i64, keep_dim: bool, least: bool, out: Operand) -> Planned {
-    out.expect_type(&[I32, I64])?;
-    let axis = x.axis(dim)?;
-    let kept = |(index, &len)| {
-        if index == axis {
-            keep_dim.then_some(1)
-        } else {
-            Some(len)
-        }
-    };
-    let shape: Dims = x.shape.iter().enumerate().filter_map(kept).collect();
-    // A card takes any shape of one element for any other.
-    if out.len() != 1 || shape.iter().any(|&len| len != 1) {
-        out.expect_shape(&shape)?;
-    }
-    require!(
-        x.len() > 0 || out.len() == 0,
-        "`{}` has shape {:?}, so dimension {axis} has no greatest or least element",
-        x.name,
-        x.shape
-    );
-
-    Ok(Plan::new([out], [x], move |[out], [x]| {
-        let dtype = match x.dtype {
-            dtype if is_float(dtype) => dtype,
-            I8 | U8 | I16 => F32,
-            I32 => F64,
-            _ => I64,
-        };
-        let read = if least { reversed } else { Dense::read };
-        let x = read(&x.with_last(axis), dtype)?;
-        let len = last_len(&x);
-        Dense::write(out, I64, |out| {
-            split(out.len(), len, |range| {
-                if FLOATS.contains(&dtype) {
-                    // SAFETY: both views are contiguous, with these rows.
-                    return unsafe {
-                        rows::argmax(row(out, 1, range.start), rows(&x, len, &range))
-                    };
-                }
-                for index in range {
-                    let place = match dtype {
-                        F64 => first_greatest(&x.elements::<f64>()[index * len..][..len]),
-                        _ => first_greatest(&x.elements::<i64>()[index * len..][..len]),
-                    };
-                    // SAFETY: the view is contiguous and aligned, with an element for this row.
-                    unsafe { row(out, 1, index).cast::<i64>().write(place as i64) };
-                }
-            });
-            Ok(())
-        })
-    }))
-}
-
-/// For the 64-bit types, which the AI cores leave to scalar code too.
-fn first_greatest<T: PartialOrd>(values: &[T]) -> usize {
-    let mut best = 0;
-    for (place, value) in values.iter().enumerate() {
-        match value.partial_cmp(&values[best]) {
-            None => return place,
-            Some(order) if order.is_gt() => best = place,
-            Some(_) => {}
-        }
-    }
-    best
 }

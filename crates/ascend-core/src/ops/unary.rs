@@ -61,7 +61,7 @@ functions! {
     /// `max(x, 0)`.
     relu: Same, Unit(UnaryOp::Relu), None;
     /// The magnitude.
-    abs: Same, Unit(UnaryOp::Abs), Some(f64::abs);
+    abs: Same, Unit(UnaryOp::Abs), None;
     /// The greatest integer that is no greater.
     floor: Same, Library(Function::Floor), Some(f64::floor);
     /// The least integer that is no less.
@@ -90,7 +90,7 @@ pub fn neg(x: Operand, out: Operand) -> Planned {
     Ok(plan.in_place())
 }
 
-pub(super) fn negate(out: &View, x: &View) {
+fn negate(out: &View, x: &View) {
     let dtype = computed_as(x.dtype);
     let (mul, factor) = (
         binary_routine(BinaryOp::Mul, dtype),
@@ -122,6 +122,7 @@ fn function(
             _ => F32,
         };
         let (routine, dtype): (Option<Unary>, _) = match source {
+            Unit(UnaryOp::Abs) if dtype == F64 => (Some(simd::abs_f64()), F64),
             _ if dtype == F64 => (None, F64),
             Unit(op) => (simd::unary(op, dtype), dtype),
             Library(_) if !is_float(dtype) => (None, dtype),

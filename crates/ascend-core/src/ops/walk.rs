@@ -11,6 +11,9 @@ use crate::{DType, Fault, pool};
 /// Work is counted in elements of a plain addition. This much is worth handing to another thread.
 const GRAIN: usize = 16 << 10;
 
+/// This much work has operands that a core's own cache may hold.
+const CACHED: usize = 16 * GRAIN;
+
 /// Into how many parts `work` should be split. More than one for each thread evens out their pace.
 pub(super) fn parts_for(work: usize) -> usize {
     (work / GRAIN).clamp(1, 4 * pool::threads())
@@ -18,13 +21,25 @@ pub(super) fn parts_for(work: usize) -> usize {
 
 /// Calls `body` with ranges that cover `0..count`, in parallel if items of this `work` merit it.
 pub(super) fn split(count: usize, work: usize, body: impl Fn(Range<usize>) + Sync) {
-    match parts_for(count.saturating_mul(work)).min(count) {
-        0 | 1 => body(0..count),
-        parts => {
-            let edge = |part: usize| count / parts * part + part.min(count % parts);
-            pool::for_each(parts, |part| body(edge(part)..edge(part + 1)));
+    // Not generic, so that each body is compiled once.
+    #[inline(never)]
+    fn split(count: usize, work: usize, body: &(dyn Fn(Range<usize>) + Sync)) {
+        let (work, threads) = (count.saturating_mul(work), pool::threads());
+        // With one part each, threads mostly get what the last operator left in their own cache.
+        let most = if work < CACHED * threads {
+            threads
+        } else {
+            count
+        };
+        match parts_for(work).min(most).min(count) {
+            0 | 1 => body(0..count),
+            parts => {
+                let edge = |part: usize| count / parts * part + part.min(count % parts);
+                pool::for_each(parts, |part| body(edge(part)..edge(part + 1)));
+            }
         }
     }
+    split(count, work, &body);
 }
 
 /// The same, for a body that can fail.
@@ -48,6 +63,9 @@ pub(super) struct Axis<const N: usize> {
     pub(super) len: usize,
     pub(super) strides: [usize; N],
 }
+
+/// The same part of each view, again and again.
+type Tiles<'a, const N: usize> = dyn Iterator<Item = [Matrix; N]> + 'a;
 
 /// The fewest dimensions that lead through `N` views together, the innermost first.
 pub(super) struct Walk<const N: usize> {
@@ -126,11 +144,9 @@ impl<const N: usize> Walk<N> {
         })
     }
 
-    /// Calls `body` with tiles of at most `most` elements, which cover the views. Each element costs
-    /// `work`.
-    fn for_each_tile(mut self, most: usize, work: usize, body: &(dyn Fn([Matrix; N]) + Sync)) {
-        /// Two cache lines of `f32`, both ways.
-        const SQUARE: usize = 32;
+    /// Calls `body` with series of tiles of at most `most` elements, which cover the views. Each
+    /// element costs `work`.
+    fn for_tiles(mut self, most: usize, work: usize, body: &(dyn Fn(&mut Tiles<N>) + Sync)) {
         // A view that is dense along another dimension is read in squares, which span both.
         let crosses =
             |axis: &Axis<N>| (1..N).any(|i| axis.strides[i] == 1 && self.axes[0].strides[i] > 1);
@@ -139,12 +155,12 @@ impl<const N: usize> Walk<N> {
         let [cols, rows, ..] = self.axes.map(|axis| axis.len);
         let planes = self.planes();
         if self.count(2) == 1 && rows * cols <= most {
-            return body(planes);
+            return body(&mut std::iter::once(planes));
         }
         let tile = match across {
             Some(_) => {
-                let tile_cols = cols.min(SQUARE.max(TILE / rows));
-                [TILE / tile_cols, tile_cols]
+                let tile_cols = cols.min((most / 2).isqrt().max(most / rows));
+                [most / tile_cols, tile_cols]
             }
             None => [(most / cols).max(1), cols.min(most)],
         };
@@ -154,17 +170,17 @@ impl<const N: usize> Walk<N> {
             self.count(2) * down * along,
             tile[0].min(rows) * tile[1] * work,
             |tiles| {
-                for index in tiles {
+                body(&mut tiles.map(|index| {
                     let corner = [index / along % down * tile[0], index % along * tile[1]];
                     let starts = self.locate(2, index / along / down);
-                    body(std::array::from_fn(|i| {
+                    std::array::from_fn(|i| {
                         Matrix {
                             data: starts[i],
                             ..planes[i]
                         }
                         .block(corner, tile)
-                    }));
-                }
+                    })
+                }))
             },
         );
     }
@@ -173,9 +189,10 @@ impl<const N: usize> Walk<N> {
 /// Copies `src` to `dst`, with broadcasting, and converts it as `as` would.
 pub(super) fn assign(dst: &View, src: &View) {
     if dst.len() > 0 {
-        // SAFETY: tiles are parts of the views, and no two of `dst` share an element.
-        Walk::new([dst, src])
-            .for_each_tile(GRAIN / 2, 1, &|[dst, src]| unsafe { dst.assign(&src) });
+        Walk::new([dst, src]).for_tiles(GRAIN / 2, 1, &|tiles| {
+            // SAFETY: tiles are parts of the views, and no two of `dst` share an element.
+            tiles.for_each(|[dst, src]| unsafe { dst.assign(&src) })
+        });
     }
 }
 
@@ -221,24 +238,19 @@ pub(super) fn map_to<const N: usize, const M: usize>(
     }
     let walk = Walk::new(views);
     if has_types && walk.planes().iter().all(Matrix::has_long_rows) {
-        walk.for_each_tile(GRAIN / 2, work, &|tile| {
-            for row in 0..tile[0].shape[0] {
-                let operands = std::array::from_fn(|i| tile[i + 1].at(row, 0).cast_const());
-                routine(tile[0].at(row, 0), operands, tile[0].shape[1]);
+        walk.for_tiles(GRAIN / 2, work, &|tiles| {
+            for tile in tiles {
+                for row in 0..tile[0].shape[0] {
+                    let operands = std::array::from_fn(|i| tile[i + 1].at(row, 0).cast_const());
+                    routine(tile[0].at(row, 0), operands, tile[0].shape[1]);
+                }
             }
         });
     } else {
-        walk.for_each_tile(TILE, work + 1, &|tile| {
+        walk.for_tiles(TILE, work + 1, &|tiles| {
+            let mut tiles = tiles.map(|tile| (tile[0], std::array::from_fn(|i| tile[i + 1])));
             // SAFETY: tiles are parts of the views, and no two of the result share an element.
-            unsafe {
-                apply_staged(
-                    tile[0],
-                    result,
-                    std::array::from_fn(|i| tile[i + 1]),
-                    dtype,
-                    routine,
-                )
-            }
+            unsafe { apply_staged(&mut tiles, result, dtype, routine) }
         });
     }
 }

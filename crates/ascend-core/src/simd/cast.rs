@@ -1,6 +1,6 @@
 //! Conversion between any two element types.
 //!
-//! Only conversions to and from `f32`, `f64` and `i64` are compiled. The others chain those.
+//! Only conversions to and from `f32`, `f64`, `i32` and `i64` are compiled. The others chain those.
 
 use std::mem::MaybeUninit;
 
@@ -87,12 +87,50 @@ pub fn cast(to: DType, from: DType, rounding: Rounding) -> Cast {
         [None, round, Some(Unary(to_integer!(f64 => to)))]
     } else if to == DType::F64 {
         [Some(Unary(from_integer!(from => f64))), None, None]
+    } else if to.size() == from.size() && to != DType::Bool && from != DType::Bool {
+        [None; 3]
+    } else if to.size().max(from.size()) <= size_of::<i32>() {
+        [to_i32(from), None, from_i32(to)]
     } else {
-        let widen = (from != DType::I64).then_some(Unary(from_integer!(from => i64)));
-        let narrow = (to != DType::I64).then_some(Unary(to_integer!(i64 => to)));
-        [widen, None, narrow]
+        [to_i64(from), None, from_i64(to)]
     };
     Cast { steps, to, from }
+}
+
+// An integer wraps, so its sign matters only where it is widened.
+
+fn to_i32(from: DType) -> Option<Unary> {
+    Some(Unary(match from {
+        DType::I8 => each!(i8 => i32, |x| x.into()),
+        DType::U8 => each!(u8 => i32, |x| x.into()),
+        DType::I16 => each!(i16 => i32, |x| x.into()),
+        DType::U16 => each!(u16 => i32, |x| x.into()),
+        DType::Bool => each!(u8 => i32, |x| (x != 0).into()),
+        _ => return None,
+    }))
+}
+
+fn from_i32(to: DType) -> Option<Unary> {
+    Some(Unary(match to {
+        DType::I8 | DType::U8 => each!(i32 => u8, |x| x as u8),
+        DType::I16 | DType::U16 => each!(i32 => u16, |x| x as u16),
+        DType::Bool => each!(i32 => u8, |x| (x != 0).into()),
+        _ => return None,
+    }))
+}
+
+fn to_i64(from: DType) -> Option<Unary> {
+    (from.size() < size_of::<i64>()).then_some(Unary(from_integer!(from => i64)))
+}
+
+fn from_i64(to: DType) -> Option<Unary> {
+    Some(Unary(match to {
+        DType::I8 | DType::U8 => each!(i64 => u8, |x| x as u8),
+        DType::I16 | DType::U16 => each!(i64 => u16, |x| x as u16),
+        DType::I32 | DType::U32 => each!(i64 => u32, |x| x as u32),
+        DType::Bool => each!(i64 => u8, |x| (x != 0).into()),
+        _ => return None,
+    }))
 }
 
 pub(super) fn to_f32(from: DType) -> Option<Unary> {

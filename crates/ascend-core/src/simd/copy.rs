@@ -1,5 +1,7 @@
 //! Copies between strided matrices.
 
+use std::mem::MaybeUninit;
+
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u16x8, u32x4, u64x2};
@@ -37,6 +39,10 @@ pub(crate) unsafe fn copy(dst: Strided, src: Strided, shape: [usize; 2], size: u
 
 /// Shorter rows are not worth a call to the C library.
 const SHORT_ROW: usize = 256;
+const FEW_COLUMNS: usize = 8;
+/// A transposition reads so many runs of so many bytes, and then writes them.
+const RUNS: usize = 64;
+const RUN: usize = 256;
 
 /// # Safety
 /// As for [`copy`]. `V` has `N` elements.
@@ -58,10 +64,12 @@ unsafe fn copy_as<S: Simd, V: SimdBase<S, Element: Pod, Array: Pod>, const N: us
     // SAFETY: each access is of elements within `rows` and `cols`.
     unsafe {
         let singly = |rows: std::ops::Range<usize>, first_col: usize| {
-            for row in rows {
-                for col in first_col..cols {
-                    store(at(dst, row, col), load::<V::Element>(at(src, row, col)));
-                }
+            let copy = |row, col| store(at(dst, row, col), load::<V::Element>(at(src, row, col)));
+            // A loop over a few columns would spend its time on starting.
+            if cols - first_col < FEW_COLUMNS {
+                (first_col..cols).for_each(|col| rows.clone().for_each(|row| copy(row, col)));
+            } else {
+                rows.for_each(|row| (first_col..cols).for_each(|col| copy(row, col)));
             }
         };
         let whole_cols = cols - cols % N;
@@ -94,13 +102,30 @@ unsafe fn copy_as<S: Simd, V: SimdBase<S, Element: Pod, Array: Pod>, const N: us
             }
             ([dst_row, 1], [1, src_col]) => {
                 let (dst, src) = ((dst.0, [dst_row, 1]), (src.0, [1, src_col]));
-                let whole_rows = rows - rows % N;
-                for col in (0..whole_cols).step_by(N) {
-                    for row in (0..whole_rows).step_by(N) {
-                        let column = |i| V::load_array(simd, load(at(src, row, col + i)));
-                        let square = transpose::<S, V, N>(std::array::from_fn(column));
-                        for (i, vector) in square.into_iter().enumerate() {
-                            store(at(dst, row + i, col), vector.to_array());
+                let (whole_rows, run) = (rows - rows % N, RUN / size);
+                let mut buffer = MaybeUninit::<[u8; RUNS * RUN]>::uninit();
+                for top in (0..whole_rows).step_by(run) {
+                    for left in (0..whole_cols).step_by(RUNS) {
+                        let (high, wide) = (run.min(whole_rows - top), RUNS.min(whole_cols - left));
+                        let mut from = (at(src, top, left), src.1);
+                        // Runs that lie a power of two apart would push each other out of the cache.
+                        if (src_col * size).is_multiple_of(2 * RUN) {
+                            let near = (buffer.as_mut_ptr().cast(), [1, run]);
+                            for col in 0..wide {
+                                for row in (0..high).step_by(N) {
+                                    store(at(near, row, col), load::<V::Array>(at(from, row, col)));
+                                }
+                            }
+                            from = near;
+                        }
+                        for row in (0..high).step_by(N) {
+                            for col in (0..wide).step_by(N) {
+                                let column = |i| V::load_array(simd, load(at(from, row, col + i)));
+                                let square = transpose::<S, V, N>(std::array::from_fn(column));
+                                for (i, vector) in square.into_iter().enumerate() {
+                                    store(at(dst, top + row + i, left + col), vector.to_array());
+                                }
+                            }
                         }
                     }
                 }

@@ -5,7 +5,7 @@ use std::array::from_fn;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use super::block::{Block, LANES};
-use super::{Binary, Ternary, Unary};
+use super::{Binary, BinaryOp, Ternary, Unary};
 use crate::DType;
 
 macro_rules! lanes {
@@ -81,9 +81,24 @@ pub(crate) fn extreme_f64(greater: bool) -> Binary {
     })
 }
 
-/// `!x`, which reverses the order of `i64`.
-pub(crate) fn complement() -> Unary {
-    Unary(lanes!(i64 => i64, |x| !x))
+/// The magnitude of an `f64`.
+pub(crate) fn abs_f64() -> Unary {
+    Unary(lanes!(f64 => f64, |x| x.abs()))
+}
+
+/// The routine for `op` on `i8` or `u8`, which the vector unit does not compute in.
+pub(crate) fn bytewise(op: BinaryOp, dtype: DType) -> Option<Binary> {
+    use DType::{I8, U8};
+    Some(Binary(match (op, dtype) {
+        (BinaryOp::Add, I8 | U8) => lanes!(u8 => u8, |a, b| a.wrapping_add(b)),
+        (BinaryOp::Sub, I8 | U8) => lanes!(u8 => u8, |a, b| a.wrapping_sub(b)),
+        (BinaryOp::Mul, I8 | U8) => lanes!(u8 => u8, |a, b| a.wrapping_mul(b)),
+        (BinaryOp::Max, U8) => lanes!(u8 => u8, |a, b| a.max(b)),
+        (BinaryOp::Min, U8) => lanes!(u8 => u8, |a, b| a.min(b)),
+        (BinaryOp::Max, I8) => lanes!(i8 => i8, |a, b| a.max(b)),
+        (BinaryOp::Min, I8) => lanes!(i8 => i8, |a, b| a.min(b)),
+        _ => return None,
+    }))
 }
 
 /// `a` to the power `b`, in `f32`, `f64` or else `i64`.

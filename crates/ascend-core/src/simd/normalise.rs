@@ -1,12 +1,12 @@
-//! Routines that shift and scale each row of a dense matrix of floats.
+//! Routines that shift and scale each row or column of a dense matrix of floats.
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::block::{self, Float, LANES};
 use super::math;
-use super::reduce::{Max, Sum, fold};
-use super::rows::{Rows, widen};
+use super::reduce::{QuickMax, SquaresAbout, Sum, fold};
+use super::rows::{Rows, sum_of_exp, widen, write_row};
 
 /// Writes the logarithm of the softmax of each row.
 ///
@@ -17,18 +17,42 @@ pub(crate) unsafe fn log_softmax(dst: *mut u8, src: Rows) {
     with_float!(src.dtype, T => dispatch!(simd => unsafe {
         for index in 0..src.count {
             let (x, y) = (src.row::<T>(index), dst.cast::<T>().add(index * src.len));
-            let max = fold::<_, T, Max>(simd, x, src.len);
-            let mut sum = f32x16::splat(simd, 0.0);
-            for_blocks!(src.len, |at, count| {
-                sum += math::exp(widen(simd, x, at, count, f32::NEG_INFINITY) - max);
-            });
-            let log = sum.reduce_sum().ln();
-            for_blocks!(src.len, |at, count| {
-                let result = widen(simd, x, at, count, 0.0) - max - log;
-                block::write_part(y.wrapping_add(at), count, T::narrow(result));
-            });
+            // A NaN reaches the whole row through the sum.
+            let max = fold(simd, x, src.len, QuickMax);
+            let log = sum_of_exp(simd, (x, src.len), max, |_, _| ()).ln();
+            write_row!(T, y, src.len, |at, count| widen(simd, x, at, count) - max - log);
         }
     }), else unreachable!("rows are floats"))
+}
+
+/// Replaces each column of a dense matrix by its softmax, or by the logarithm of that.
+///
+/// # Safety
+/// The matrix must be valid, and its rows whole blocks.
+pub(crate) unsafe fn softmax_of_columns(matrix: *mut f32, [rows, cols]: [usize; 2], log: bool) {
+    // SAFETY: the caller's promise.
+    dispatch!(simd => unsafe {
+        for col in (0..cols).step_by(LANES) {
+            let blocks = (0..rows).map(|row| matrix.wrapping_add(row * cols + col));
+            // A NaN reaches the whole column through the sum.
+            let mut max = f32x16::splat(simd, f32::NEG_INFINITY);
+            for at in blocks.clone() {
+                max = max.max(f32::widen(simd, block::read(at)));
+            }
+            let mut sum = f32x16::splat(simd, 0.0);
+            for at in blocks.clone() {
+                let shifted = f32::widen(simd, block::read(at)) - max;
+                let e = math::exp(shifted);
+                block::write(at, if log { shifted } else { e }.into());
+                sum += e;
+            }
+            let (zero, one) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 1.0));
+            let (scale, shift) = if log { (one, -math::ln(sum)) } else { (one / sum, zero) };
+            for at in blocks {
+                block::write(at, f32::widen(simd, block::read(at)).mul_add(scale, shift).into());
+            }
+        }
+    })
 }
 
 /// Gives each row a mean of 0 and a variance of 1, multiplies it by `weight` and adds `bias`. Writes
@@ -46,25 +70,17 @@ pub(crate) unsafe fn layer_norm(
 ) {
     // SAFETY: the caller's promise.
     with_float!(src.dtype, T => dispatch!(simd => unsafe {
-        let zero = f32x16::splat(simd, 0.0);
-        let places = f32::widen(simd, std::array::from_fn(|lane| lane as f32));
         for index in 0..src.count {
             let (x, y) = (src.row::<T>(index), dst.cast::<T>().add(index * src.len));
-            let mean = fold::<_, T, Sum>(simd, x, src.len) / src.len as f32;
+            let mean = fold(simd, x, src.len, Sum) / src.len as f32;
             // A second pass, since the mean of the squares would cancel against the mean's square.
-            let mut squares = zero;
-            for_blocks!(src.len, |at, count| {
-                let deviation = widen(simd, x, at, count, 0.0) - mean;
-                let deviation = places.simd_lt(count as f32).select(deviation, zero);
-                squares = deviation.mul_add(deviation, squares);
-            });
-            let scale = (squares.reduce_sum() / src.len as f32 + epsilon).sqrt().recip();
+            let variance = fold(simd, x, src.len, SquaresAbout(mean)) / src.len as f32;
+            let scale = (variance + epsilon).sqrt().recip();
             block::store(moments[0].add(index * size_of::<f32>()), mean);
             block::store(moments[1].add(index * size_of::<f32>()), scale);
-            for_blocks!(src.len, |at, count| {
-                let standard = (widen(simd, x, at, count, 0.0) - mean) * scale;
-                let result = standard.mul_add(widen(simd, weight, at, count, 0.0), widen(simd, bias, at, count, 0.0));
-                block::write_part(y.wrapping_add(at), count, T::narrow(result));
+            write_row!(T, y, src.len, |at, count| {
+                let standard = (widen(simd, x, at, count) - mean) * scale;
+                standard.mul_add(widen(simd, weight, at, count), widen(simd, bias, at, count))
             });
         }
     }), else unreachable!("rows are floats"))

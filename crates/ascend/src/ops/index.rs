@@ -149,7 +149,7 @@ fn expect_within(indices: &[usize], shape: &[usize], free: Option<usize>) -> Che
 }
 
 /// CANN does not check each index, and carries on after a fault. So an operator gets this copy, which
-/// holds only zeros and indices that have passed.
+/// holds only indices that are in range.
 #[track_caller]
 fn checked(
     on: &impl Dispatch,
@@ -163,12 +163,14 @@ fn checked(
         "indices of shape {:?} cannot point into a dimension of length 0",
         indices.shape()
     );
+    // The kernel has only the scalar unit for `i64`. Of many indices, it gets the two extremes.
+    if indices.len() > TILE {
+        checked(on, name, &ops::min(on, indices, &[])?, len)?;
+        checked(on, name, &ops::max(on, indices, &[])?, len)?;
+        return ops::clamp(on, indices, 0, len as i64 - 1);
+    }
     let mut passed = Tensor::zeros(on, indices.shape())?;
-    let blocks = indices
-        .len()
-        .div_ceil(TILE)
-        .clamp(1, on.device().vector_cores());
-    launch!(check_indices<<<blocks, on>>>(len as i64, &ops::contiguous(on, indices)?, &mut passed))?;
+    launch!(check_indices<<<1, on>>>(len as i64, &ops::contiguous(on, indices)?, &mut passed))?;
     Ok(passed)
 }
 

@@ -59,7 +59,7 @@ fn row_routines_match_their_formulas() {
             );
 
             // SAFETY: as above.
-            unsafe { rows::argmax(place.as_mut_ptr(), src) };
+            unsafe { rows::search(place.as_mut_ptr(), src, false) };
             let first = x.iter().position(|a| x.iter().all(|b| a >= b));
             assert_eq!(first, Some(i64::from_ne_bytes(place) as usize));
         }
