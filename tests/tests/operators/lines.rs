@@ -186,7 +186,7 @@ fn top_k_keeps_equal_elements_in_order() -> Result<()> {
 fn half_types_pass_through_f32_in_batches_that_lose_no_row() -> Result<()> {
     let s = &device().stream()?;
     for shape in [[90, 12, 4], [5, 12, 900]] {
-        let side = shape[2].isqrt();
+        let side = usize::isqrt(shape[2]);
         let x = Sample::new(s, shape, &[])?.tensors[0].reshape(&[shape[0], 12, side, side])?;
         let factors = ops::arange::<f32>(s, 1, 13, 1)?;
         fn all<T: AnyFloat>(s: &Stream, x: &Tensor<T>, w: &Tensor<T>) -> Result<[Tensor<T>; 3]> {

@@ -53,7 +53,7 @@ pub fn mul_scalar(a: Operand, b: Scalar, out: Operand) -> Planned {
         dtype if is_float(b.dtype) || dtype == Bool => promote(dtype, b.dtype),
         dtype => dtype,
     };
-    let b = b.to(dtype).to(computed_as(dtype));
+    let b = b.to(dtype).to(paired_as(dtype));
     let plan = Plan::new([out], [a], move |[out], [a]| {
         let mul = binary_routine(BinaryOp::Mul, b.dtype);
         in_type(dtype, out, |out| {
@@ -83,10 +83,20 @@ pub(super) fn computed_as(dtype: DType) -> DType {
     }
 }
 
+/// The same, for [`binary_routine`] alone, which has bytes too.
+pub(super) fn paired_as(dtype: DType) -> DType {
+    match dtype {
+        I8 | U8 => dtype,
+        _ => computed_as(dtype),
+    }
+}
+
 pub(super) fn binary_routine(op: BinaryOp, dtype: DType) -> simd::Binary {
     match (op, dtype) {
         (BinaryOp::Max | BinaryOp::Min, F64) => simd::extreme_f64(op == BinaryOp::Max),
-        _ => simd::binary(op, dtype).expect("the plan chose a type with routines"),
+        _ => simd::bytewise(op, dtype)
+            .or_else(|| simd::binary(op, dtype))
+            .expect("the plan chose a type with routines"),
     }
 }
 
@@ -99,10 +109,8 @@ pub(super) fn binary(
 ) -> Box<Plan> {
     let plan = Plan::new([out], [a, b], move |[out], [a, b]| {
         in_type(dtype, out, |out| {
-            let (routine, takes) = match simd::bytewise(op, dtype) {
-                Some(routine) => (routine, dtype),
-                None => (binary_routine(op, computed_as(dtype)), computed_as(dtype)),
-            };
+            let takes = paired_as(dtype);
+            let routine = binary_routine(op, takes);
             // SAFETY: `map` passes valid runs of the routine's type.
             map([out, a, b], takes, 1, &|out, [a, b], count| unsafe {
                 routine.run(out, a, b, count)

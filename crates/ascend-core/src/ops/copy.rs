@@ -1,7 +1,7 @@
 //! Operators that move elements.
 
 use super::dense::Dense;
-use super::index::checked;
+use super::index::{checked, pick_slices};
 use super::matrix::Matrix;
 use super::operand::require;
 use super::tensor::MAX_RANK;
@@ -78,6 +78,10 @@ pub fn embedding(weight: Operand, indices: Operand, out: Operand) -> Planned {
         [out],
         [weight, indices],
         |[out], [weight, indices]| {
+            if weight.is_contiguous() {
+                return pick_slices(out, weight, 0, indices);
+            }
+            // A copy of the whole table would cost more than these few rows of it.
             let [rows, width] = [weight.shape[0], weight.shape[1]];
             let dense = checked(indices, rows)?;
             let indices = dense.elements::<i64>();

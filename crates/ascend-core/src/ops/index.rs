@@ -1,5 +1,7 @@
 //! Operators that read or write elements by index. An index out of range is a fault.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use super::dense::Dense;
 use super::operand::require;
 use super::rows::{last_len, row};
@@ -8,7 +10,7 @@ use super::view::View;
 use super::walk::{assign, split};
 use super::{Operand, Plan, Planned, Refusal};
 use crate::DType::*;
-use crate::{Fault, FaultKind};
+use crate::{Fault, FaultKind, simd};
 
 /// Evaluates `$body` with `$T` as an integer of `$size` bytes.
 macro_rules! by_size {
@@ -29,13 +31,21 @@ macro_rules! by_size {
 pub(super) fn checked(indices: &View, len: usize) -> Result<Dense, Fault> {
     let dense = Dense::read(indices, I64)?;
     let all = dense.elements::<i64>();
-    // The sign of either tells of a bad index, in a loop with no exit, which is vectorised.
-    let last = len as i64 - 1;
-    let signs = all
-        .iter()
-        .fold(0, |signs, &index| signs | index | last.wrapping_sub(index));
-    let is_bad = |&index: &i64| index as u64 >= len as u64;
-    match (signs < 0).then(|| all.iter().position(is_bad)).flatten() {
+    let (last, has_bad) = (len as i64 - 1, AtomicBool::new(false));
+    split(all.len(), 1, |part| {
+        simd::vectorized(
+            #[inline(always)]
+            || {
+                // Either is negative for a bad index. A loop with no exit is vectorised.
+                let signs = all[part]
+                    .iter()
+                    .map(|&index| index | last.wrapping_sub(index));
+                has_bad.fetch_or(signs.fold(0, |all, one| all | one) < 0, Ordering::Relaxed);
+            },
+        )
+    });
+    let find = || all.iter().position(|&index| index as u64 >= len as u64);
+    match has_bad.into_inner().then(find).flatten() {
         None => Ok(dense),
         Some(place) => {
             let index = all[place];
@@ -49,10 +59,15 @@ pub(super) fn checked(indices: &View, len: usize) -> Result<Dense, Fault> {
 fn start_of(view: &View, rows: &[usize], mut index: usize, skipped: Option<usize>) -> usize {
     let mut start = 0;
     for (dim, &len) in rows.iter().enumerate().rev().skip(1) {
+        let place;
+        (index, place) = if dim == 0 {
+            (0, index)
+        } else {
+            (index / len, index % len)
+        };
         if Some(dim) != skipped {
-            start += index % len * view.strides[dim];
+            start += place * view.strides[dim];
         }
-        index /= len;
     }
     start
 }
@@ -93,10 +108,11 @@ pub fn gather(x: Operand, dim: i64, index: Operand, out: Operand) -> Planned {
         let along = if axis == last { 0 } else { x.strides[last] };
         Dense::write(out, x.dtype, |out| {
             split(indices.len(), 4, |mut places| {
+                let mut row = places.start / len;
                 while !places.is_empty() {
-                    let (at, first) = (places.start, places.start % len);
+                    let (at, first) = (places.start, places.start - row * len);
                     let run = &indices[at..places.end.min(at - first + len)];
-                    let start = start_of(x, &index.shape, at / len, Some(axis)) + first * along;
+                    let start = start_of(x, &index.shape, row, Some(axis)) + first * along;
                     by_size!(x.dtype.size(), T => for (step, &index) in run.iter().enumerate() {
                         // SAFETY: the index is checked, and the other dimensions fit in `x`.
                         unsafe {
@@ -105,6 +121,7 @@ pub fn gather(x: Operand, dim: i64, index: Operand, out: Operand) -> Planned {
                         }
                     });
                     places.start += run.len();
+                    row += 1;
                 }
             });
             Ok(())
@@ -130,37 +147,41 @@ pub fn index_select(x: Operand, dim: i64, index: Operand, out: Operand) -> Plann
     out.expect_type(&[x.dtype])?;
     out.expect_shape(&shape)?;
     Ok(Plan::new([out], [x, index], move |[out], [x, index]| {
-        let x = x.at_least_vector();
-        let (len, width) = (x.shape[axis], x.shape[axis + 1..].iter().product());
-        let (dense, x) = (checked(index, len)?, Dense::read(&x, x.dtype)?);
-        let (indices, x) = (dense.elements::<i64>(), &*x);
-        Dense::write(out, x.dtype, |out| {
-            split(out.len() / width, width + 2, |mut places| {
-                while !places.is_empty() {
-                    let (at, first) = (places.start, places.start % indices.len());
-                    let run = &indices[first..indices.len().min(first + places.len())];
-                    let from = row(x, width, at / indices.len() * len);
-                    let (to, bytes) = (row(out, width, at), width * x.dtype.size());
-                    let copy = |bytes: usize| {
-                        for (step, &index) in run.iter().enumerate() {
-                            // SAFETY: both views are contiguous, and the index is checked.
-                            unsafe {
-                                let from = from.add(index as usize * bytes);
-                                to.add(step * bytes).copy_from_nonoverlapping(from, bytes);
-                            }
-                        }
-                    };
-                    // A length that is a constant needs no call.
-                    match width {
-                        1 => by_size!(bytes, T => copy(size_of::<T>())),
-                        _ => copy(bytes),
-                    }
-                    places.start += run.len();
-                }
-            });
-            Ok(())
-        })
+        pick_slices(out, &x.at_least_vector(), axis, index)
     }))
+}
+
+/// Fills `out`, which is not empty, with the slices of `x` along `axis` that `index` names.
+pub(super) fn pick_slices(out: &View, x: &View, axis: usize, index: &View) -> Result<(), Fault> {
+    let (len, width) = (x.shape[axis], x.shape[axis + 1..].iter().product());
+    let (dense, x) = (checked(index, len)?, Dense::read(x, x.dtype)?);
+    let (indices, x) = (dense.elements::<i64>(), &*x);
+    Dense::write(out, x.dtype, |out| {
+        split(out.len() / width, width + 2, |mut places| {
+            while !places.is_empty() {
+                let (at, first) = (places.start, places.start % indices.len());
+                let run = &indices[first..indices.len().min(first + places.len())];
+                let from = row(x, width, at / indices.len() * len);
+                let (to, bytes) = (row(out, width, at), width * x.dtype.size());
+                let copy = |bytes: usize| {
+                    for (step, &index) in run.iter().enumerate() {
+                        // SAFETY: both views are contiguous, and the index is checked.
+                        unsafe {
+                            let from = from.add(index as usize * bytes);
+                            to.add(step * bytes).copy_from_nonoverlapping(from, bytes);
+                        }
+                    }
+                };
+                // A length that is a constant needs no call.
+                match width {
+                    1 => by_size!(bytes, T => copy(size_of::<T>())),
+                    _ => copy(bytes),
+                }
+                places.start += run.len();
+            }
+        });
+        Ok(())
+    })
 }
 
 /// [`scatter`], adding.

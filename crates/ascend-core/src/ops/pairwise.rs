@@ -1,6 +1,6 @@
 //! Operators on two elements, one of which may be a scalar: comparisons, logic, extremes and powers.
 
-use super::arithmetic::{binary, binary_routine, common_type, computed_as, in_type};
+use super::arithmetic::{binary, binary_routine, common_type, in_type, paired_as};
 use super::matrix::{Buffer, TILE};
 use super::operand::require;
 use super::types::{FLOATS, is_float, promote, promote_scalar, widest};
@@ -125,7 +125,7 @@ pub fn clamp(x: Operand, low: Option<Scalar>, high: Option<Scalar>, out: Operand
     let bounds = [low, high].into_iter().flatten();
     let dtype = bounds.fold(x.dtype, |dtype, bound| promote_scalar(dtype, bound.dtype));
     expect_like(x, dtype, out)?;
-    let wide = computed_as(dtype);
+    let wide = paired_as(dtype);
     let steps = [(BinaryOp::Max, low), (BinaryOp::Min, high)]
         .map(|(op, bound)| Some((binary_routine(op, wide), bound?.to(dtype).to(wide))));
     let plan = Plan::new([out], [x], move |[out], [x]| {
@@ -192,7 +192,7 @@ fn with_scalar(
     // The scalar is not rounded to a half type.
     let wide = match dtype {
         F16 | Bf16 if b.dtype != dtype || !alpha.is_one() => F32,
-        _ => computed_as(dtype),
+        _ => paired_as(dtype),
     };
     let b = b.to(wide).times(alpha);
     let plan = Plan::new([out], [a], move |[out], [a]| {

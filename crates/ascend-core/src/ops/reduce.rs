@@ -146,7 +146,7 @@ const LONG_ROW: usize = 128;
 
 /// How many neighbours a stage joins, if each is `inner` elements long.
 fn group(inner: usize) -> usize {
-    if inner < LONG_ROW { TILE / inner } else { 128 }
+    if inner < LONG_ROW { TILE / inner } else { 32 }
 }
 
 /// Joins each [`group`] along the middle of `[outer, len, inner]`. Both views are contiguous.
@@ -194,12 +194,30 @@ fn stage(op: ReduceOp, dst: &View, src: &View, len: usize, inner: usize) {
             }
         });
     }
-    if let Some(run) = simd::reduce(op, src.dtype).filter(|_| inner == 1 && len >= SHORT) {
-        return split(places, len.min(group), |places| {
+    if inner == 1 && len >= SHORT {
+        let (float, wide) = (
+            simd::reduce(op, src.dtype),
+            simd::reduce_wide(op, dst.dtype),
+        );
+        let work = len.min(group) * dst.dtype.size() / F32.size();
+        return split(places, work, |places| {
+            let mut buffer = Buffer::new();
+            let buffer = buffer.as_ptr();
             for place in places {
-                let ((first, count), to) = (rows_of(place), row(dst, 1, place).cast::<f32>());
+                let ((first, count), to) = (rows_of(place), row(dst, 1, place));
+                let from = row(src, 1, first);
                 // SAFETY: these elements lie in `src`, and this place of `dst` is this part's alone.
-                unsafe { to.write(run.run(row(src, 1, first), count)) };
+                // Both are aligned, as is the buffer, which holds a group.
+                unsafe {
+                    match float {
+                        Some(float) => to.cast::<f32>().write(float.run(from, count)),
+                        None if src.dtype == dst.dtype => wide(to, from, count),
+                        None => {
+                            widen.run(buffer, from, count);
+                            wide(to, buffer, count);
+                        }
+                    }
+                }
             }
         });
     }

@@ -53,23 +53,6 @@ macro_rules! from_integer {
     };
 }
 
-/// The routine from `$From` to the integer type or `bool` that `$to` names.
-macro_rules! to_integer {
-    ($From:ty => $to:expr) => {
-        match $to {
-            DType::I8 => each!($From => i8, |x| x as i8),
-            DType::U8 => each!($From => u8, |x| x as u8),
-            DType::I16 => each!($From => i16, |x| x as i16),
-            DType::U16 => each!($From => u16, |x| x as u16),
-            DType::I32 => each!($From => i32, |x| x as i32),
-            DType::U32 => each!($From => u32, |x| x as u32),
-            DType::I64 => each!($From => i64, |x| x as i64),
-            DType::U64 => each!($From => u64, |x| x as u64),
-            _ => each!($From => u8, |x| u8::from(x != <$From>::default())),
-        }
-    };
-}
-
 /// The conversion of `from` to `to`. As with `as`, a float saturates at an integer's limits, NaN
 /// becomes 0, and an integer wraps. Anything but 0 is true. `f16` and `bf16` are reached through
 /// `f32`.
@@ -84,7 +67,7 @@ pub fn cast(to: DType, from: DType, rounding: Rounding) -> Cast {
         [to_f32(from), round, from_f32(to)]
     } else if from == DType::F64 {
         let round = rounds.then_some(Unary(each!(f64 => f64, |x| x.round_ties_even())));
-        [None, round, Some(Unary(to_integer!(f64 => to)))]
+        [None, round, Some(from_f64(to))]
     } else if to == DType::F64 {
         [Some(Unary(from_integer!(from => f64))), None, None]
     } else if to.size() == from.size() && to != DType::Bool && from != DType::Bool {
@@ -133,6 +116,31 @@ fn from_i64(to: DType) -> Option<Unary> {
     }))
 }
 
+fn from_f64(to: DType) -> Unary {
+    // The compiler does not vectorise a saturating `as`.
+    macro_rules! saturate {
+        ($T:ty) => {
+            each!(f64 => $T, |x| {
+                let number = if x.is_nan() { 0.0 } else { x };
+                let within = number.clamp(<$T>::MIN.into(), <$T>::MAX.into());
+                // SAFETY: it is a number in the range of `i32`.
+                (unsafe { within.to_int_unchecked::<i32>() }) as $T
+            })
+        };
+    }
+    Unary(match to {
+        DType::I8 => saturate!(i8),
+        DType::U8 => saturate!(u8),
+        DType::I16 => saturate!(i16),
+        DType::U16 => saturate!(u16),
+        DType::I32 => saturate!(i32),
+        DType::U32 => each!(f64 => u32, |x| x as u32),
+        DType::I64 => each!(f64 => i64, |x| x as i64),
+        DType::U64 => each!(f64 => u64, |x| x as u64),
+        _ => each!(f64 => u8, |x| u8::from(x != 0.0)),
+    })
+}
+
 pub(super) fn to_f32(from: DType) -> Option<Unary> {
     Some(Unary(match from {
         DType::F32 => return None,
@@ -167,7 +175,13 @@ pub(super) fn from_f32(to: DType) -> Option<Unary> {
         DType::U32 => routine!(f32 => u32, |simd, x| {
             f32::widen(simd, x).to_int_precise::<u32x16<_>>().into()
         }),
-        DType::I64 => each!(f32 => i64, |x| x as i64),
+        DType::I64 => routine!(f32 => i64, |simd, block| {
+            let x = f32::widen(simd, block);
+            match x.abs().simd_lt(i32::MAX as f32).all_true() {
+                true => map(x.to_int::<i32x16<_>>().into(), |x: i32| x.into()),
+                false => map(block, |x| x as i64),
+            }
+        }),
         DType::U64 => each!(f32 => u64, |x| x as u64),
         DType::Bool => each!(f32 => u8, |x| u8::from(x != 0.0)),
     }))

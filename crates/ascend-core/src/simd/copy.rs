@@ -97,7 +97,17 @@ unsafe fn copy_as<S: Simd, V: SimdBase<S, Element: Pod, Array: Pod>, const N: us
             ([_, 1], [_, 0]) if cols >= N => {
                 for row in 0..rows {
                     let value = load::<V::Element>(at(src, row, 0));
-                    fill(at(dst, row, 0), bytemuck::bytes_of(&value), cols);
+                    let start = (at(dst, row, 0), [0, 1]);
+                    if cols * size > SHORT_ROW {
+                        fill(start.0, bytemuck::bytes_of(&value), cols);
+                        continue;
+                    }
+                    for col in (0..cols).step_by(N) {
+                        store(
+                            at(start, 0, col.min(cols - N)),
+                            V::splat(simd, value).to_array(),
+                        );
+                    }
                 }
             }
             ([dst_row, 1], [1, src_col]) => {

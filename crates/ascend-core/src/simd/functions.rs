@@ -96,7 +96,13 @@ pub(super) fn sine<S: Simd>(x: f32x16<S>, quarters: i32, exact: fn(f32) -> f32) 
 fn tanh<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     // Near 0 the quotient would cancel, so Taylor's series takes over.
     let series = [1.0, -1.0 / 3.0, 2.0 / 15.0, -17.0 / 315.0, 62.0 / 2835.0];
-    let e = math::exp(x.abs() * -2.0);
+    // From 10 on the result is 1, and a smaller `e` would only be slower.
+    let e = math::exp(
+        x.abs()
+            .simd_gt(10.0)
+            .select(f32x16::splat(x.simd, 10.0), x.abs())
+            * -2.0,
+    );
     let quotient = ((-e + 1.0) / (e + 1.0)).copysign(x);
     x.abs()
         .simd_lt(0.25)

@@ -5,7 +5,7 @@ use std::array::from_fn;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use super::block::{Block, LANES};
-use super::{Binary, BinaryOp, Ternary, Unary};
+use super::{Binary, BinaryOp, ReduceOp, Ternary, Unary};
 use crate::DType;
 
 macro_rules! lanes {
@@ -44,6 +44,7 @@ pub(crate) fn test(test: Test, dtype: DType) -> (Binary, DType) {
                 F64 => (lanes!(f64 => u8, |a, b| u8::from(a $op b)), F64),
                 I64 | U32 => (lanes!(i64 => u8, |a, b| u8::from(a $op b)), I64),
                 U64 => (lanes!(u64 => u8, |a, b| u8::from(a $op b)), U64),
+                U8 => (lanes!(u8 => u8, |a, b| u8::from(a $op b)), U8),
                 _ => (lanes!(i32 => u8, |a, b| u8::from(a $op b)), I32),
             }
         };
@@ -79,6 +80,55 @@ pub(crate) fn extreme_f64(greater: bool) -> Binary {
         true => lanes!(f64 => f64, |a, b| if a > b || a.is_nan() { a } else { b }),
         false => lanes!(f64 => f64, |a, b| if a < b || a.is_nan() { a } else { b }),
     })
+}
+
+/// Reduces some elements, at least one, to the element at `dst`. Both must be valid and aligned.
+pub(crate) type ReduceWide = unsafe fn(dst: *mut u8, src: *const u8, count: usize);
+
+/// The routine for `op` on `f64`, or else on `i64`.
+pub(crate) fn reduce_wide(op: ReduceOp, dtype: DType) -> ReduceWide {
+    macro_rules! fold {
+        ($T:ty, $identity:expr, |$a:ident, $b:ident| $join:expr) => {
+            |dst, src, count| {
+                // SAFETY: the caller's promise.
+                let values: &[$T] = unsafe { std::slice::from_raw_parts(src.cast(), count) };
+                let (blocks, rest) = values.as_chunks::<LANES>();
+                let lanes = dispatch!(simd => {
+                    let mut lanes: Block<$T> = [$identity; LANES];
+                    for block in blocks {
+                        for lane in 0..LANES {
+                            let ($a, $b) = (lanes[lane], block[lane]);
+                            lanes[lane] = $join;
+                        }
+                    }
+                    lanes
+                });
+                let all = lanes.iter().chain(rest).copied();
+                // SAFETY: the caller's promise.
+                unsafe { dst.cast::<$T>().write(all.fold($identity, |$a: $T, $b| $join)) }
+            }
+        };
+    }
+    match (op, dtype) {
+        (ReduceOp::Sum, DType::F64) => fold!(f64, -0.0, |a, b| a + b),
+        (ReduceOp::Max, DType::F64) => {
+            fold!(f64, f64::NEG_INFINITY, |a, b| if (b > a) | b.is_nan() {
+                b
+            } else {
+                a
+            })
+        }
+        (ReduceOp::Min, DType::F64) => {
+            fold!(f64, f64::INFINITY, |a, b| if (b < a) | b.is_nan() {
+                b
+            } else {
+                a
+            })
+        }
+        (ReduceOp::Sum, _) => fold!(i64, 0, |a, b| a.wrapping_add(b)),
+        (ReduceOp::Max, _) => fold!(i64, i64::MIN, |a, b| a.max(b)),
+        (ReduceOp::Min, _) => fold!(i64, i64::MAX, |a, b| a.min(b)),
+    }
 }
 
 /// The magnitude of an `f64`.

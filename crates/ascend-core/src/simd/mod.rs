@@ -73,7 +73,7 @@ pub use compare::Comparison;
 pub(crate) use compare::{compare, select};
 pub(crate) use copy::copy;
 pub(crate) use functions::{Function, function};
-pub(crate) use lanes::{Test, abs_f64, bytewise, choose, extreme_f64, power, test};
+pub(crate) use lanes::{Test, abs_f64, bytewise, choose, extreme_f64, power, reduce_wide, test};
 pub(crate) use normalise::{layer_norm, log_softmax, softmax_of_columns};
 pub(crate) use pairs::{Pairs, pairs};
 pub(crate) use random::random;

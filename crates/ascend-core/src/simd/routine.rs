@@ -1,7 +1,8 @@
 //! Elementwise routines as values.
 //!
-//! Each has one compiled loop, over whole blocks. A ragged end and a scalar operand pass through a
-//! padded block into that same loop, so they give the same bits and cost no more code.
+//! Each has one compiled loop, over whole blocks. A ragged end is a block that overlaps the one before
+//! it. A shorter run and a scalar operand pass through a padded block. All go into that same loop, so
+//! they give the same bits and cost no more code.
 
 use std::mem::MaybeUninit;
 
@@ -83,20 +84,34 @@ impl<const N: usize> Routine<N> {
     #[inline]
     unsafe fn run(&self, dst: *mut u8, sources: [Source; N], count: usize) {
         let (blocks, rest) = (count / LANES, count % LANES);
-        // SAFETY: the caller's promise covers the whole blocks and the `rest` elements after them.
-        // The last call reads and writes only padded blocks.
+        let (dst_size, src_size) = (usize::from(self.dst_size), usize::from(self.src_size));
+        let mut end = MaybeUninit::<Padded>::uninit();
+        let end = end.as_mut_ptr().cast::<u8>();
+        // SAFETY: each access is within `count` elements, which the caller's promise covers, or
+        // within a padded block.
         unsafe {
-            (self.blocks)(dst, sources, blocks);
             if rest == 0 {
-                return;
+                return (self.blocks)(dst, sources, blocks);
             }
-            let (dst_size, src_size) = (usize::from(self.dst_size), usize::from(self.src_size));
-            let ends =
-                sources.map(|(at, step)| Padded::copy_of(at.add(blocks * step), rest * src_size));
-            let mut result = MaybeUninit::<Padded>::uninit();
-            let result = result.as_mut_ptr().cast::<u8>();
-            (self.blocks)(result, ends.each_ref().map(|end| (end.0.as_ptr(), 0)), 1);
-            result.copy_to_nonoverlapping(dst.add(blocks * LANES * dst_size), rest * dst_size);
+            let Some(last) = count.checked_sub(LANES) else {
+                let padded = sources.map(|(at, _)| Padded::copy_of(at, count * src_size));
+                (self.blocks)(end, padded.each_ref().map(|all| (all.0.as_ptr(), 0)), 1);
+                return end.copy_to_nonoverlapping(dst, count * dst_size);
+            };
+            // The last block is read first, since `dst` may replace it.
+            (self.blocks)(
+                end,
+                sources.map(|(at, step)| (at.add(last * (step / LANES)), 0)),
+                1,
+            );
+            (self.blocks)(dst, sources, blocks);
+            let to = dst.add(last * dst_size);
+            match dst_size {
+                1 => end.copy_to_nonoverlapping(to, LANES),
+                2 => end.copy_to_nonoverlapping(to, 2 * LANES),
+                4 => end.copy_to_nonoverlapping(to, 4 * LANES),
+                _ => end.copy_to_nonoverlapping(to, 8 * LANES),
+            }
         }
     }
 
@@ -178,11 +193,14 @@ pub unsafe fn fill(dst: *mut u8, value: &[u8], count: usize) {
     unsafe {
         let pattern = Padded::splat(value.as_ptr(), value.len());
         let words = block::read::<u32>(pattern.0.as_ptr().cast());
-        let whole = bytes - bytes % size_of_val(&words);
-        dispatch!(simd => for at in (0..whole).step_by(size_of_val(&words)) {
-            block::write(dst.wrapping_add(at).cast(), words);
+        let Some(last) = bytes.checked_sub(size_of_val(&words)) else {
+            return dst.copy_from_nonoverlapping(pattern.0.as_ptr(), bytes);
+        };
+        dispatch!(simd => {
+            for at in (0..last).step_by(size_of_val(&words)) {
+                block::write(dst.wrapping_add(at).cast(), words);
+            }
+            block::write(dst.wrapping_add(last).cast(), words);
         });
-        dst.add(whole)
-            .copy_from_nonoverlapping(pattern.0.as_ptr(), bytes - whole);
     }
 }

@@ -156,7 +156,7 @@ pub(crate) unsafe fn rms_norm(dst: *mut u8, rstd: *mut u8, src: Rows, gamma: Row
 /// `src` must be valid, and `dst` must have room for one `i64` a row.
 pub(crate) unsafe fn search(dst: *mut u8, src: Rows, least: bool) {
     /// The row is searched for the best span, and then only that span for the best element.
-    const SPAN: usize = 256;
+    const SPAN: usize = 512;
     let (op, worst) = match least {
         true => (ReduceOp::Min, f32::INFINITY),
         false => (ReduceOp::Max, f32::NEG_INFINITY),

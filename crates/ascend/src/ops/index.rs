@@ -5,7 +5,8 @@ use crate::kernel::{Global, VecIn, VecOut, VectorCore};
 use crate::tensor::{Checked, check, require};
 use crate::{Dispatch, Element, Result, Tensor, kernel, launch, ops};
 
-const TILE: usize = 1024;
+/// The most indices that are checked one by one.
+const FEW: usize = 256;
 
 /// The rows of the matrix `table` that `indices` names. The result has the shape of `indices`, and then
 /// the length of a row.
@@ -164,7 +165,7 @@ fn checked(
         indices.shape()
     );
     // The kernel has only the scalar unit for `i64`. Of many indices, it gets the two extremes.
-    if indices.len() > TILE {
+    if indices.len() > FEW {
         checked(on, name, &ops::min(on, indices, &[])?, len)?;
         checked(on, name, &ops::max(on, indices, &[])?, len)?;
         return ops::clamp(on, indices, 0, len as i64 - 1);
@@ -176,10 +177,10 @@ fn checked(
 
 #[kernel]
 fn check_indices(core: VectorCore, len: i64, indices: &Global<i64>, passed: &mut Global<i64>) {
-    let tiles = core.tiles(indices.len(), TILE);
+    let tiles = core.tiles(indices.len(), FEW);
     let pipe = core.pipe();
-    let inputs = pipe.queue::<VecIn, i64>(1, TILE);
-    let outputs = pipe.queue::<VecOut, i64>(1, TILE);
+    let inputs = pipe.queue::<VecIn, i64>(1, FEW);
+    let outputs = pipe.queue::<VecOut, i64>(1, FEW);
     for tile in tiles {
         inputs.alloc().load(indices, tile).enque();
         let given = inputs.deque();
