@@ -68,7 +68,7 @@ def sweep(
 
     def operand(number: int, shape: list[int]) -> Any:
         """The same values as in sweep/cases.rs."""
-        bits = numpy.arange(math.prod(shape), dtype=numpy.uint32) + 7919 * number
+        bits: Any = numpy.arange(math.prod(shape), dtype=numpy.uint32) + 7919 * number
         bits *= 2_654_435_761
         bits = (bits ^ bits >> 15) * 1_103_515_245 >> 24
         values = torch.from_numpy(bits.astype(numpy.float32)).reshape(shape) / 64 - 2
