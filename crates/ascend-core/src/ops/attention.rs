@@ -260,7 +260,7 @@ impl Attention {
             _ => (2, queries, heads),
         };
         let most = (BLOCK.1 / longest.max(1))
-            .clamp(BLOCK.0 / 4, BLOCK.0)
+            .clamp(BLOCK.0 / 2, BLOCK.0)
             .min(rows);
         let blocks = rows.div_ceil(most);
         let matrix = |i: usize, item: usize, head: usize, row_axis: usize, rows: usize| {
@@ -326,6 +326,39 @@ impl Sight {
         });
         Self { keys, hidden }
     }
+
+    /// The mask's flags for `keys`, as a dense row in `spare`.
+    ///
+    /// # Safety
+    /// The row of the mask must be valid.
+    unsafe fn flags<'a>(&self, keys: Range<usize>, spare: &'a mut [f32]) -> Option<&'a [u8]> {
+        let hidden = self.hidden.filter(|_| !keys.is_empty())?;
+        let flags: &mut [u8] = &mut bytemuck::cast_slice_mut(spare)[..keys.len()];
+        let dense = Matrix::dense(flags.as_mut_ptr(), hidden.dtype, [1, keys.len()]);
+        // SAFETY: the caller's promise, and a flag is a byte.
+        unsafe { dense.assign(&hidden.block([0, keys.start], dense.shape)) };
+        Some(flags)
+    }
+
+    /// One past the last key that it sees, or 0.
+    ///
+    /// # Safety
+    /// As for [`Self::flags`].
+    unsafe fn end(&self, spare: &mut [f32]) -> usize {
+        // SAFETY: the caller's promise.
+        let Some(flags) = (unsafe { self.flags(self.keys.clone(), spare) }) else {
+            return if self.keys.is_empty() {
+                0
+            } else {
+                self.keys.end
+            };
+        };
+        let (_, chunks) = flags.as_rchunks::<32>();
+        let is_hidden = |chunk: &&[u8; 32]| chunk.iter().fold(true, |all, &flag| all & (flag != 0));
+        let rest = flags.len() - 32 * chunks.iter().rev().take_while(is_hidden).count();
+        let last = flags[..rest].iter().rposition(|&flag| flag == 0);
+        last.map_or(0, |last| self.keys.start + last + 1)
+    }
 }
 
 /// One block of queries.
@@ -349,13 +382,8 @@ unsafe fn attend(
     // SAFETY: the caller's promise, and the slices hold the dense matrices.
     unsafe {
         // Keys that no query of the block sees are not read, which halves the work of a causal mask.
-        let last_seen = |row| {
-            let Sight { keys, hidden } = sight(row);
-            keys.rev()
-                .find(|&key| hidden.is_none_or(|hidden| hidden.at(0, key).read() == 0))
-        };
         let mut ends = [0; BLOCK.0];
-        (0..rows).for_each(|row| ends[row] = last_seen(row).map_or(0, |key| key + 1));
+        (0..rows).for_each(|row| ends[row] = sight(row).end(spare));
         let len = ends[..rows].iter().copied().max().unwrap_or(0);
         if len == 0 {
             scaled.fill(0.0);
@@ -371,18 +399,15 @@ unsafe fn attend(
         scaled.iter_mut().for_each(|x| *x *= scale);
         multiply_here(dense(scores, len), dense(scaled, dim), k.transposed())?;
         for (row, scores) in scores.chunks_mut(len).enumerate() {
-            let Sight { keys, hidden } = sight(row);
-            let (start, end) = (keys.start.min(ends[row]), ends[row]);
+            let sight = sight(row);
+            let (start, end) = (sight.keys.start.min(ends[row]), ends[row]);
             scores[..start].fill(0.0);
             scores[end..].fill(0.0);
             let seen = &mut scores[start..end];
             if seen.is_empty() {
                 continue;
             }
-            if let Some(hidden) = hidden {
-                let flags = Matrix::dense(spare.as_mut_ptr().cast(), hidden.dtype, [1, seen.len()]);
-                flags.assign(&hidden.block([0, start], flags.shape));
-                let flags = std::slice::from_raw_parts(flags.data, seen.len());
+            if let Some(flags) = sight.flags(start..end, spare) {
                 simd::vectorized(
                     #[inline(always)]
                     || {

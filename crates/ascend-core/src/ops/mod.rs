@@ -44,6 +44,7 @@ mod support;
 mod tensor;
 mod types;
 mod unary;
+mod unroll;
 mod view;
 mod walk;
 mod window;

@@ -8,6 +8,9 @@ use half::{bf16, f16};
 /// The elements in a block: one AVX-512 register of `f32`, two of AVX2, or four of NEON.
 pub(crate) const LANES: usize = 16;
 
+/// The bytes of a cache line.
+pub(super) const LINE: usize = 64;
+
 pub(super) type Block<T> = [T; LANES];
 
 /// Unlike `read_unaligned`, access through this costs next to nothing with debug assertions on.

@@ -143,6 +143,7 @@ pub(super) unsafe fn multiply_by(
                     cols: direct * LANES,
                     depth,
                     accumulate,
+                    next: None,
                 };
                 sweep(&whole);
                 if direct < strips {

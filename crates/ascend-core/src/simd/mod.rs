@@ -48,17 +48,21 @@ mod routine;
 #[macro_use]
 mod block;
 
+#[macro_use]
+pub(crate) mod product;
+
 mod arithmetic;
 mod cast;
 mod compare;
 mod copy;
+pub(crate) mod dots;
 pub(crate) mod fractal;
 mod functions;
 mod lanes;
 mod math;
 mod normalise;
 mod pairs;
-pub(crate) mod product;
+pub(crate) mod panels;
 mod random;
 mod reduce;
 mod round;

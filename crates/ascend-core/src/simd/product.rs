@@ -1,24 +1,20 @@
-//! The two inner kernels of the matrix product `C = A B`.
+//! The inner kernel of the matrix product `C = A B`, for a `B` whose rows are dense.
 //!
-//! `A` and `C` are small `f32` buffers. `B` is the large operand, and is read in its own type. The
-//! order in which an element of `C` is summed does not depend on the rows and columns beside it.
+//! `A` is a small `f32` buffer. `B` is the large operand, and is read in its own type. The order in
+//! which an element of `C` is summed does not depend on the rows and columns beside it.
 
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x4, f32x16};
 
-use super::block::{self, Block, Float, LANES};
+use super::block::{self, Float, LANES, LINE};
 use crate::DType;
 
 /// The most rows of one call to [`sweep`]. Their sums fill three quarters of the registers.
 pub(crate) const SWEEP_ROWS: usize = 6;
 /// The most columns of `A` in one call to [`sweep`], and the distance between its rows.
 pub(crate) const SWEEP_DEPTH: usize = 400;
-/// The most rows of one call to [`dots`].
-pub(crate) const DOT_ROWS: usize = 3;
-/// The columns of `B` that [`dots`] reads side by side.
-pub(crate) const DOT_COLS: usize = 4;
 
-/// The columns of one panel of `B`, for [`sweep`].
+/// The columns of one panel of `B`.
 pub(crate) fn panel_width() -> usize {
     dispatch!(simd => LANES * if is_wide(simd) { WIDE } else { 1 })
 }
@@ -31,77 +27,152 @@ fn is_wide<S: Simd>(_: S) -> bool {
     S::f32s::LEN == LANES
 }
 
-/// The operands of a kernel.
+/// The operands of [`sweep`].
 #[derive(Clone, Copy)]
 pub(crate) struct Product {
     pub(crate) a: *const f32,
     pub(crate) b: *const u8,
     pub(crate) b_type: DType,
-    /// The elements between two rows of `B` for [`sweep`], or two columns for [`dots`].
+    /// The elements between two rows of `B`.
     pub(crate) b_step: usize,
-    /// The elements between two panels of `B`. Only [`sweep`] has panels.
+    /// The elements between two panels of `B`.
     pub(crate) panel_step: usize,
     pub(crate) c: *mut f32,
     /// The elements between two rows of `C`.
     pub(crate) c_step: usize,
-    /// The elements between two blocks of a row of `C`. Those of [`dots`] follow each other.
+    /// The elements between two blocks of a row of `C`.
     pub(crate) c_block_step: usize,
     pub(crate) rows: usize,
     pub(crate) cols: usize,
     pub(crate) depth: usize,
     /// Whether the product is added to what `C` holds.
     pub(crate) accumulate: bool,
+    /// What the next `A` will be made from. It is fetched meanwhile, with the next rows of `C`.
+    pub(crate) next: Option<Upcoming>,
 }
 
-/// Calls `$kernel::<T, ROWS>` for the product's type and rows.
+/// [`SWEEP_ROWS`] runs of `bytes` bytes, which lie `step` bytes apart. They need not be valid.
+#[derive(Clone, Copy)]
+pub(crate) struct Upcoming {
+    pub(crate) start: *const u8,
+    pub(crate) step: usize,
+    pub(crate) bytes: usize,
+}
+
+/// Calls `$kernel::<.., ROWS>` for the rows of `$operands`.
 macro_rules! by_rows {
-    ($kernel:ident($product:ident), $($rows:literal)+) => {
-        with_float!($product.b_type, T => match $product.rows {
-            $($rows => $kernel::<T, $rows>($product),)+
+    ($kernel:ident::<$($T:ty),*>($operands:ident), $($rows:literal)+) => {
+        by_rows!(@ $kernel [$($T),*] $operands $($rows)+)
+    };
+    (@ $kernel:ident $types:tt $operands:ident $($rows:literal)+) => {
+        match $operands.rows {
+            $($rows => by_rows!(@call $kernel $types $rows $operands),)+
             _ => unreachable!("too many rows"),
-        }, else unreachable!("a product is of floats"))
+        }
+    };
+    (@call $kernel:ident [$($T:ty),*] $rows:literal $operands:ident) => {
+        $kernel::<$($T,)* $rows>($operands)
     };
 }
 
-/// The product for a `B` whose rows are dense within each panel.
-///
 /// # Safety
-/// The operands must be valid. The columns must be whole panels, and the rows of `A` must lie
+/// The operands must be valid. The columns must be whole blocks, and the rows of `A` must lie
 /// [`SWEEP_DEPTH`] apart.
 pub(crate) unsafe fn sweep(product: &Product) {
     #[inline(never)]
     unsafe fn typed<T: Float, const ROWS: usize>(product: &Product) {
         // SAFETY: the caller's promise.
-        dispatch!(simd => unsafe { sweep_on::<_, T, ROWS>(simd, product) })
+        dispatch!(simd => unsafe { sweep_on::<_, T, ROWS>(simd, *product) })
     }
     #[inline(always)]
-    unsafe fn sweep_on<S: Simd, T: Float, const ROWS: usize>(simd: S, product: &Product) {
+    unsafe fn sweep_on<S: Simd, T: Float, const ROWS: usize>(simd: S, product: Product) {
         // SAFETY: the caller's promise.
         unsafe {
             if const { S::f32s::LEN == LANES } {
-                sweep_panels::<S, T, ROWS, WIDE>(simd, *product)
+                sweep_wide::<S, T, ROWS>(simd, product, Fused)
             } else {
-                sweep_panels::<S, T, ROWS, 1>(simd, *product)
+                sweep_panels::<S, T, ROWS, 1>(simd, product, Fused)
             }
         }
     }
     // SAFETY: the caller's promise.
-    unsafe { by_rows!(typed(product), 1 2 3 4 5 6) }
+    with_float!(product.b_type, T => unsafe { by_rows!(typed::<T>(product), 1 2 3 4 5 6) },
+        else unreachable!("a product is of floats"))
+}
+
+/// How a block of `B` and an element of `A` are added to a block of sums.
+pub(super) trait Term<S: Simd>: Copy {
+    fn add(self, sums: f32x16<S>, values: f32x16<S>, factor: f32x16<S>) -> f32x16<S>;
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Fused;
+
+impl<S: Simd> Term<S> for Fused {
+    #[inline(always)]
+    fn add(self, sums: f32x16<S>, values: f32x16<S>, factor: f32x16<S>) -> f32x16<S> {
+        values.mul_add(factor, sums)
+    }
 }
 
 /// # Safety
-/// As for [`sweep`], with panels of `BLOCKS` blocks.
+/// As for [`sweep`], with panels of [`WIDE`] blocks. The last may have fewer.
 #[inline(always)]
-pub(super) unsafe fn sweep_panels<S: Simd, T: Float, const ROWS: usize, const BLOCKS: usize>(
+pub(super) unsafe fn sweep_wide<S: Simd, T: Float, const ROWS: usize>(
     simd: S,
     product: Product,
+    term: impl Term<S>,
 ) {
-    for panel in 0..product.cols / (BLOCKS * LANES) {
+    let panels = product.cols / (WIDE * LANES);
+    let rest = Product {
+        b: product
+            .b
+            .wrapping_add(panels * product.panel_step * size_of::<T>()),
+        panel_step: LANES,
+        c: product.c.wrapping_add(panels * WIDE * product.c_block_step),
+        cols: product.cols % (WIDE * LANES),
+        ..product
+    };
+    // SAFETY: the caller's promise.
+    unsafe {
+        sweep_panels::<S, T, ROWS, WIDE>(simd, product, term);
+        sweep_panels::<S, T, ROWS, 1>(simd, rest, term);
+    }
+}
+
+/// # Safety
+/// As for [`sweep`], for the whole panels of `BLOCKS` blocks.
+#[inline(always)]
+unsafe fn sweep_panels<S: Simd, T: Float, const ROWS: usize, const BLOCKS: usize>(
+    simd: S,
+    product: Product,
+    term: impl Term<S>,
+) {
+    /// The bytes by which fetching `B` leads reading it.
+    const LEAD: usize = 512;
+    /// Only the kernel that does most of the work of a large product is worth this much code.
+    const UNROLLED: usize = 4;
+    let panels = product.cols / (BLOCKS * LANES);
+    let lines = product
+        .next
+        .map_or(0, |next| next.bytes.div_ceil(LINE * panels.max(1)));
+    for panel in 0..panels {
         let c = product
             .c
             .wrapping_add(panel * BLOCKS * product.c_block_step);
         let c =
             |row: usize, i: usize| c.wrapping_add(row * product.c_step + i * product.c_block_step);
+        if ROWS == SWEEP_ROWS
+            && let Some(next) = product.next
+        {
+            for row in 0..ROWS {
+                (0..BLOCKS).for_each(|i| block::prefetch(c(ROWS + row, i)));
+                let run = next
+                    .start
+                    .wrapping_add(row * next.step + panel * lines * LINE);
+                (0..lines).for_each(|line| block::prefetch(run.wrapping_add(line * LINE)));
+            }
+        }
         let (mut a, mut b) = (
             product.a,
             product
@@ -119,18 +190,36 @@ pub(super) unsafe fn sweep_panels<S: Simd, T: Float, const ROWS: usize, const BL
                     }
                 }
             }
-            for _ in 0..product.depth {
-                let mut line = [f32x16::splat(simd, 0.0); BLOCKS];
-                for (i, values) in line.iter_mut().enumerate() {
-                    *values = T::widen(simd, block::read(b.wrapping_add(i * LANES)));
-                }
-                for (row, sums) in sums.iter_mut().enumerate() {
-                    let factor: f32 = block::load(a.wrapping_add(row * SWEEP_DEPTH).cast());
-                    for (sum, values) in sums.iter_mut().zip(&line) {
-                        *sum = values.mul_add(factor, *sum);
+            macro_rules! step {
+                () => {
+                    if BLOCKS == 1 {
+                        block::prefetch(b.wrapping_byte_add(LEAD));
                     }
+                    let mut line = [f32x16::splat(simd, 0.0); BLOCKS];
+                    for (i, values) in line.iter_mut().enumerate() {
+                        *values = T::widen(simd, block::read(b.wrapping_add(i * LANES)));
+                    }
+                    for (row, sums) in sums.iter_mut().enumerate() {
+                        let factor: f32 = block::load(a.wrapping_add(row * SWEEP_DEPTH).cast());
+                        for (sum, &values) in sums.iter_mut().zip(&line) {
+                            *sum = term.add(*sum, values, f32x16::splat(simd, factor));
+                        }
+                    }
+                    (a, b) = (a.wrapping_add(1), b.wrapping_add(product.b_step));
+                };
+            }
+            let mut left = product.depth;
+            if const { ROWS == SWEEP_ROWS && BLOCKS == 1 && size_of::<T>() == 4 } {
+                for _ in 0..left / UNROLLED {
+                    step!();
+                    step!();
+                    step!();
+                    step!();
                 }
-                (a, b) = (a.wrapping_add(1), b.wrapping_add(product.b_step));
+                left %= UNROLLED;
+            }
+            for _ in 0..left {
+                step!();
             }
             for (row, sums) in sums.iter().enumerate() {
                 for (i, &sum) in sums.iter().enumerate() {
@@ -141,112 +230,97 @@ pub(super) unsafe fn sweep_panels<S: Simd, T: Float, const ROWS: usize, const BL
     }
 }
 
-/// The product for a `B` whose columns are dense, as a layer's weights are.
+/// Whether [`sweep_pairs`] can run, and is faster than [`sweep`]. AMD's processors multiply pairs
+/// at the rate of single `f32`; Intel's take twice as long or longer.
+pub(crate) fn multiplies_pairs() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    // Only AMD has SSE4a.
+    return pairs::Dot::detect().is_some() && is_x86_feature_detected!("sse4a");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+/// As [`sweep`], where each element of `A` and `B` is two `bf16` that follow each other in the depth.
+/// Subnormal numbers count as zero.
 ///
 /// # Safety
-/// The operands must be valid. The rows of `A` must be filled up with zeros to whole blocks, and
-/// follow each other. Those of `C` must have room for a multiple of [`DOT_COLS`].
-pub(crate) unsafe fn dots(product: &Product) {
-    #[inline(never)]
-    unsafe fn typed<T: Float, const ROWS: usize>(product: &Product) {
+/// As for [`sweep`].
+///
+/// # Panics
+/// On a machine without the instruction.
+pub(crate) unsafe fn sweep_pairs(product: &Product) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use pairs::sweep;
         // SAFETY: the caller's promise.
-        dispatch!(simd => unsafe { dots_on::<_, T, ROWS>(simd, *product) })
+        unsafe { by_rows!(sweep::<>(product), 1 2 3 4 5 6) }
     }
-    // SAFETY: the caller's promise.
-    unsafe { by_rows!(typed(product), 1 2 3) }
+    #[cfg(not(target_arch = "x86_64"))]
+    unreachable!("this machine cannot multiply {} pairs", product.depth)
 }
 
-/// # Safety
-/// As for [`dots`].
-#[inline(always)]
-unsafe fn dots_on<S: Simd, T: Float, const ROWS: usize>(simd: S, product: Product) {
-    let Product {
-        depth,
-        cols,
-        b_step,
-        ..
-    } = product;
-    let a_step = depth.next_multiple_of(LANES);
-    // The processor does not foresee reads of several columns side by side. Columns that follow each
-    // other are fetched as one stream, which memory serves best; others a group ahead.
-    let (lead, along, across) = match b_step == depth {
-        true => (
-            ((6 << 10) / size_of::<T>()).max(DOT_COLS * depth),
-            DOT_COLS * LANES,
-            LANES,
-        ),
-        false => (DOT_COLS.wrapping_mul(b_step), LANES, b_step),
-    };
-    for first in (0..cols).step_by(DOT_COLS) {
-        // Past the last column, that one is read again.
-        let column = |i: usize| {
-            product
-                .b
-                .cast::<T>()
-                .wrapping_add((first + i).min(cols - 1) * b_step)
-        };
-        let columns: [_; DOT_COLS] = std::array::from_fn(column);
-        let mut sums = [[S::f32s::splat(simd, 0.0); DOT_COLS]; ROWS];
-        // SAFETY: each access is within the operands, padding included.
+#[cfg(target_arch = "x86_64")]
+mod pairs {
+    use std::arch::x86_64::__m512;
+
+    use fearless_simd::prelude::*;
+    use fearless_simd::{Avx512, f32x16};
+
+    use super::{Product, Term, sweep_wide};
+
+    /// Proof that the machine has `vdpbf16ps`.
+    #[derive(Clone, Copy)]
+    pub(super) struct Dot(Avx512);
+
+    impl Dot {
+        pub(super) fn detect() -> Option<Self> {
+            let simd = crate::simd::level().as_avx512()?;
+            is_x86_feature_detected!("avx512bf16").then_some(Self(simd))
+        }
+    }
+
+    impl Term<Avx512> for Dot {
+        #[inline(always)]
+        fn add(
+            self,
+            sums: f32x16<Avx512>,
+            values: f32x16<Avx512>,
+            factor: f32x16<Avx512>,
+        ) -> f32x16<Avx512> {
+            // SAFETY: `self` proves both features.
+            unsafe { dot(sums.into(), values.into(), factor.into()) }.simd_into(self.0)
+        }
+    }
+
+    /// The intrinsic would not be inlined into code that is compiled for plain AVX-512.
+    ///
+    /// # Safety
+    /// The machine must have `avx512bf16` too.
+    #[inline]
+    #[target_feature(enable = "avx512f")]
+    unsafe fn dot(mut sums: __m512, values: __m512, factor: __m512) -> __m512 {
+        // SAFETY: the caller's promise; it touches these registers alone.
         unsafe {
-            let mut ahead = columns[0].wrapping_add(lead);
-            for_blocks!(depth, |at, count| {
-                for (col, column) in columns.iter().enumerate() {
-                    let b = column.wrapping_add(at);
-                    block::prefetch(ahead.wrapping_add(col.wrapping_mul(across)));
-                    let b: Block<f32> =
-                        T::widen(simd, block::read_part(b, count, T::zeroed())).into();
-                    for (row, sums) in sums.iter_mut().enumerate() {
-                        let a = product
-                            .a
-                            .wrapping_add(row.wrapping_mul(a_step))
-                            .wrapping_add(at);
-                        for part in 0..LANES / S::f32s::LEN {
-                            let b = register(simd, b.as_ptr(), part);
-                            sums[col] = register(simd, a, part).mul_add(b, sums[col]);
-                        }
-                    }
-                }
-                ahead = ahead.wrapping_add(along);
-            });
-            for (row, sums) in sums.iter().enumerate() {
-                let c = product.c.wrapping_add(row * product.c_step + first).cast();
-                let mut totals = totals(simd, sums);
-                if product.accumulate {
-                    totals += f32x4::load_array(simd, block::load(c));
-                }
-                block::store(c, totals.to_array());
-            }
+            std::arch::asm!(
+                "vdpbf16ps {}, {}, {}",
+                inout(zmm_reg) sums,
+                in(zmm_reg) values,
+                in(zmm_reg) factor,
+                options(pure, nomem, nostack, preserves_flags),
+            );
         }
+        sums
     }
-}
 
-/// Reads one register's worth of a block. With debug assertions, `from_slice` is five times as slow.
-///
-/// # Safety
-/// `block` must be an aligned block, with more than `part` registers.
-#[inline(always)]
-unsafe fn register<S: Simd>(simd: S, block: *const f32, part: usize) -> S::f32s {
-    // SAFETY: the caller's promise.
-    S::f32s::load_array(simd, unsafe {
-        *block.wrapping_add(part * S::f32s::LEN).cast()
-    })
-}
-
-/// The sum of each vector's lanes.
-#[inline(always)]
-fn totals<S: Simd>(simd: S, vectors: &[S::f32s; 4]) -> f32x4<S> {
-    let mut short = [f32x4::splat(simd, -0.0); 4];
-    for (short, vector) in short.iter_mut().zip(vectors) {
-        for &lanes in vector.as_slice().as_chunks::<4>().0 {
-            *short += f32x4::load_array(simd, lanes);
-        }
+    /// # Safety
+    /// As for [`sweep_pairs`](super::sweep_pairs).
+    #[inline(never)]
+    pub(super) unsafe fn sweep<const ROWS: usize>(product: &Product) {
+        let dot = Dot::detect().expect("the machine multiplies pairs");
+        dot.0.vectorize(
+            #[inline(always)]
+            // SAFETY: the caller's promise. Pairs are only moved as `f32`, which keeps their bits.
+            || unsafe { sweep_wide::<_, f32, ROWS>(dot.0, *product, dot) },
+        );
     }
-    pairs(pairs(short[0], short[1]), pairs(short[2], short[3]))
-}
-
-/// The sums of neighbouring lanes of `a`, then of `b`.
-#[inline(always)]
-fn pairs<S: Simd>(a: f32x4<S>, b: f32x4<S>) -> f32x4<S> {
-    a.unzip_low(b) + a.unzip_high(b)
 }

@@ -144,13 +144,33 @@ pub fn quantised_matmul(
         [x, weight, scale],
         [offset, bias],
         move |[out], [x, weight, scale], [offset, bias]| {
-            let x = Dense::read(x, F32)?;
-            let [out, x, weight] = [out, &x, weight].map(|view| Matrix::last_two(view));
             let (scale, offset, bias) = (
                 Floats::of(scale)?,
                 Floats::if_given(offset)?,
                 Floats::if_given(bias)?,
             );
+            if rows < 16 && offset.is_none() && group == depth {
+                // A whole column has one scale, which can wait until it is summed. So few
+                // rows read the weights where they lie.
+                return Dense::write(out, F32, |sums| {
+                    multiply(sums, x, weight)?;
+                    update_rows(
+                        sums,
+                        cols,
+                        1,
+                        #[inline(always)]
+                        |_, sums| {
+                            for (col, sum) in sums.iter_mut().enumerate() {
+                                let bias = bias.as_ref().map_or(0.0, |bias| bias[col]);
+                                *sum = *sum * scale[col.min(scale.len() - 1)] + bias;
+                            }
+                        },
+                    );
+                    Ok(())
+                });
+            }
+            let x = Dense::read(x, F32)?;
+            let [out, x, weight] = [out, &x, weight].map(|view| Matrix::last_two(view));
             // Weights are widened a block at a time. For few rows, a block stays in the first-level cache.
             let most = if rows < 16 {
                 ((4 << 10) / depth).max(1).next_multiple_of(4)

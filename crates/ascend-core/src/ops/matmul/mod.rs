@@ -12,6 +12,7 @@ use super::walk::{Walk, map, parts_for, try_split};
 use super::{Operand, Plan, Planned, Refusal};
 use crate::{Fault, simd};
 use block::Method;
+pub(super) use block::{Reading, sweep};
 pub use linear::{addmm, quantised_matmul};
 
 const MAX_RANK: usize = 6;
@@ -19,7 +20,8 @@ const MAX_RANK: usize = 6;
 /// `out = a b`, with broadcasting of all but the last two dimensions. A vector is taken as one row of
 /// `a` or one column of `b`.
 ///
-/// Products and sums are in `f32`, whatever lesser precision `cube_math_type` allows.
+/// Products and sums are in `f32`, whatever lesser precision `cube_math_type` allows. A host that
+/// multiplies pairs of `bf16` takes subnormal numbers as zero.
 pub fn matmul(a: Operand, b: Operand, out: Operand, cube_math_type: i8) -> Planned {
     aclnnMatmul.check_cube_math(cube_math_type, a.dtype)?;
     out.expect_shape(&product_shape(a, b)?)?;

@@ -10,7 +10,7 @@ unsafe fn sweep_wide(all: &Product) {
             all.c.wrapping_add(row * all.c_step),
         );
         // SAFETY: the caller's promise, for one of its rows.
-        dispatch!(simd => unsafe { product::sweep_panels::<_, f32, 1, WIDE>(simd, Product { a, c, ..*all }) });
+        dispatch!(simd => unsafe { product::sweep_wide::<_, f32, 1>(simd, Product { a, c, ..*all }, product::Fused) });
     }
 }
 

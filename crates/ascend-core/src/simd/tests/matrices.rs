@@ -1,7 +1,12 @@
 //! Routines over rows and matrices.
 
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+
 use super::*;
-use crate::simd::product::{self, Product, SWEEP_DEPTH, WIDE};
+use crate::simd::dots::{self, DOT_ROWS, DOT_RUNS, Dots};
+use crate::simd::panels::{self, Lines, Panels};
+use crate::simd::product::{self, Fused, Product, SWEEP_DEPTH, Term, WIDE};
 use crate::simd::rows::{self, Rows};
 
 /// Values that every float holds, and whose sums of products are exact in `f32`.
@@ -66,7 +71,7 @@ fn row_routines_match_their_formulas() {
     });
 }
 
-const COLS: usize = 2 * WIDE * LANES;
+const COLS: usize = (2 * WIDE + 3) * LANES;
 const DEPTH: usize = 37;
 
 /// Checks that `kernel` adds the product of an `A` whose rows lie `a_step` apart, and of a `B` with
@@ -98,6 +103,7 @@ fn check_product(
         cols: COLS,
         depth: DEPTH,
         accumulate: true,
+        next: None,
     });
     for (index, got) in c.into_iter().enumerate() {
         let (row, col) = (index / COLS, index % COLS);
@@ -121,11 +127,24 @@ fn product_kernels_add_exact_products() {
                 product::sweep(&p)
             });
         }
-        for rows in 1..=product::DOT_ROWS {
+        for rows in 1..=DOT_ROWS {
             let a_step = DEPTH.next_multiple_of(LANES);
             // SAFETY: as above.
             check_product(dtype, rows, a_step, [1, DEPTH], |p| unsafe {
-                product::dots(&p)
+                dots::dots(&Dots {
+                    a: p.a,
+                    b: p.b,
+                    b_type: dtype,
+                    b_step: DEPTH,
+                    c: p.c,
+                    c_step: COLS,
+                    rows,
+                    cols: COLS,
+                    run_step: COLS / DOT_RUNS,
+                    run_len: COLS / DOT_RUNS,
+                    depth: DEPTH,
+                    accumulate: true,
+                })
             });
         }
     });
@@ -140,6 +159,60 @@ fn the_wide_panels_of_avx512_work_on_any_level() {
             ..narrow
         };
         // SAFETY: the operands are laid out as the kernel asks.
-        dispatch!(simd => unsafe { product::sweep_panels::<_, bf16, 6, WIDE>(simd, wide) });
+        dispatch!(simd => unsafe { product::sweep_wide::<_, bf16, 6>(simd, wide, Fused) });
+    });
+}
+
+/// What the instruction for pairs computes.
+#[derive(Clone, Copy)]
+struct TwoHalves;
+
+impl<S: Simd> Term<S> for TwoHalves {
+    fn add(self, sums: f32x16<S>, values: f32x16<S>, factor: f32x16<S>) -> f32x16<S> {
+        let high = |pairs: f32x16<S>| (pairs.to_bits() & 0xffff_0000).bitcast::<f32x16<S>>();
+        let low = |pairs: f32x16<S>| (pairs.to_bits() << 16).bitcast::<f32x16<S>>();
+        sums + high(values) * high(factor) + low(values) * low(factor)
+    }
+}
+
+#[test]
+fn packed_pairs_give_the_same_product() {
+    check_product(Bf16, 6, SWEEP_DEPTH, [COLS, 1], |plain| {
+        let (depth, width) = (DEPTH.div_ceil(2), WIDE * LANES);
+        let mut b = vec![f32::NAN; COLS.next_multiple_of(width) * depth];
+        let panels = Panels {
+            start: b.as_mut_ptr(),
+            width,
+            step: depth * width,
+        };
+        let lines = Lines {
+            start: plain.b,
+            dtype: Bf16,
+            step: COLS,
+            offsets: None,
+            rows: DEPTH,
+            cols: COLS,
+        };
+        // SAFETY: the operands are laid out as the kernels ask.
+        unsafe {
+            let rows = std::slice::from_raw_parts(plain.a, 6 * SWEEP_DEPTH).chunks(SWEEP_DEPTH);
+            let padded = rows.flat_map(|row| row.iter().chain(&[0.0; SWEEP_DEPTH]));
+            let a = Vec::from_iter(padded.map(|&x| bf16::from_f32(x)));
+            panels::pack_pairs(panels, &lines);
+            let pairs = Product {
+                a: a.as_ptr().cast(),
+                b: panels.start.cast(),
+                b_step: width,
+                panel_step: panels.step,
+                depth,
+                ..plain
+            };
+            match product::multiplies_pairs() {
+                true => product::sweep_pairs(&pairs),
+                false => {
+                    dispatch!(@baseline simd => product::sweep_wide::<_, f32, 6>(simd, pairs, TwoHalves))
+                }
+            }
+        }
     });
 }
