@@ -16,6 +16,7 @@ mod limits;
 mod lines;
 mod mistakes;
 mod placing;
+mod products;
 
 use std::collections::BTreeSet;
 

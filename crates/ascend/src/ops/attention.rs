@@ -10,6 +10,8 @@ use crate::{Bool, DType, Dispatch, Result, Tensor, ops};
 
 /// The side of the one triangular mask that CANN takes for causal attention of any length.
 const TRIANGLE: usize = 2048;
+/// Composed causal attention takes its queries in at most this many blocks, of at least so many each.
+const BLOCKS: (usize, usize) = (8, 64);
 
 /// The keys that a query does not see.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,7 +43,8 @@ pub struct Attention<'a> {
 /// The result is a view: its `transpose(1, 2)` is contiguous.
 ///
 /// CANN's fused operator takes `f16` and `bf16` on an Atlas A2 or A3, with up to 256 heads of up to 512
-/// elements. Any other call is made of products and a softmax, which hold all scores in memory.
+/// elements. Any other call is made of products and a softmax, which hold scores in memory: all, or with
+/// a causal mask an eighth of them.
 ///
 /// ```
 /// # use ascend::prelude::*;
@@ -165,17 +168,47 @@ impl<T: AnyFloat> Problem<'_, T> {
     #[track_caller]
     fn composed(&self, on: &impl Dispatch) -> Result<Tensor<T>> {
         let [query, key, value] = self.inputs;
+        let [batch, heads, queries, dim] = query.dims()?;
+        let most = queries.div_ceil(BLOCKS.0).max(BLOCKS.1);
+        if !matches!(self.mask, Mask::Causal) || queries <= most {
+            return ops::contiguous(on, &self.at_once(on)?);
+        }
+        // Earlier queries see fewer keys, so this spares nearly half of the work.
+        let mut out = Tensor::zeros(on, &[batch, queries, heads, dim])?;
+        for start in (0..queries).step_by(most) {
+            let end = queries.min(start + most);
+            let lengths = self
+                .lengths
+                .iter()
+                .map(|len| len.saturating_sub(queries - end));
+            let block = Problem {
+                inputs: [&query.narrow(2, start..end)?, key, value],
+                lengths: lengths.collect(),
+                ..*self
+            };
+            if block.lengths.iter().any(|&len| len > 0) {
+                ops::copy(on, &mut out.narrow_mut(1, start..end)?, &block.at_once(on)?)?;
+            }
+        }
+        Ok(out)
+    }
+
+    /// Gives a view that is not contiguous.
+    #[track_caller]
+    fn at_once(&self, on: &impl Dispatch) -> Result<Tensor<T>> {
+        let [query, key, value] = self.inputs;
         let ([batch, heads, queries, dim], [_, groups, room, _]) = (query.dims()?, key.dims()?);
         let (lengths, is_causal) = (self.distinct_lengths(), matches!(self.mask, Mask::Causal));
         let keys = lengths.iter().copied().max().unwrap_or(0);
+        // Each mask is for the last keys. Those that all queries see need none.
         let mut masks = Vec::new();
-        if is_causal || lengths.len() > 1 {
-            masks.push(hidden(
-                on,
-                lengths,
-                [if is_causal { queries } else { 1 }, keys],
-                is_causal,
-            )?);
+        let rows = if is_causal { queries } else { 1 };
+        let shortest = lengths.iter().copied().min().unwrap_or(0);
+        let seen = shortest.saturating_sub(rows - 1);
+        if seen < keys {
+            let skipped = if 2 * seen < keys { 0 } else { seen };
+            let lengths = Vec::from_iter(lengths.iter().map(|len| len - skipped));
+            masks.push(hidden(on, &lengths, [rows, keys - skipped], is_causal)?);
         }
         if let Mask::Hide(mask) = self.mask {
             masks.push(
@@ -197,33 +230,35 @@ impl<T: AnyFloat> Problem<'_, T> {
             key.narrow(2, ..keys)?.reshape(&shared)?,
             value.narrow(2, ..keys)?.reshape(&shared)?,
         );
-        let replace = |mask, value, rest: &Tensor<T>| {
-            ops::where_cond(on, mask, &ops::full(on, T::from_f32(value), &[])?, rest)
-        };
-        let mut scores = ops::matmul(on, &query, &key.transpose(3, 4)?)?
-            .reshape(&[batch, heads, queries, keys])?;
-        for mask in &masks {
-            scores = replace(mask, f32::NEG_INFINITY, &scores)?;
-        }
-        let mut weights = ops::softmax(on, &scores, 3)?;
-        // The softmax of a row that is all hidden is NaN.
-        let least = if is_causal { queries } else { 1 };
-        if matches!(self.mask, Mask::Hide(_)) || lengths.iter().any(|&len| len < least) {
+        let hide = |mut all: Tensor<T>, value| {
             for mask in &masks {
-                weights = replace(mask, 0.0, &weights)?;
+                let (value, first) = (
+                    ops::full(on, T::from_f32(value), &[])?,
+                    keys - mask.shape()[3],
+                );
+                let last = ops::where_cond(on, mask, &value, &all.narrow(3, first..)?)?;
+                match first {
+                    0 => all = last,
+                    _ => ops::copy(on, &mut all.narrow_mut(3, first..)?, &last)?,
+                }
             }
+            Result::Ok(all)
+        };
+        let scores = ops::matmul(on, &query, &key.transpose(3, 4)?)?
+            .reshape(&[batch, heads, queries, keys])?;
+        let mut weights = ops::softmax(on, &hide(scores, f32::NEG_INFINITY)?, 3)?;
+        // The softmax of a row that is all hidden is NaN.
+        if matches!(self.mask, Mask::Hide(_)) || seen == 0 {
+            weights = hide(weights, 0.0)?;
         }
         let mixed = ops::matmul(
             on,
             &weights.reshape(&[batch, groups, heads / groups, queries, keys])?,
             &value,
         )?;
-        ops::contiguous(
-            on,
-            &mixed
-                .reshape(&[batch, heads, queries, dim])?
-                .transpose(1, 2)?,
-        )
+        mixed
+            .reshape(&[batch, heads, queries, dim])?
+            .transpose(1, 2)
     }
 
     /// The lengths, or one for all if they are equal.
