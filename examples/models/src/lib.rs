@@ -24,3 +24,5 @@ pub use weights::Weights;
 
 /// The model that `generate` and the benchmarks use unless told otherwise.
 pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
+/// The same for `embed`.
+pub const DEFAULT_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";

@@ -23,8 +23,8 @@ struct Affine {
 }
 
 struct Layer {
-    /// The queries, the keys and the values.
-    projections: [Affine; 3],
+    /// To the queries, the keys and the values, side by side.
+    projections: Affine,
     mix: Affine,
     attention_norm: Affine,
     widen: Affine,
@@ -32,11 +32,53 @@ struct Layer {
     output_norm: Affine,
 }
 
+/// Sentences whose tokens follow each other, and the ways to and from a batch with padding.
+struct Batch {
+    lengths: Vec<usize>,
+    tokens: Tensor<i64>,
+    /// Each token's position in its sentence.
+    positions: Tensor<i64>,
+    /// Each token's place in the padded batch.
+    real: Tensor<i64>,
+    /// `[sentences, longest]`: which token each place has. The padding repeats a sentence's last.
+    padded: Tensor<i64>,
+    /// `[sentences, 1, longest]`: 0 for the padding, and else 1.
+    counted: Tensor<f32>,
+}
+
+impl Batch {
+    /// No sentence is empty.
+    fn new(stream: &Stream, sentences: &[Vec<u32>]) -> Result<Self> {
+        let lengths = Vec::from_iter(sentences.iter().map(Vec::len));
+        let longest = *lengths.iter().max().context("there is no sentence")?;
+        let [mut tokens, mut positions, mut real, mut padded] = [const { Vec::new() }; 4];
+        let mut counted = Vec::new();
+        for sentence in sentences {
+            for at in 0..longest {
+                if let Some(&token) = sentence.get(at) {
+                    tokens.push(token.into());
+                    positions.push(at as i64);
+                    real.push(padded.len() as i64);
+                }
+                padded.push(tokens.len() as i64 - 1);
+                counted.push(f32::from(at < sentence.len()));
+            }
+        }
+        let vector = |values: &[i64]| Tensor::from_slice(stream, values, &[values.len()]);
+        Ok(Self {
+            tokens: vector(&tokens)?,
+            positions: vector(&positions)?,
+            real: vector(&real)?,
+            padded: Tensor::from_slice(stream, &padded, &[sentences.len(), longest])?,
+            counted: Tensor::from_slice(stream, &counted, &[sentences.len(), 1, longest])?,
+            lengths,
+        })
+    }
+}
+
 impl Affine {
     fn map(&self, on: &impl Dispatch, x: &Tensor<f32>) -> ascend::Result<Tensor<f32>> {
-        let mut y = ops::matmul(on, x, &self.weight.transpose(0, 1)?)?;
-        ops::add_assign(on, &mut y, &self.bias)?;
-        Ok(y)
+        ops::linear(on, x, &self.weight, Some(&self.bias))
     }
 }
 
@@ -77,12 +119,19 @@ impl Bert {
             let part =
                 |name, shape: &[usize]| affine(&format!("encoder.layer.{index}.{name}"), shape);
             let square = [hidden, hidden];
+            let joined = |kind, shape: &[usize]| {
+                let name =
+                    |part| format!("{root}encoder.layer.{index}.attention.self.{part}.{kind}");
+                weights.load(
+                    stream,
+                    &["query", "key", "value"].map(|part| (name(part), shape.to_vec())),
+                )
+            };
             Ok(Layer {
-                projections: [
-                    part("attention.self.query", &square)?,
-                    part("attention.self.key", &square)?,
-                    part("attention.self.value", &square)?,
-                ],
+                projections: Affine {
+                    weight: joined("weight", &square)?.reshape(&[3 * hidden, hidden])?,
+                    bias: joined("bias", &[hidden])?,
+                },
                 mix: part("attention.output.dense", &square)?,
                 attention_norm: part("attention.output.LayerNorm", &[hidden])?,
                 widen: part("intermediate.dense", &[intermediate, hidden])?,
@@ -110,24 +159,14 @@ impl Bert {
     }
 
     /// The embedding of each sentence: the mean over its tokens, scaled to length 1. They run as one
-    /// batch, padded to the longest.
+    /// batch, which only attention pads to the longest.
     pub fn embed(&self, stream: &Stream, sentences: &[Vec<u32>]) -> Result<Vec<Vec<f32>>> {
         sentences
             .iter()
             .try_for_each(|tokens| self.config.check_sentence(tokens))?;
-        let longest = sentences
-            .iter()
-            .map(Vec::len)
-            .max()
-            .context("there is no sentence")?;
-        let padded = sentences
-            .iter()
-            .flat_map(|tokens| (0..longest).map(|at| tokens.get(at).copied().map_or(0, i64::from)));
-        let lengths = Vec::from_iter(sentences.iter().map(|tokens| tokens.len() as i64));
-        let tokens =
-            Tensor::from_slice(stream, &Vec::from_iter(padded), &[sentences.len(), longest])?;
-        let lengths = Tensor::from_slice(stream, &lengths, &[sentences.len(), 1])?;
-        let all = self.encode(stream, &tokens, &lengths)?.to_vec(stream)?;
+        let all = self
+            .encode(stream, &Batch::new(stream, sentences)?)?
+            .to_vec(stream)?;
         ensure!(
             all.iter().all(|x| x.is_finite()),
             "the model's output is not finite, so its weights are damaged; fetch them again"
@@ -135,52 +174,43 @@ impl Bert {
         Ok(all.chunks(self.config.hidden).map(Vec::from).collect())
     }
 
-    /// From `tokens` of shape `[batch, len]`, of which `lengths` are real, to `[batch, hidden]`.
-    fn encode(
-        &self,
-        on: &impl Dispatch,
-        tokens: &Tensor<i64>,
-        lengths: &Tensor<i64>,
-    ) -> ascend::Result<Tensor<f32>> {
-        let (
-            [batch, len],
-            Config {
-                hidden,
-                heads,
-                epsilon,
-                ..
-            },
-        ) = (tokens.dims()?, &self.config);
+    /// Gives `[sentences, hidden]`.
+    fn encode(&self, on: &impl Dispatch, batch: &Batch) -> ascend::Result<Tensor<f32>> {
+        let Config {
+            hidden,
+            heads,
+            epsilon,
+            ..
+        } = self.config;
+        let [count, len] = batch.padded.dims()?;
         let add_and_norm = |mut x: Tensor<f32>, y: &Tensor<f32>, norm: &Affine| {
             ops::add_assign(on, &mut x, y)?;
-            ops::layer_norm(on, &x, &norm.weight, Some(&norm.bias), *epsilon)
+            ops::layer_norm(on, &x, &norm.weight, Some(&norm.bias), epsilon)
         };
-        let is_real = ops::lt(on, &ops::arange(on, 0, len as i64, 1)?, lengths)?;
-        let [seen, unseen] = [0.0, f32::MIN].map(|score| ops::full(on, score, &[]));
-        let mask = ops::where_cond(on, &is_real, &seen?, &unseen?)?.reshape(&[batch, 1, 1, len])?;
+        let settings = ops::Attention {
+            key_lengths: Some(&batch.lengths),
+            ..Default::default()
+        };
 
-        let words = ops::embedding(on, &self.words, tokens)?;
-        let mut x = add_and_norm(words, &self.positions.narrow(0, ..len)?, &self.norm)?;
+        let words = ops::embedding(on, &self.words, &batch.tokens)?;
+        let positions = ops::embedding(on, &self.positions, &batch.positions)?;
+        let mut x = add_and_norm(words, &positions, &self.norm)?;
         for layer in &self.layers {
-            let [q, k, v] = layer.projections.each_ref().map(|projection| {
-                projection
-                    .map(on, &x)?
-                    .reshape(&[batch, len, *heads, hidden / heads])?
-                    .transpose(1, 2)
-            });
-            let q = ops::scale(on, &q?, ((hidden / heads) as f32).sqrt().recip())?;
-            let mut scores = ops::matmul(on, &q, &k?.transpose(2, 3)?)?;
-            ops::add_assign(on, &mut scores, &mask)?;
-            let mixed = ops::matmul(on, &ops::softmax(on, &scores, 3)?, &v?)?;
-            let mixed = ops::contiguous(on, &mixed.transpose(1, 2)?)?.reshape(x.shape())?;
+            let padded = ops::embedding(on, &layer.projections.map(on, &x)?, &batch.padded)?
+                .reshape(&[count, len, 3, heads, hidden / heads])?;
+            let [q, k, v] = [0, 1, 2].map(|part| padded.select(2, part)?.transpose(1, 2));
+            let mixed = ops::attention(on, &q?, &k?, &v?, settings)?
+                .transpose(1, 2)?
+                .reshape(&[count * len, hidden])?;
+            let mixed = ops::embedding(on, &mixed, &batch.real)?;
             x = add_and_norm(layer.mix.map(on, &mixed)?, &x, &layer.attention_norm)?;
             let wide = ops::gelu(on, &layer.widen.map(on, &x)?)?;
             x = add_and_norm(layer.narrow.map(on, &wide)?, &x, &layer.output_norm)?;
         }
 
         // The sum points the same way as the mean.
-        let counted = ops::cast::<f32>(on, &is_real)?.reshape(&[batch, len, 1])?;
-        let sum = ops::sum(on, &ops::mul(on, &x, &counted)?, &[1])?;
+        let sum = ops::matmul(on, &batch.counted, &ops::embedding(on, &x, &batch.padded)?)?
+            .reshape(&[count, hidden])?;
         let squares = ops::sum_keepdim(on, &ops::mul(on, &sum, &sum)?, &[1])?;
         ops::div(
             on,

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use ascend::prelude::*;
 use ascend_models::bert::{Bert, Config};
-use ascend_models::{Checkpoint, Tokenizer, Weights, exit_code, note, print};
+use ascend_models::{Checkpoint, DEFAULT_ENCODER, Tokenizer, Weights, exit_code, note, print};
 use clap::Parser;
 
 /// More sentences run as several batches, so that memory does not grow with their number.
@@ -21,7 +21,7 @@ struct Options {
     #[arg(required = true)]
     sentences: Vec<String>,
     /// A folder, or a model's name on the Hugging Face Hub
-    #[arg(long, default_value = "sentence-transformers/all-MiniLM-L6-v2")]
+    #[arg(long, default_value = DEFAULT_ENCODER)]
     model: String,
 }
 

@@ -89,12 +89,7 @@ impl Loader<'_> {
                 qkv_bias,
             )?,
             output: self.linear(&attention, &[("o", hidden)], [1, q], output_bias)?,
-            heads: Heads {
-                queries: query_heads,
-                keys: kv_heads,
-                pairs: head_dim / 2,
-                scale: 1.0 / (head_dim as f32).sqrt(),
-            },
+            heads: Heads::new(self.config),
         };
         let feed_forward = FeedForward {
             norm: self.norm(&format!("{layer}.post_attention_layernorm"))?,

@@ -3,7 +3,10 @@
 use std::f32::consts::TAU;
 use std::ops::Range;
 
+use ascend::kernel::Rows;
 use ascend::prelude::*;
+
+use super::Config;
 
 /// With longer heads, the kernel's buffers would not fit a core.
 pub(super) const MAX_HEAD_DIM: usize = 4096;
@@ -33,17 +36,22 @@ pub(super) enum Scaling {
 }
 
 impl Rotary {
-    /// For each position, the cosines and then the sines of a head's `pairs` angles. The angles are
-    /// rounded to `f32`, as they were in training.
-    pub(super) fn table(self, positions: Range<usize>, pairs: usize) -> Vec<f32> {
+    /// For each position, the cosines and then the sines of the angles of the heads that are turned
+    /// together. The angles are rounded to `f32`, as they were in training.
+    pub(super) fn table(self, positions: Range<usize>, heads: Heads) -> Vec<f32> {
+        let pairs = heads.pairs;
         let speeds: Vec<f32> = (0..pairs)
             .map(|pair| self.speed(pair as f32 / pairs as f32))
             .collect();
-        let row = |position: usize| {
-            let angles = speeds.iter().map(move |speed| position as f32 * speed);
-            angles.clone().map(f32::cos).chain(angles.map(f32::sin))
-        };
-        positions.flat_map(row).collect()
+        let mut table = Vec::with_capacity(positions.len() * heads.table_width());
+        for position in positions {
+            for function in [f32::cos, f32::sin] {
+                let head = table.len()..table.len() + pairs;
+                table.extend(speeds.iter().map(|speed| function(position as f32 * speed)));
+                (1..heads.together).for_each(|_| table.extend_from_within(head.clone()));
+            }
+        }
+        table
     }
 
     fn speed(self, place: f32) -> f32 {
@@ -73,7 +81,33 @@ pub(super) struct Heads {
     /// Half the length of a head. Element `i` is paired with `i + pairs`.
     pub(super) pairs: usize,
     /// What the queries are multiplied by as well.
-    pub(super) scale: f32,
+    scale: f32,
+    /// So many heads are turned by each instruction.
+    together: usize,
+}
+
+impl Heads {
+    pub(super) fn new(config: &Config) -> Self {
+        let (queries, keys, head_dim) = (config.query_heads, config.kv_heads, config.head_dim);
+        // In a core, the halves follow each other without gaps only if they are whole data blocks.
+        let fitting = if head_dim % 32 == 0 {
+            MAX_HEAD_DIM / head_dim
+        } else {
+            1
+        };
+        Self {
+            queries,
+            keys,
+            pairs: head_dim / 2,
+            scale: 1.0 / (head_dim as f32).sqrt(),
+            together: fitting.min(queries + keys),
+        }
+    }
+
+    /// The length of a row of [`Rotary::table`].
+    pub(super) fn table_width(self) -> usize {
+        2 * self.together * self.pairs
+    }
 }
 
 /// Turns each token's queries and keys in place, by its row of [`Rotary::table`].
@@ -84,55 +118,73 @@ pub(super) fn rotate<T: AnyFloat>(
     table: &Global<f32>,
     qkv: &mut Global<T>,
 ) {
-    let n = heads.pairs;
-    let rows = core.tiles(table.len(), 2 * n);
+    let (pairs, all) = (heads.pairs, heads.queries + heads.keys);
+    let most = heads.together * pairs;
+    let rows = core.tiles(table.len(), 2 * most);
     let pipe = core.pipe();
-    let angles = pipe.queue::<VecIn, f32>(2, n);
-    let halves = pipe.queue::<VecIn, T>(2, n);
-    let turned = pipe.queue::<VecOut, T>(2, n);
-    let (mut x, mut y) = (pipe.buffer::<f32>(n), pipe.buffer::<f32>(n));
-    let (mut sum, mut term) = (pipe.buffer::<f32>(n), pipe.buffer::<f32>(n));
+    let angles = pipe.queue::<VecIn, f32>(2, most);
+    let halves = pipe.queue::<VecIn, T>(2, most);
+    let turned = pipe.queue::<VecOut, T>(2, most);
+    let (mut x, mut y) = (pipe.buffer::<f32>(most), pipe.buffer::<f32>(most));
+    let (mut sum, mut term) = (pipe.buffer::<f32>(most), pipe.buffer::<f32>(most));
 
     for row in rows {
-        angles
-            .alloc()
-            .load(table, Tile::new(row.start(), n))
-            .enque();
+        let cosines = Tile::new(row.start(), most);
+        angles.alloc().load(table, cosines).enque();
         let cos = angles.deque();
-        angles
-            .alloc()
-            .load(table, Tile::new(row.start() + n, n))
-            .enque();
+        angles.alloc().load(table, cosines.offset(most)).enque();
         let sin = angles.deque();
-        let token = row.start() * (heads.queries + 2 * heads.keys);
+        let token = row.start() / heads.together * (all + heads.keys);
 
-        for head in 0..heads.queries + heads.keys {
-            let front = Tile::new(token + head * 2 * n, n);
-            let back = front.offset(n);
-            halves.alloc().load(qkv, front).enque();
-            x.widen(&halves.deque(), n);
-            halves.alloc().load(qkv, back).enque();
-            y.widen(&halves.deque(), n);
+        for step in 0..all.div_ceil(heads.together) {
+            let head = step * heads.together;
+            let (start, count) = (token + head * 2 * pairs, heads.together.min(all - head));
+            let n = count * pairs;
+            // Only a single run may have any length on every chip.
+            for half in 0..2usize {
+                let first = start + half * pairs;
+                if count == 1 {
+                    halves.alloc().load(qkv, Tile::new(first, n)).enque();
+                } else {
+                    halves
+                        .alloc()
+                        .load_rows(qkv, Rows::new(first, count, pairs, 2 * pairs))
+                        .enque();
+                }
+                if half == 0 {
+                    x.widen(&halves.deque(), n);
+                } else {
+                    y.widen(&halves.deque(), n);
+                }
+            }
             if head < heads.queries {
-                x.mul_scalar_in_place(heads.scale, n);
-                y.mul_scalar_in_place(heads.scale, n);
+                let scaled = n.min((heads.queries - head) * pairs);
+                x.mul_scalar_in_place(heads.scale, scaled);
+                y.mul_scalar_in_place(heads.scale, scaled);
             }
 
-            sum.mul(&x, &cos, n);
-            term.mul(&y, &sin, n);
-            sum.sub_in_place(&term, n);
-            let mut out = turned.alloc();
-            out.narrow(&sum, n);
-            out.enque();
-            turned.deque().store(qkv, front);
-
-            sum.mul(&y, &cos, n);
-            term.mul(&x, &sin, n);
-            sum.add_in_place(&term, n);
-            let mut out = turned.alloc();
-            out.narrow(&sum, n);
-            out.enque();
-            turned.deque().store(qkv, back);
+            for half in 0..2usize {
+                if half == 0 {
+                    sum.mul(&x, &cos, n);
+                    term.mul(&y, &sin, n);
+                    sum.sub_in_place(&term, n);
+                } else {
+                    sum.mul(&y, &cos, n);
+                    term.mul(&x, &sin, n);
+                    sum.add_in_place(&term, n);
+                }
+                let mut out = turned.alloc();
+                out.narrow(&sum, n);
+                out.enque();
+                let first = start + half * pairs;
+                if count == 1 {
+                    turned.deque().store(qkv, Tile::new(first, n));
+                } else {
+                    turned
+                        .deque()
+                        .store_rows(qkv, Rows::new(first, count, pairs, 2 * pairs));
+                }
+            }
         }
     }
 }

@@ -5,6 +5,7 @@ use ascend::prelude::*;
 
 use super::Llama;
 use super::layer::attend;
+use super::rotary::Heads;
 use crate::Sampler;
 
 /// A long prompt goes through the model in chunks with at most this many attention scores
@@ -116,8 +117,8 @@ impl<'a, T: AnyFloat> Session<'a, T> {
         let (start, count) = (self.len, tokens.len());
         let angles = config
             .rotary
-            .table(start..start + count, config.head_dim / 2);
-        let angles = stream.copy_to_npu(&angles, &[count, config.head_dim])?;
+            .table(start..start + count, Heads::new(config));
+        let angles = stream.copy_to_npu(&angles, &[count, angles.len() / count])?;
         let indices: Vec<i64> = tokens.iter().map(|&token| token.into()).collect();
         let mut x = ops::embedding(stream, embedding, &stream.copy_to_npu(&indices, &[count])?)?;
         for (layer, cache) in layers.iter().zip(self.cache()) {
@@ -144,7 +145,7 @@ impl<'a, T: AnyFloat> Session<'a, T> {
         stream.memcpy(index, &[token.into()])?;
         stream.memcpy(
             angles,
-            &config.rotary.table(start..start + 1, config.head_dim / 2),
+            &config.rotary.table(start..start + 1, Heads::new(config)),
         )?;
         // The caller may keep the logits past the next replay.
         let logits = ops::duplicate(stream, step.replay(stream)?)?;
@@ -199,7 +200,7 @@ impl<T: AnyFloat> Llama<T> {
     }
 
     fn capture(&self, stream: &Stream, cache: Cache<T>, start: usize) -> ascend::Result<Step<T>> {
-        let angles = Tensor::zeros(stream, &[1, self.config.head_dim])?;
+        let angles = Tensor::zeros(stream, &[1, Heads::new(&self.config).table_width()])?;
         let inputs = (Tensor::zeros(stream, &[1])?, angles, cache);
         stream
             .device()
