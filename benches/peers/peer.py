@@ -140,11 +140,35 @@ def transformers_llama(name: str, prompt: list[int], steps: int) -> Run:
     return run
 
 
+def transformers_bert(name: str, sentences: list[list[int]]) -> Run:
+    """Embeds one batch. Gives how many sentences lie nearest to the other of their pair."""
+    import torch
+    from torch.nn.utils.rnn import pad_sequence
+    from transformers import AutoModel
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    model = AutoModel.from_pretrained(name, dtype=torch.float32)
+    tokens = pad_sequence([torch.tensor(one) for one in sentences], batch_first=True)
+    mask, partners = (tokens > 0).long(), torch.arange(len(sentences)) ^ 1
+
+    def run() -> tuple[float, float]:
+        with torch.inference_mode():
+            start = time.perf_counter()
+            states = model(tokens, attention_mask=mask).last_hidden_state
+            pooled = torch.nn.functional.normalize((states * mask[..., None]).sum(1))
+            nearest = (pooled @ pooled.T).fill_diagonal_(-1).argmax(1)
+            return start, float((nearest == partners).sum())
+
+    return run
+
+
 CASES: list[Callable[..., Run]] = [
     torch_add,
     numpy_matmul,
     torch_matmul,
     transformers_llama,
+    transformers_bert,
 ]
 
 

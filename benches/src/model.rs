@@ -1,12 +1,13 @@
-//! SmolLM2-135M in `bf16`, beside transformers and beside the speed of memory.
+//! SmolLM2-135M in `bf16` and MiniLM in `f32`, beside transformers and beside the machine's limits.
 
 use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use ascend::prelude::*;
+use ascend_models::bert::{self, Bert};
 use ascend_models::llama::{Config, Llama, Session};
-use ascend_models::{Checkpoint, DEFAULT_MODEL, Tokenizer, Weights};
+use ascend_models::{Checkpoint, DEFAULT_ENCODER, DEFAULT_MODEL, Tokenizer, Weights};
 use serde_json::json;
 
 use crate::measure::{Measurement, compare};
@@ -26,13 +27,20 @@ pub const ROWS: &[Row] = &[
     Row {
         name: "prefill",
         target: 1.2,
-        measure: || beside_transformers(256, 0),
+        measure: || beside_transformers(LONG, 0),
+    },
+    Row {
+        name: "embed",
+        target: 1.5,
+        measure: embed,
     },
 ];
 
 /// The prompt before the tokens that are decoded, and their number.
 const SHORT: usize = 24;
 const STEPS: usize = 64;
+/// The prompt that is timed by itself.
+const LONG: usize = 256;
 
 /// The model, and a text that counts. The model carries that on by a wide margin, so every token has
 /// one right value, however the sums are rounded.
@@ -123,4 +131,44 @@ fn sum(words: &[u64]) -> u64 {
     let [a, b, c, d] = std::array::from_fn(|run| &words[run * len..][..len]);
     let across = (0..len).map(|index| a[index] + b[index] + c[index] + d[index]);
     across.sum::<u64>() + words[4 * len..].iter().sum::<u64>()
+}
+
+/// Each two lines mean the same, and no others do. Their lengths differ as those of real text do.
+const SENTENCES: &str = include_str!("sentences.txt");
+
+fn embed() -> Result<Measurement> {
+    let (stream, checkpoint) = (
+        Device::mock()?.stream()?,
+        Checkpoint::open(DEFAULT_ENCODER)?,
+    );
+    let (config, tokenizer) = (
+        bert::Config::open(&checkpoint)?,
+        Tokenizer::open(&checkpoint)?,
+    );
+    let model = Bert::load(&stream, config, &Weights::open(&checkpoint)?)?;
+    let sentences = SENTENCES.lines().map(|line| tokenizer.encode(line, true));
+    let sentences = sentences.collect::<Result<Vec<_>>>()?;
+
+    let ours = || {
+        let start = Instant::now();
+        let all = model.embed(&stream, &sentences)?;
+        let seconds = start.elapsed().as_secs_f64();
+        for (index, own) in all.iter().enumerate() {
+            let likeness =
+                |other: usize| own.iter().zip(&all[other]).map(|(a, b)| a * b).sum::<f32>();
+            let others = (0..all.len()).filter(|&other| other != index);
+            let nearest = others.max_by(|&a, &b| likeness(a).total_cmp(&likeness(b)));
+            ensure!(
+                nearest == Some(index ^ 1),
+                "sentence {index} is nearest to {nearest:?}"
+            );
+        }
+        Ok(seconds)
+    };
+    let (parameters, count) = (
+        json!({"name": DEFAULT_ENCODER, "sentences": sentences}),
+        sentences.len() as f64,
+    );
+    let peer = child::python("transformers_bert", parameters, count);
+    Ok(compare(7, ours, "transformers", peer)?.into_rate(count, "sentences/s"))
 }
