@@ -136,8 +136,8 @@ mod tests {
         };
         let _kept_mapped = map.clone();
         drop(freed);
-        // SAFETY: each is the start of `len` mapped bytes, which nothing writes.
         let holds = |start, byte| {
+            // SAFETY: each is the start of `len` mapped bytes, which nothing writes.
             unsafe { std::slice::from_raw_parts(start, len) }
                 .iter()
                 .all(|&x: &u8| x == byte)

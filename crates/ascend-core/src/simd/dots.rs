@@ -48,8 +48,10 @@ pub(crate) unsafe fn dots(dots: &Dots) {
         dispatch!(simd => unsafe { dots_on::<_, T, ROWS>(simd, *dots) })
     }
     // SAFETY: the caller's promise.
-    with_float!(dots.b_type, T => unsafe { by_rows!(typed::<T>(dots), 1 2 3) },
-        else unsafe { by_rows!(typed::<i8>(dots), 1 2 3) })
+    unsafe {
+        with_float!(dots.b_type, T => by_rows!(typed::<T>(dots), 1 2 3),
+            else by_rows!(typed::<i8>(dots), 1 2 3))
+    }
 }
 
 /// An element of `B`.
