@@ -27,8 +27,23 @@ impl Region {
     /// If the range is pageable, it stays valid while the region is used. No other access races with
     /// a transfer that uses the region.
     pub unsafe fn new(start: *mut u8, len: usize) -> Result<Self> {
-        // SAFETY: the caller's promise.
-        unsafe { Lookup::new().region(start, len) }
+        if start.is_null() {
+            return Err(Error::Invalid("the address is null".into()));
+        }
+        let allocation = match Lookup::new().find(start) {
+            Some((offset, allocation)) if len > allocation.len - offset => {
+                return Err(Error::Invalid(format!(
+                    "{len} bytes at offset {offset} pass the end of an allocation of {} bytes",
+                    allocation.len
+                )));
+            }
+            found => found.map(|(_, allocation)| allocation.clone()),
+        };
+        Ok(Self {
+            start,
+            len,
+            allocation,
+        })
     }
 
     /// Where the region lies.
@@ -64,29 +79,32 @@ impl Lookup {
         Self(MAP.read().unwrap_or_else(PoisonError::into_inner))
     }
 
+    /// The allocation that holds `address`, and the offset in it.
+    #[inline]
+    fn find(&self, address: *mut u8) -> Option<(usize, &Arc<Allocation>)> {
+        let (base, (allocation, _)) = self.0.range(..=address.addr()).next_back()?;
+        let offset = address.addr() - base;
+        (offset < allocation.len).then_some((offset, allocation))
+    }
+
+    /// The range, if it lies in one allocation of `device`.
+    ///
     /// # Safety
     ///
     /// As for [`Region::new`].
     #[inline(always)]
-    pub(crate) unsafe fn region(&self, start: *mut u8, len: usize) -> Result<Region> {
-        if start.is_null() {
-            return Err(Error::Invalid("the address is null".into()));
-        }
-        let below = self.0.range(..=start.addr()).next_back();
-        let found = below.map(|(base, (allocation, _))| (start.addr() - base, allocation));
-        let allocation = match found.filter(|(offset, allocation)| *offset < allocation.len) {
-            Some((offset, allocation)) if len > allocation.len - offset => {
-                return Err(Error::Invalid(format!(
-                    "{len} bytes at offset {offset} pass the end of an allocation of {} bytes",
-                    allocation.len
-                )));
-            }
-            found => found.map(|(_, allocation)| allocation.clone()),
-        };
-        Ok(Region {
+    pub(crate) unsafe fn on_device(
+        &self,
+        device: i32,
+        start: *mut u8,
+        len: usize,
+    ) -> Option<Region> {
+        let (offset, allocation) = self.find(start)?;
+        let fits = allocation.place == Place::Device(device) && len <= allocation.len - offset;
+        fits.then(|| Region {
             start,
             len,
-            allocation,
+            allocation: Some(allocation.clone()),
         })
     }
 }

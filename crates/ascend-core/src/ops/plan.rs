@@ -13,8 +13,8 @@ use super::view::View;
 use super::{Operand, Refusal, Tensor};
 use crate::audit::Touch;
 use crate::engine::OperatorCall;
-use crate::memory::{Lookup, Place, Region};
-use crate::{DType, Error, Fault, FaultKind, Task};
+use crate::memory::{Lookup, Region};
+use crate::{DType, Fault, FaultKind, Task};
 
 /// The result of an operator's first phase.
 pub type Planned = Result<Box<Plan>, Refusal>;
@@ -34,6 +34,17 @@ struct Bound {
     rank: usize,
     /// Keeps the memory mapped, from the second phase on.
     region: Option<Region>,
+}
+
+impl Bound {
+    const NOTHING: Self = Self {
+        name: "",
+        data: std::ptr::null_mut(),
+        bytes: 0,
+        dtype: DType::U8,
+        rank: 0,
+        region: None,
+    };
 }
 
 // SAFETY: `data` only names memory. `Plan::bind` has the terms on which that is used.
@@ -146,15 +157,11 @@ impl Plan {
             self.workspace_size += bytes.next_multiple_of(WORKSPACE_ALIGNMENT);
         }
         self.axes.extend(tensor.axes());
-        // `extend` writes the fields in place. `push` would copy them, and stall on the narrow one.
-        self.operands.extend([Bound {
-            name,
-            data,
-            bytes: tensor.span() * dtype.size(),
-            dtype,
-            rank: tensor.rank(),
-            region: None,
-        }]);
+        // It is filled in place. Copying it whole would stall on its narrow field.
+        self.operands.push(Bound::NOTHING);
+        let bound = self.operands.last_mut().expect("one was just pushed");
+        (bound.name, bound.data, bound.dtype) = (name, data, dtype);
+        (bound.bytes, bound.rank) = (tensor.span() * dtype.size(), tensor.rank());
     }
 
     /// Says that the routine can write the first output over an input that is laid out alike.
@@ -187,28 +194,23 @@ impl Plan {
         device: i32,
         workspace: *mut u8,
     ) -> Task {
-        let lookup = Lookup::new();
-        // SAFETY: a pageable region is dropped unused; the caller answers for races.
-        let find = |what, start, bytes, place: &mut Option<Region>| unsafe {
-            match (bytes > 0).then(|| lookup.region(start, bytes)) {
-                None => {}
-                Some(Ok(region)) if region.place() == Place::Device(device) => {
-                    *place = Some(region)
-                }
-                Some(other) => return Err(out_of_reach(what, start, device, other.err())),
+        let (lookup, mut lost) = (Lookup::new(), None);
+        let mut find = |what, start, bytes| {
+            // SAFETY: the caller answers for races.
+            let region = (bytes > 0).then(|| unsafe { lookup.on_device(device, start, bytes) })?;
+            if region.is_none() {
+                lost.get_or_insert((what, start, bytes));
             }
-            Ok(())
+            region
         };
-        let mut room = None;
-        let workspace = ("workspace", workspace, self.workspace_size, &mut room);
-        let operands = self.operands.iter_mut();
-        let all = operands.map(|it| (it.name, it.data, it.bytes, &mut it.region));
-        let mut found = Ok(());
-        for (what, start, bytes, place) in all.chain([workspace]) {
-            found = found.and_then(|()| find(what, start, bytes, place));
+        for operand in &mut self.operands {
+            operand.region = find(operand.name, operand.data, operand.bytes);
         }
+        self.workspace = Ok(find("workspace", workspace, self.workspace_size));
         drop(lookup);
-        self.workspace = found.map(|()| room);
+        if let Some((what, start, bytes)) = lost {
+            self.workspace = Err(out_of_reach(what, start, bytes, device));
+        }
         self.name = name;
         OperatorCall(Queued::new(self)).into()
     }
@@ -300,10 +302,11 @@ impl Plan {
 }
 
 #[cold]
-fn out_of_reach(what: &str, start: *mut u8, device: i32, error: Option<Error>) -> Box<str> {
-    let why = error.map_or_else(
-        || format!("{start:p} is not in a live allocation of device {device}"),
-        |error| error.to_string(),
-    );
+fn out_of_reach(what: &str, start: *mut u8, bytes: usize, device: i32) -> Box<str> {
+    // SAFETY: the region is dropped unused.
+    let why = match unsafe { Region::new(start, bytes) } {
+        Ok(_) => format!("{start:p} is not in a live allocation of device {device}"),
+        Err(error) => error.to_string(),
+    };
     format!("cannot reach `{what}`: {why}").into()
 }

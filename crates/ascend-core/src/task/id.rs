@@ -47,21 +47,40 @@ pub struct Origin {
     pub is_tracked: bool,
 }
 
-thread_local! {
-    static NEXT: Cell<Origin> = const { Cell::new(Origin { line: None, writes: 0, is_tracked: false }) };
+/// An [`Origin`] that is written and read field by field. A load that spans a narrower store stalls.
+struct Next {
+    line: Cell<Option<&'static Location<'static>>>,
+    writes: Cell<u64>,
+    is_tracked: Cell<bool>,
 }
 
+thread_local! {
+    static NEXT: Next = const {
+        Next { line: Cell::new(None), writes: Cell::new(0), is_tracked: Cell::new(false) }
+    };
+}
+
+// Of a key's methods only `try_with` is inlined. It cannot fail for a value with no destructor.
 impl Origin {
     /// Makes this the origin of the next task that this thread queues.
     #[inline]
     pub fn announce(self) {
-        // Of the key's methods only this one is inlined. It cannot fail for a value with no destructor.
-        let _ = NEXT.try_with(|next| next.set(self));
+        let _ = NEXT.try_with(|next| {
+            next.line.set(self.line);
+            next.writes.set(self.writes);
+            next.is_tracked.set(self.is_tracked);
+        });
     }
 
     /// Takes what this thread has announced.
     #[inline]
     pub fn take() -> Self {
-        NEXT.try_with(Cell::take).unwrap_or_default()
+        let mut origin = Self::default();
+        let _ = NEXT.try_with(|next| {
+            origin.line = next.line.take();
+            origin.writes = next.writes.take();
+            origin.is_tracked = next.is_tracked.take();
+        });
+        origin
     }
 }

@@ -1,6 +1,8 @@
 //! A launch's arguments as bytes: each scalar takes 4 or 8 of them, at its own alignment. A buffer
 //! is its address and then its length.
 
+use std::mem::MaybeUninit;
+
 use ascend_core::DType;
 use half::{bf16, f16};
 
@@ -41,9 +43,9 @@ impl Sink for Vec<u64> {
 }
 
 /// Arguments on their way to a launch.
-#[repr(C, align(8))]
 pub struct Packer {
-    bytes: [u8; MAX_BYTES],
+    /// The first is initialised, and so is each that holds one of the first `len` bytes.
+    words: [MaybeUninit<u64>; MAX_BYTES / 8],
     /// Goes on counting past the limit.
     len: usize,
     /// Whether a buffer's length follows its address. A module's kernels take bare pointers.
@@ -55,11 +57,13 @@ impl Packer {
     #[inline]
     pub(super) fn new(definition: Option<&Definition>) -> Self {
         let is_cooperative = definition.is_some_and(|own| own.kernel_type.is_cooperative());
-        Self {
-            bytes: [0; MAX_BYTES],
+        let mut packer = Self {
+            words: [const { MaybeUninit::uninit() }; _],
             len: if is_cooperative { 8 } else { 0 },
             with_lengths: definition.is_some(),
-        }
+        };
+        packer.words[0].write(0);
+        packer
     }
 
     /// Where the next scalar of 8 bytes goes.
@@ -70,17 +74,22 @@ impl Packer {
 
     #[inline]
     pub(super) fn put_bytes(&mut self, bytes: &[u8], alignment: usize) {
-        let at = self.len.next_multiple_of(alignment);
+        let (used, at) = (self.len.div_ceil(8), self.len.next_multiple_of(alignment));
         self.len = at + bytes.len();
-        if let Some(room) = self.bytes.get_mut(at..self.len) {
-            room.copy_from_slice(bytes);
+        if let Some(words) = self.words.get_mut(..self.len.div_ceil(8)) {
+            words[used..].fill(MaybeUninit::new(0));
+            let start = words.as_mut_ptr().cast::<u8>();
+            // SAFETY: these words have at least `len` bytes.
+            unsafe { start.add(at).copy_from(bytes.as_ptr(), bytes.len()) };
         }
     }
 
     /// Whole words, and at least one. `None` past the limit.
     #[inline]
     pub(super) fn bytes(&self) -> Option<&[u8]> {
-        self.bytes.get(..self.len.next_multiple_of(8).max(8))
+        let words = self.words.get(..self.len.div_ceil(8).max(1))?;
+        // SAFETY: `len` is within the limit, so it always was, and these words are initialised.
+        Some(unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) })
     }
 }
 
