@@ -5,14 +5,18 @@
 
 mod child;
 mod devices;
+mod growth;
+mod idle;
 mod kernel;
 mod measure;
 mod model;
 mod opencl;
 mod ops;
+mod process;
 mod report;
 mod runtime;
 mod sweep;
+mod wait;
 
 use anyhow::{Result, bail};
 
@@ -32,9 +36,16 @@ const GROUPS: &[(&str, &[Row])] = &[
     ("ops", ops::ROWS),
     ("devices", devices::ROWS),
     ("model", model::ROWS),
+    ("growth", growth::ROWS),
+    ("idle", idle::ROWS),
+    (SLOW_GROUP, wait::ROWS),
 ];
 
+/// It takes minutes, so it runs only if it is named.
+const SLOW_GROUP: &str = "wait";
+
 fn main() -> Result<()> {
+    process::serve(&[growth::JOBS, idle::JOBS])?;
     let (json, wanted): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|arg| arg == "--json");
     if cfg!(debug_assertions) {
@@ -62,7 +73,8 @@ fn main() -> Result<()> {
 
     let report = report::Report::start(!json.is_empty())?;
     for (group, row) in rows() {
-        if wanted.is_empty() || wanted.iter().any(|word| word == group || word == row.name) {
+        let is_named = wanted.iter().any(|word| word == group || word == row.name);
+        if is_named || (wanted.is_empty() && group != SLOW_GROUP) {
             report.add(row, &(row.measure)()?)?;
         }
     }

@@ -14,6 +14,8 @@ pub enum Unit {
     Time,
     /// So much of this in a second, such as "GFLOP/s".
     Rate(&'static str),
+    /// So much of this, such as "MiB". Less is better.
+    Cost(&'static str),
 }
 
 /// The medians of one row.
@@ -26,10 +28,20 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    /// A cost, beside the most that it may be.
+    pub fn beside_budget(ours: f64, budget: f64, unit: Unit) -> Self {
+        Self {
+            ours,
+            peer: Some(budget),
+            peer_name: "the budget",
+            unit,
+        }
+    }
+
     /// How many times as fast as the peer we are.
     pub fn ratio(&self) -> Option<f64> {
         self.peer.map(|peer| match self.unit {
-            Unit::Time => peer / self.ours,
+            Unit::Time | Unit::Cost(_) => peer / self.ours,
             Unit::Rate(_) => self.ours / peer,
         })
     }

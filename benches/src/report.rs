@@ -21,7 +21,7 @@ impl Report {
 
     pub fn add(&self, row: &Row, measured: &Measurement) -> Result<()> {
         let (scale, unit) = match measured.unit {
-            Unit::Rate(unit) => (1.0, unit),
+            Unit::Rate(unit) | Unit::Cost(unit) => (1.0, unit),
             Unit::Time if measured.ours < 1e-4 => (1e6, "µs"),
             Unit::Time => (1e3, "ms"),
         };
