@@ -18,6 +18,26 @@ fn chain(on: &impl Dispatch, x: &Tensor<i32>) -> Result<Tensor<i32>> {
 }
 
 #[test]
+fn a_large_temporary_takes_the_place_of_small_ones_that_are_over() -> Result<()> {
+    let stream = &device().stream()?;
+    let x = counting(stream, &[128])?;
+    let plan = Executor::plan(stream.device(), &x, |on, x| {
+        let mut sum = ops::duplicate(on, x)?;
+        let small = (0..4)
+            .map(|_| ops::add(on, x, x))
+            .collect::<Result<Vec<_>>>()?;
+        for index in [1, 3, 0, 2] {
+            ops::copy(on, &mut sum, &small[index])?;
+        }
+        let large = ops::full(on, 7, &[4, 128])?;
+        Ok((sum, ops::duplicate(on, &large)?))
+    })?;
+    assert_eq!(plan.workspace_size(), 4 * 512);
+    assert_eq!(plan.run(stream, &x)?.1.to_vec(stream)?, [7; 512]);
+    Ok(())
+}
+
+#[test]
 fn runs_on_two_streams_share_a_supplied_workspace() -> Result<()> {
     let device = MockBuilder::new().seed(1).build()?;
     let streams = [device.stream()?, device.stream()?];
