@@ -110,6 +110,25 @@ fn two_streams_that_share_memory_with_no_order_are_a_race() {
 }
 
 #[test]
+fn a_stream_that_is_gone_races_only_with_tasks_queued_before_it_went() {
+    let ((_, second), shared) = (set_up(), malloc(4));
+    for is_early in [false, true] {
+        let first = stream();
+        assert_eq!(fill(shared, 1, first), 0);
+        if is_early {
+            assert_eq!(fill(shared, 2, second), 0);
+        }
+        assert_eq!(raw!(aclrtSynchronizeStream(first)), 0);
+        assert_eq!(raw!(aclrtDestroyStream(first)), 0);
+        assert_eq!(fill(shared, 3, second), 0);
+        match is_early {
+            true => assert_report(raw!(aclrtSynchronizeStream(second)), "race"),
+            false => assert_eq!(raw!(aclrtSynchronizeStream(second)), 0),
+        }
+    }
+}
+
+#[test]
 fn an_event_a_notify_a_value_or_the_host_is_order_enough() {
     let ((_, first), second) = (set_up(), stream());
     let (shared, value) = (malloc(8), malloc(8));

@@ -26,6 +26,28 @@ fn a_read_waits_for_a_write_on_another_stream() -> Result<()> {
 }
 
 #[test]
+fn a_write_waits_for_many_readers_and_later_reads_for_it() -> Result<()> {
+    let device = lazy_device();
+    let streams = (0..40)
+        .map(|_| device.stream())
+        .collect::<Result<Vec<_>>>()?;
+    let mut shared = streams[20].upload(&[0; 2])?;
+    let mut copies = Vec::new();
+    for round in 0..3 {
+        for index in 0..streams.len() {
+            copies.push((round, streams[index * 7 % 40].upload(&shared)?));
+        }
+        // A write of a part leaves the readers on record.
+        let writer = &streams[round + 1];
+        writer.fill(&mut shared.slice_mut(..1)?, round as i32 + 1)?;
+    }
+    for (round, copy) in copies.iter().rev() {
+        assert_eq!(streams[0].download(copy)?, [*round as i32, 0]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_write_waits_for_the_reads_on_all_other_streams() -> Result<()> {
     let device = lazy_device();
     let (writer, readers) = (device.stream()?, [device.stream()?, device.stream()?]);

@@ -20,7 +20,7 @@ use crate::stream::StreamState;
 use crate::sync::lock;
 use crate::task::{Entry, Operation};
 use crate::{Error, Fault, FaultKind, Origin, Result, TaskId, TaskKind};
-pub(crate) use clock::Clock;
+pub(crate) use clock::{Clock, Ending};
 
 /// The most uses that an allocation remembers, and the most frees that a device does.
 const MAX_USES: usize = 64;
@@ -57,6 +57,8 @@ struct Use {
     bytes: Range<usize>,
     writes: bool,
     stream: u32,
+    /// Unless the stream is a lane of a model.
+    ending: Option<Ending>,
     position: u64,
     origin: Option<&'static Location<'static>>,
 }
@@ -146,6 +148,14 @@ impl Audit {
         Arc::make_mut(&mut lock(&self.host)).join(&clock);
     }
 
+    /// Notes that a stream is gone, if the host has seen its last task at `end` finish.
+    pub(crate) fn note_ended(&self, stream: &StreamState, end: u64) {
+        let mut host = lock(&self.host);
+        if host.covers_task(stream.id, None, end) {
+            Arc::make_mut(&mut host).outlive(stream);
+        }
+    }
+
     /// Reports a free on each stream that the host has not seen finish with the memory.
     pub(crate) fn note_free(&self, allocation: &Allocation, start: usize) {
         let mut freed = lock(&self.freed);
@@ -162,9 +172,9 @@ impl Audit {
         let users = queued
             .iter()
             .filter_map(|(queue, position)| Some((queue.upgrade()?, *position)));
-        for (queue, position) in
-            users.filter(|(queue, position)| !seen.covers(queue.shared.id, *position))
-        {
+        for (queue, position) in users.filter(|(queue, position)| {
+            !seen.covers_task(queue.shared.id, Some(&queue.shared.ending), *position)
+        }) {
             let why = format!(
                 "an allocation of {} bytes was freed while {} was queued to use it: \
                  freeing does not wait, so synchronise the stream first",
@@ -206,7 +216,7 @@ impl Trace {
         let mut clock = lock(&stream.clock).clone();
         clock.join(&self.after);
         operation.follows(stream, &mut clock);
-        clock.raise(stream.id, position);
+        clock.raise_to(stream.id, Some(&stream.ending), position);
 
         let mut outcome = Ok(());
         for (region, touch) in self
@@ -221,6 +231,7 @@ impl Trace {
                 bytes: region.address()..region.address() + region.len(),
                 writes: *touch == Touch::Write,
                 stream: stream.id,
+                ending: Some(stream.ending.clone()),
                 position,
                 origin: self.origin,
             };
@@ -237,7 +248,7 @@ impl History {
             (ours.writes || theirs.writes)
                 && ours.bytes.start < theirs.bytes.end
                 && theirs.bytes.start < ours.bytes.end
-                && !clock.covers(theirs.stream, theirs.position)
+                && !clock.covers_task(theirs.stream, theirs.ending.as_ref(), theirs.position)
         };
         let outcome = self
             .uses

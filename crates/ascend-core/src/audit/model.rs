@@ -41,6 +41,7 @@ impl Audit {
                                 bytes: region.address()..region.address() + region.len(),
                                 writes: touch == Touch::Write,
                                 stream,
+                                ending: None,
                                 position,
                                 origin: task.origin.line,
                             };

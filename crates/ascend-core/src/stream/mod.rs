@@ -204,6 +204,8 @@ impl Stream {
         // The task is always legal, and needs no context.
         let _ = self.queue_task(Task::maintenance());
         self.drain();
+        let state = &self.queue.shared;
+        state.device.audit.note_ended(state, self.queue.end());
     }
 
     /// The point after the tasks queued so far.

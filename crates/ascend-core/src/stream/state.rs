@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use crate::audit::Clock;
+use crate::audit::{Clock, Ending};
 use crate::context::Failure;
 use crate::engine::CallbackThread;
 use crate::sync::lock;
@@ -22,6 +22,7 @@ pub(crate) struct StreamState {
     pub(crate) callbacks: CallbackThread,
     /// For the audit: the tasks of other streams that come before this one's next.
     pub(crate) clock: Mutex<Clock>,
+    pub(crate) ending: Ending,
     /// The position of the last task that was dropped, and the runs of them all.
     last_dropped: AtomicU64,
     dropped: Mutex<Vec<Range<u64>>>,
@@ -42,6 +43,7 @@ impl StreamState {
             aborts: AtomicU64::new(0),
             callbacks: CallbackThread::default(),
             clock: Mutex::default(),
+            ending: Ending::default(),
             last_dropped: AtomicU64::new(0),
             dropped: Mutex::default(),
             has_fault: AtomicBool::new(false),

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use smallvec::SmallVec;
+
 use super::clock::Clock;
 use super::{Access, Lane, Mark, Mode, Tracker, Usage};
 use crate::driver::refuse_in_callback;
@@ -88,13 +90,25 @@ impl Tracker {
         // adopted stream's other work.
         let always_asks = patience != Patience::None && lane.end() == checkpoint.number;
         let mut is_done = self.check(lane, checkpoint.number, patience, always_asks)?;
-        for (index, number) in checkpoint.sources.entries() {
-            is_done &= self.check(&self.lane(index), number, patience, false)?;
+        if checkpoint.sources.entries().next().is_some() {
+            for (source, number) in self.unchecked(&checkpoint.sources) {
+                is_done &= self.check(&source, number, patience, false)?;
+            }
         }
         if is_done {
             lane.verified.fetch_max(checkpoint.number, Ordering::AcqRel);
         }
         Ok(is_done)
+    }
+
+    /// The sources whose faults are not yet known. A clock keeps all that its lane ever read from.
+    fn unchecked(&self, sources: &Clock) -> SmallVec<[(Arc<Lane>, u64); 4]> {
+        let lanes = lock(&self.lanes);
+        let open = sources
+            .entries()
+            .filter(|&(index, number)| !lanes[index].is_checked(number));
+        open.map(|(index, number)| (lanes[index].clone(), number))
+            .collect()
     }
 
     /// Has the lanes of a checkpoint put their newer work apart, so that a host which only asks finds

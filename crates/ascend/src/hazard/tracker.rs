@@ -69,7 +69,7 @@ impl Tracker {
         let unreported = lane.take_unreported();
         self.vacate(lane);
         tidy_up();
-        lock(&self.own).retain(|own| own.index != lane.index);
+        lock(&self.own).retain(|own| !Arc::ptr_eq(own, lane));
         lock(&self.vacant).push(lane.clone());
         Ok(Some(unreported))
     }

@@ -53,7 +53,9 @@ pub(crate) struct Usage {
     read: AtomicU64,
     write: AtomicU64,
     has_visitors: AtomicBool,
-    /// The home lane, whose numbers here are not used, and then the others that still matter.
+    /// Whether any visitor may have written. It is used under the lock of `lanes`.
+    visitors_write: AtomicBool,
+    /// The home lane, whose numbers here are not used, and then by index the others that still matter.
     lanes: Mutex<SmallVec<[Entry; 1]>>,
     /// How many more uses are followed at once by a mark. A mark made later would make its waiter
     /// wait for newer work too.
@@ -94,6 +96,7 @@ impl Usage {
             read: AtomicU64::new(0),
             write: AtomicU64::new(0),
             has_visitors: AtomicBool::new(false),
+            visitors_write: AtomicBool::new(false),
             lanes: Mutex::new(SmallVec::new()),
             eager: AtomicU32::new(0),
         }
@@ -105,8 +108,11 @@ impl Usage {
         if let Some(home) = lanes.first_mut() {
             (home.read, home.write) = (self.read.load(Relaxed), self.write.load(Relaxed));
         }
+        // Many streams may read one table, and need not look at each other.
+        let is_home_alone = mode == Mode::Read && !self.visitors_write.load(Relaxed);
         lanes
             .iter()
+            .take(if is_home_alone { 1 } else { usize::MAX })
             .filter(|entry| entry.conflict(mode) > 0)
             .cloned()
             .collect()
@@ -178,22 +184,32 @@ impl Usage {
             *lanes = SmallVec::from_buf([entry()]);
             self.home.store(lane.index, Relaxed);
             self.has_visitors.store(false, Relaxed);
+            self.visitors_write.store(false, Relaxed);
             self.read
                 .store(if mode == Mode::Read { number } else { 0 }, Relaxed);
             return self
                 .write
                 .store(if mode == Mode::Read { 0 } else { number }, Relaxed);
         }
-        let index = lanes
-            .iter()
-            .position(|entry| entry.lane.index == lane.index);
-        let index = index.unwrap_or_else(|| {
+        let find = |lanes: &[Entry]| {
+            let visitor = lanes[1..].binary_search_by_key(&lane.index, |entry| entry.lane.index);
+            visitor.map(|at| at + 1).map_err(|at| at + 1)
+        };
+        let index = find(&lanes).unwrap_or_else(|_| {
             // A newcomer makes room, so that the list stays as short as the work in flight.
-            let home = lanes[0].lane.index;
-            lanes.retain(|entry| entry.lane.index == home || !entry.is_settled());
-            lanes.push(entry());
-            lanes.len() - 1
+            if lanes.len() == lanes.capacity() {
+                let home = lanes[0].lane.index;
+                lanes.retain(|entry| entry.lane.index == home || !entry.is_settled());
+                let left = lanes.len();
+                lanes.reserve(left);
+            }
+            let (Ok(index) | Err(index)) = find(&lanes);
+            lanes.insert(index, entry());
+            index
         });
+        if mode != Mode::Read {
+            self.visitors_write.store(true, Relaxed);
+        }
         match mode {
             Mode::Read => lanes[index].read = number,
             Mode::Update | Mode::Overwrite => lanes[index].write = number,
