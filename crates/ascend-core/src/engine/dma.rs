@@ -4,18 +4,22 @@
 //! fault and touches nothing else. That other host memory stays valid, and that nothing races with a
 //! transfer, is promised by whoever makes the region.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::audit::Touch;
 use crate::memory::{Place, Region};
 use crate::stream::StreamState;
 use crate::task::{Operation, Record};
-use crate::{Chip, Device, Error, Fault, FaultKind, Origin, Result, TaskKind, pool};
+use crate::{Chip, Device, Error, Fault, FaultKind, Origin, Result, TaskKind, pool, simd};
 
 /// Below this many bytes for each thread, a second thread does not pay.
 const BYTES_PER_THREAD: usize = 256 << 10;
 /// A longer transfer takes several entries of the ring.
 const BYTES_PER_ENTRY: usize = 64 << 20;
+/// Between these lengths, the C library may copy with a string instruction.
+const SHORT_RUN: usize = 2 << 10;
+const LONG_RUN: usize = 2 << 20;
 const MAX_WIDTH: usize = 5_000_000;
 const MAX_HEIGHT: usize = 5 << 20;
 
@@ -44,6 +48,20 @@ pub struct Rows {
 }
 
 impl Rows {
+    /// Copies them, on this thread.
+    ///
+    /// # Safety
+    ///
+    /// Both must be valid for the rows, and share no byte.
+    pub unsafe fn copy(self, to: *mut u8, from: *const u8) {
+        // The widest element that the rows and their pitches are made of.
+        let size = 1 << (self.width | self.pitches[0] | self.pitches[1] | 8).trailing_zeros();
+        let [to_steps, from_steps] = self.pitches.map(|pitch| [pitch / size, 1]);
+        let shape = [self.height, self.width / size];
+        // SAFETY: the caller's promise.
+        unsafe { simd::copy((to, to_steps), (from.cast_mut(), from_steps), shape, size) }
+    }
+
     /// The bytes from the first to the last of the destination, and of the source.
     /// Fails past CANN's limits.
     pub fn extents(self) -> Result<[usize; 2]> {
@@ -154,20 +172,24 @@ impl Transfer {
                 Source::Memory(source) => {
                     copy(target.add(start), source.as_ptr().add(start), count)
                 }
-                Source::Rows(
-                    source,
-                    Rows {
-                        width,
-                        pitches: [to, from],
-                        ..
-                    },
-                ) => {
-                    for row in first..end {
-                        target
-                            .add(row * to)
-                            .copy_from(source.as_ptr().add(row * from), *width);
-                    }
-                }
+                Source::Rows(source, rows) => self.move_rows(source, rows, first..end),
+            }
+        }
+    }
+
+    /// # Safety
+    /// `source` and `rows` must be the transfer's own, and have the `part`.
+    unsafe fn move_rows(&self, source: &Region, rows: &Rows, part: Range<usize>) {
+        let (target, height) = (&self.target, part.len());
+        let to = |row: usize| target.as_ptr().wrapping_add(row * rows.pitches[0]);
+        let from = |row: usize| source.as_ptr().wrapping_add(row * rows.pitches[1]);
+        let are_apart = target.address() + target.len() <= source.address()
+            || source.address() + source.len() <= target.address();
+        // SAFETY: the caller's promise, and see the module's header.
+        unsafe {
+            match are_apart && height > 0 {
+                true => Rows { height, ..*rows }.copy(to(part.start), from(part.start)),
+                false => part.for_each(|row| to(row).copy_from(from(row), rows.width)),
             }
         }
     }
@@ -187,6 +209,16 @@ unsafe fn copy(target: *mut u8, source: *const u8, count: usize) {
             let word = AtomicU64::from_ptr(source.cast_mut().cast()).load(Ordering::Relaxed);
             std::sync::atomic::fence(Ordering::Acquire);
             AtomicU64::from_ptr(target.cast()).store(word, Ordering::Release);
+        } else if count <= LONG_RUN
+            && (1..32).contains(&(target.addr().wrapping_sub(source.addr()) % 4096))
+        {
+            // Some x86 processors take ten times as long over the C library's string instruction if
+            // the target lies just past the source within a page, as a large `Vec` does.
+            for at in (0..count).step_by(SHORT_RUN) {
+                target
+                    .add(at)
+                    .copy_from_nonoverlapping(source.add(at), SHORT_RUN.min(count - at));
+            }
         } else {
             target.copy_from_nonoverlapping(source, count);
         }

@@ -45,18 +45,13 @@ impl Rows {
             (Some(to), Some(from)) => self.queue::<T>(stream, to, from),
             (Some(to), None) => {
                 let mut staging: PinnedBuffer<T> = staging()?;
-                // SAFETY: the side is a borrowed `[T]`.
-                let from = unsafe {
-                    std::slice::from_raw_parts(
-                        from.address().cast::<T>(),
-                        from.bytes() / size_of::<T>(),
-                    )
+                let packed = staging.write()?.as_mut_ptr().cast();
+                let inward = Self {
+                    target_stride: self.len,
+                    ..self
                 };
-                let rows = staging
-                    .write()?
-                    .chunks_mut(self.len)
-                    .zip(from.chunks(self.source_stride));
-                rows.for_each(|(to, from)| to.copy_from_slice(&from[..self.len]));
+                // SAFETY: the side is a borrowed `[T]` that has the rows, and `staging` holds them.
+                unsafe { inward.bytes::<T>().copy(packed, from.address().cast()) };
                 Self {
                     source_stride: self.len,
                     ..self
@@ -71,19 +66,25 @@ impl Rows {
                 }
                 .queue::<T>(stream, staging.span(), from)?;
                 stream.synchronize()?;
-                // SAFETY: the side is a `[T]` that is borrowed exclusively.
-                let to = unsafe {
-                    std::slice::from_raw_parts_mut(
-                        to.address().cast::<T>(),
-                        to.bytes() / size_of::<T>(),
-                    )
+                let packed = staging.read()?.as_ptr().cast();
+                let outward = Self {
+                    source_stride: self.len,
+                    ..self
                 };
-                let rows = to
-                    .chunks_mut(self.target_stride)
-                    .zip(staging.read()?.chunks(self.len));
-                rows.for_each(|(to, from)| to[..self.len].copy_from_slice(from));
+                // SAFETY: the side is a `[T]` that is borrowed exclusively and has the rows, and
+                // `staging` holds them.
+                unsafe { outward.bytes::<T>().copy(to.address().cast(), packed) };
                 Ok(())
             }
+        }
+    }
+
+    fn bytes<T>(self) -> ascend_core::Rows {
+        let bytes = |len: usize| len.saturating_mul(size_of::<T>());
+        ascend_core::Rows {
+            width: bytes(self.len),
+            height: self.count,
+            pitches: [self.target_stride, self.source_stride].map(bytes),
         }
     }
 
@@ -103,8 +104,11 @@ impl Rows {
     #[track_caller]
     fn queue<T>(self, stream: &Stream, to: Span<'_>, from: Span<'_>) -> Result<()> {
         let kind = kind_of(Side::Tracked(to), Side::Tracked(from));
-        let [width, to_pitch, from_pitch] = [self.len, self.target_stride, self.source_stride]
-            .map(|len| len.saturating_mul(size_of::<T>()));
+        let ascend_core::Rows {
+            width,
+            height,
+            pitches: [to_pitch, from_pitch],
+        } = self.bytes::<T>();
         // SAFETY: the rows lie within both sides, which are kept and ordered for this work.
         stream.submit([from.read(), to.update()], |raw| unsafe {
             call!(
@@ -115,7 +119,7 @@ impl Rows {
                     from.address(),
                     from_pitch,
                     width,
-                    self.count,
+                    height,
                     kind,
                     raw.handle
                 )
