@@ -77,6 +77,7 @@ impl Model {
         })
     }
 
+    #[inline] // Only a program that runs a model compiles the copies of each type.
     #[track_caller]
     fn queue(
         &self,

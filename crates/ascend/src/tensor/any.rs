@@ -77,6 +77,7 @@ impl AnyTensor {
     }
 
     /// The bytes of [`Tensor::to_vec`]. Blocks and fails as that does.
+    #[inline] // Only a program that calls this compiles it, for each type.
     #[track_caller]
     pub fn to_bytes(&self, stream: &Stream) -> Result<Vec<u8>> {
         with_element!(self.dtype, T => {
@@ -149,6 +150,7 @@ impl<T: Element> From<Tensor<T>> for AnyTensor {
 }
 
 impl fmt::Debug for AnyTensor {
+    #[inline] // As `to_bytes` is.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         with_element!(self.dtype, T => fmt::Debug::fmt(&self.shared::<T>(), f))
     }
@@ -156,6 +158,7 @@ impl fmt::Debug for AnyTensor {
 
 /// As for a [`Tensor`].
 impl fmt::Display for AnyTensor {
+    #[inline] // As `to_bytes` is.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         with_element!(self.dtype, T => fmt::Display::fmt(&self.shared::<T>(), f))
     }
