@@ -1,5 +1,7 @@
 //! Copies between global memory and the unified buffer, and the scalar unit's use of global memory.
 
+use std::ops::Range;
+
 use super::check::Use;
 use super::deferred::Load;
 use super::footprint::Footprint;
@@ -164,6 +166,26 @@ impl Global {
     }
 }
 
+/// Fills `parts` of a row with the element of `size` bytes at `filler`.
+///
+/// # Safety
+/// `row` must be valid for the parts, each of at most two data blocks, and `filler` for 8 bytes.
+#[inline(never)]
+unsafe fn pad(row: *mut u8, parts: [Range<usize>; 2], filler: *const u8, size: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let mut word = u64::from_le_bytes(*filler.cast()) & u64::MAX >> (64 - 8 * size);
+        for level in size.ilog2()..3 {
+            word |= word << (8 << level);
+        }
+        let pattern = [word.to_le_bytes(); 2 * DATA_BLOCK / 8];
+        for part in parts.into_iter().filter(|part| !part.is_empty()) {
+            row.add(part.start)
+                .copy_from(pattern.as_ptr().cast(), part.len());
+        }
+    }
+}
+
 impl Core {
     #[inline(always)]
     pub(super) fn declare_copy(
@@ -316,8 +338,8 @@ impl Core {
                 } else {
                     to
                 };
-                for at in (0..left).chain(left + len..row) {
-                    *to.add(at) = *filler.add(at & (size - 1));
+                if row > len {
+                    pad(to, [0..left, left + len..row], filler, size);
                 }
             }
         }

@@ -12,6 +12,7 @@ mod copy;
 mod cube;
 mod deferred;
 mod dump;
+mod element;
 mod footprint;
 mod kernel_type;
 mod library;

@@ -4,6 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{i32x16, mask16x16, mask32x16, u16x16, u32x16};
 
 use super::block::{self, Float, LANES};
+use super::routine::Source;
 use crate::DType;
 
 /// The values are those of Ascend C's `CMPMODE`. NaN is unequal to anything, and has no order.
@@ -27,12 +28,14 @@ impl Comparison {
 /// Sets bit `i` of `bits` to whether `a[i]` and `b[i]` compare so. Elements are `f32`, `f16` or `i32`.
 ///
 /// # Safety
-/// `count` must be whole blocks, and each operand valid for that many.
+/// `count` must be whole blocks, and each operand valid for that many. `b` comes with the bytes from
+/// one of its blocks to the next, which are 0 for a scalar.
 pub(crate) unsafe fn compare(
     how: Comparison,
     dtype: DType,
     bits: *mut u8,
-    [a, b]: [*const u8; 2],
+    a: *const u8,
+    (b, step): Source,
     count: usize,
 ) {
     // Each comparison is the union of some of the four ways in which two numbers can stand.
@@ -52,7 +55,7 @@ pub(crate) unsafe fn compare(
                 // SAFETY: the caller's promise.
                 unsafe {
                     let a = $widen(simd, block::load(a.add(offset)));
-                    let b = $widen(simd, block::load(b.add(offset)));
+                    let b = $widen(simd, block::load(b.add(at * step)));
                     let (lt, eq) = (a.simd_lt(b).to_bitmask(), a.simd_eq(b).to_bitmask());
                     let gt = a.simd_gt(b).to_bitmask();
                     let set = lt & less | eq & equal | gt & greater | !(lt | eq | gt) & unordered;
@@ -72,11 +75,13 @@ pub(crate) unsafe fn compare(
 ///
 /// # Safety
 /// Each operand must be valid for `count`, and `dst` start no later than a source that it overlaps.
+/// `b` is as for [`compare`].
 pub(crate) unsafe fn select(
     size: usize,
     dst: *mut u8,
     bits: *const u8,
-    [a, b]: [*const u8; 2],
+    a: *const u8,
+    (b, step): Source,
     count: usize,
 ) {
     macro_rules! each_block {
@@ -87,7 +92,7 @@ pub(crate) unsafe fn select(
                 unsafe {
                     let set = u16::from_le(block::load(bits.add(2 * at)));
                     let a = $Vector::load_array(simd, block::load(a.add(offset)));
-                    let b = $Vector::load_array(simd, block::load(b.add(offset)));
+                    let b = $Vector::load_array(simd, block::load(b.add(at * step)));
                     let chosen = $Mask::from_bitmask(simd, set.into()).select(a, b);
                     block::store(dst.add(offset), chosen.to_array());
                 }
@@ -102,11 +107,14 @@ pub(crate) unsafe fn select(
         // SAFETY: the caller's promise.
         unsafe {
             let chosen = if *bits.add(at / 8) >> (at % 8) & 1 == 1 {
-                a
+                a.add(at * size)
             } else {
-                b
+                b.add(at / LANES * step + at % LANES * size)
             };
-            chosen.add(at * size).copy_to(dst.add(at * size), size);
+            match size {
+                2 => block::store(dst.add(at * size), block::load::<u16>(chosen)),
+                _ => block::store(dst.add(at * size), block::load::<u32>(chosen)),
+            }
         }
     }
 }

@@ -177,6 +177,19 @@ impl Ternary {
         // SAFETY: the caller's promise.
         unsafe { self.0.run(dst, sources.map(|at| self.0.source(at)), count) }
     }
+
+    /// `dst[i] = op(a[i], *b, c[i])` for each `i` below `count`.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run), but `b` is one element.
+    pub(crate) unsafe fn run_scaled(&self, dst: *mut u8, [a, b, c]: [*const u8; 3], count: usize) {
+        // SAFETY: the caller's promise; the operand whose step is 0 is a block.
+        unsafe {
+            let b = Padded::splat(b, self.0.src_size.into());
+            let sources = [self.0.source(a), (b.0.as_ptr(), 0), self.0.source(c)];
+            self.0.run(dst, sources, count);
+        }
+    }
 }
 
 /// Writes `count` copies of the element whose bytes are `value`.

@@ -1,6 +1,5 @@
 //! Accesses of one kind that some pipe does not yet know to have ended.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -9,10 +8,12 @@ use super::super::footprint::Footprint;
 
 /// Fewer entries than this are not worth a tidying.
 const SHORT: usize = 32;
-/// From this many on, entries that a later one repeats are looked for.
+/// An empty log keeps room for at most this many.
 const LONG: usize = 4096;
 /// Indexing one run costs about as much as passing this many entries.
 const INDEXING_COST: u64 = 16;
+/// The bytes of the largest element.
+const ELEMENT: u64 = 8;
 
 /// When an access was made, and by which line.
 #[derive(Clone, Copy)]
@@ -59,6 +60,18 @@ pub struct Log {
     indexed: u64,
     /// The time of the last access.
     last: u64,
+    /// What the last search for an element has shown. A scalar loop's next is mostly near by.
+    clearing: Clearing,
+    /// Room for [`Self::drop_repeats`].
+    seen: Vec<usize>,
+}
+
+/// Bytes that no access in some span of time has touched.
+#[derive(Default)]
+struct Clearing {
+    bytes: Range<u64>,
+    after: u64,
+    until: u64,
 }
 
 impl Log {
@@ -84,11 +97,40 @@ impl Log {
         });
     }
 
+    /// Whether there is any access after the time `known`.
+    #[inline(always)]
+    pub fn has_after(&self, known: u64) -> bool {
+        self.last > known
+    }
+
+    /// As [`Self::find`], for a caller with many logs, most of them empty.
+    #[inline(never)]
+    pub fn find_out_of_line(
+        &mut self,
+        footprint: Footprint,
+        end: u64,
+        known: u64,
+    ) -> Option<Stamp> {
+        self.find(footprint, end, known)
+    }
+
     /// The last access after the time `known` that shares a byte with `footprint`, which ends at `end`.
     #[inline(always)]
     pub fn find(&mut self, footprint: Footprint, end: u64, known: u64) -> Option<Stamp> {
-        if self.last <= known {
+        if !self.has_after(known) {
             return None;
+        }
+        if footprint.len <= ELEMENT && footprint.count() == 1 {
+            let Clearing {
+                bytes,
+                after,
+                until,
+            } = &self.clearing;
+            let is_inside = bytes.start <= footprint.start && end <= bytes.end;
+            return match *until == self.last && *after <= known && is_inside {
+                true => None,
+                false => self.find_element(footprint.start, end, known),
+            };
         }
         // The usual cases: a few accesses are pending, and each is far away or has no gaps.
         let mut pending = self
@@ -107,6 +149,33 @@ impl Log {
             }
         }
         self.search(footprint, end, known)
+    }
+
+    #[inline(never)]
+    fn find_element(&mut self, start: u64, end: u64, known: u64) -> Option<Stamp> {
+        let mut bytes = 0..u64::MAX;
+        let mut pending = self
+            .entries
+            .iter()
+            .rev()
+            .take_while(|entry| entry.stamp.time > known);
+        for _ in 0..4 * SHORT {
+            match pending.next() {
+                None if self.indexed <= known => {
+                    self.clearing = Clearing {
+                        bytes,
+                        after: known,
+                        until: self.last,
+                    };
+                    return None;
+                }
+                Some(entry) if entry.end <= start => bytes.start = bytes.start.max(entry.end),
+                Some(entry) if end <= entry.start => bytes.end = bytes.end.min(entry.start),
+                Some(entry) if entry.strided.is_none() => return Some(entry.stamp),
+                _ => break,
+            }
+        }
+        self.search(Footprint::bytes(end - start).at(start), end, known)
     }
 
     #[inline(never)]
@@ -176,11 +245,8 @@ impl Log {
         if self.indexed <= settled {
             self.index.clear();
         }
-        if self.entries.len() >= LONG {
-            self.entries
-                .sort_unstable_by_key(|entry| (entry.footprint(), Reverse(entry.stamp.time)));
-            self.entries.dedup_by_key(|entry| entry.footprint());
-            self.entries.sort_unstable_by_key(|entry| entry.stamp.time);
+        if self.entries.len() >= SHORT {
+            self.drop_repeats();
         }
         self.kept = self.entries.len();
         self.runs = self
@@ -190,11 +256,46 @@ impl Log {
             .sum();
     }
 
+    /// Keeps only the last of the accesses that have one footprint, as those of a loop do.
+    fn drop_repeats(&mut self) {
+        const EMPTY: usize = usize::MAX;
+        const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
+        let (entries, seen) = (&mut self.entries, &mut self.seen);
+        // A hash table of the entries that stay, which gather at the end.
+        let bits = entries.len().ilog2() + 2;
+        seen.clear();
+        seen.resize(1 << bits, EMPTY);
+        let mut first = entries.len();
+        for at in (0..entries.len()).rev() {
+            let Entry {
+                start,
+                end,
+                strided,
+                ..
+            } = &entries[at];
+            let hash = (start.wrapping_mul(MIX).rotate_left(32) ^ end).wrapping_mul(MIX);
+            let differs = |it: &Entry| (it.start, it.end, &it.strided) != (*start, *end, strided);
+            let mut slot = (hash >> (u64::BITS - bits)) as usize;
+            while entries.get(seen[slot]).is_some_and(differs) {
+                slot = (slot + 1) & (seen.len() - 1);
+            }
+            if seen[slot] == EMPTY {
+                first -= 1;
+                entries.swap(at, first);
+                seen[slot] = first;
+            }
+        }
+        entries.drain(..first);
+    }
+
     /// Forgets every access, and keeps little memory.
     #[inline]
     pub fn clear(&mut self) {
         self.entries.clear();
-        self.entries.shrink_to(LONG);
+        if self.entries.capacity() > LONG {
+            (self.entries, self.seen) = Default::default();
+        }
+        self.clearing.until = 0;
         if self.indexed != 0 {
             self.index.clear();
         }

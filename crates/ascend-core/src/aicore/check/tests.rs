@@ -21,6 +21,7 @@ fn footprint(random: &mut Rng, span: u64) -> Footprint {
         1 => run
             .repeated(random.u64(1..4), random.u64(..12))
             .repeated(random.u64(1..4), random.u64(..40)),
+        2 => run.repeated(random.u64(1..6), run.len),
         _ => run,
     }
 }

@@ -89,7 +89,9 @@ impl Traffic {
         end: u64,
     ) -> Option<(Event, Stamp)> {
         let find = |log: &mut Log, from, conflicts: bool| {
-            let found = conflicts.then(|| log.find(footprint, end, order.known(to, from)))?;
+            let known = order.known(to, from);
+            let found = (conflicts && log.has_after(known))
+                .then(|| log.find_out_of_line(footprint, end, known))?;
             Some((Event { from, to }, found?))
         };
         let mut written = |writer: usize| {

@@ -87,10 +87,55 @@ impl Unwritten {
         if footprint.count() == 1 {
             self.cut(footprint.start..end);
         } else if self.any(footprint.start..end) {
-            footprint.runs().for_each(|run| _ = self.cut(run));
+            self.cut_runs(footprint);
         }
         if !self.inherited.is_empty() {
             self.inherit(footprint);
+        }
+    }
+
+    /// Goes along the longer of the two strides, so that the later gaps move but a few times.
+    #[inline(never)]
+    fn cut_runs(
+        &mut self,
+        Footprint {
+            start,
+            len,
+            repeats,
+        }: Footprint,
+    ) {
+        let [(groups, step), (count, stride)] = match repeats {
+            [(count, stride), (groups, step)] if step == count * stride => {
+                [(1, 0), (groups * count, stride)]
+            }
+            [inner, outer] if inner.0 > outer.0 => [outer, inner],
+            _ => repeats,
+        };
+        let mut left = Vec::new();
+        for first in (0..groups).map(|group| start + group * step) {
+            let end = first + (count - 1) * stride + len;
+            if stride <= len {
+                self.cut(first..end);
+                continue;
+            }
+            let from = self.after(first);
+            let to = from + self.gaps[from..].partition_point(|gap| gap.start < end);
+            // The first run that ends after the start of the gap.
+            let mut run = first;
+            for mut gap in self.gaps[from..to].iter().copied() {
+                while run < end.min(gap.end) {
+                    if gap.start < run {
+                        left.push(Gap { end: run, ..gap });
+                    }
+                    gap.start = gap.start.max(run + len);
+                    if gap.start > gap.end {
+                        break;
+                    }
+                    run += stride;
+                }
+                left.extend((gap.start < gap.end).then_some(gap));
+            }
+            self.gaps.splice(from..to, left.drain(..));
         }
     }
 

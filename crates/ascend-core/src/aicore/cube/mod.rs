@@ -6,6 +6,7 @@
 //! the vector unit carries lanes, and only a store of what was computed from them is a fault.
 
 mod convert;
+mod finish;
 mod fractals;
 mod mmad;
 mod results;

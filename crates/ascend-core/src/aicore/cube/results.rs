@@ -5,9 +5,9 @@ use super::super::footprint::Footprint;
 use super::super::{
     Access, Checked, Core, DATA_BLOCK, Global, Local, Memory, Unit, atomic, opaque,
 };
+use super::finish::Conversion;
 use super::{LINES, SUMS_LINE, limits, operand, require};
-use crate::DType::{self, Bf16, F16, F32, I8, I32, U8};
-use crate::simd::{self, Cast, Rounding};
+use crate::DType::{self, F16, F32, I32};
 
 /// The strips of a row that are converted together.
 const PIECE: usize = 16;
@@ -41,87 +41,6 @@ pub struct Fixpipe {
     pub scales: Local,
     /// The destination, if that is not in global memory.
     pub local: Local,
-}
-
-/// What happens to sums on their way out.
-struct Conversion {
-    from: DType,
-    relu: bool,
-    scale: Option<f32>,
-    /// For a result of 8 bits.
-    offset: Option<f32>,
-    cast: Cast,
-}
-
-impl Conversion {
-    fn new(to: DType, from: DType, relu: bool, quantisation: u64) -> Checked<Self> {
-        let is_scaled = match (from, to) {
-            (F32, F32 | F16 | Bf16) | (I32, I32) => false,
-            (F32, I8 | U8) | (I32, F16 | I8 | U8) => true,
-            _ => {
-                return Err(format!(
-                    "sums of {from} cannot be stored as {to}; store them as they are, and cast on the vector unit"
-                ));
-            }
-        };
-        // The hardware keeps 10 bits of the scale's fraction, and 9 of the offset.
-        let scale = f32::from_bits(quantisation as u32 & !0x1fff);
-        let offset = (((quantisation >> 37) as i16) << 7) >> 7;
-        if is_scaled && !(scale.is_normal() || scale == 0.0) {
-            return Err(format!("a scale is a normal number, not {scale}"));
-        }
-        if is_scaled && quantisation >> 36 & 1 != 0 {
-            return Err("the mock has no shift before the scale (bit 36 of deqScalar); fold it into the scale".into());
-        }
-        if to.size() == 1 && (quantisation >> 46 & 1 != 0) != (to == I8) {
-            return Err(format!(
-                "bit 46 of deqScalar says whether the result is signed, and does not agree with {to}"
-            ));
-        }
-        Ok(Self {
-            from,
-            relu,
-            scale: is_scaled.then_some(scale),
-            offset: (to.size() == 1).then_some(offset.into()),
-            cast: simd::cast(
-                to,
-                if is_scaled { F32 } else { from },
-                Rounding::NearestEven,
-            ),
-        })
-    }
-
-    /// Leaves the results at the start of `sums`.
-    fn apply(&self, sums: &mut [f32]) {
-        simd::vectorized(
-            #[inline(always)]
-            || {
-                if self.relu {
-                    let is_negative =
-                        |sum: f32| sum.is_sign_negative() && (self.from == I32 || !sum.is_nan());
-                    sums.iter_mut()
-                        .for_each(|sum| *sum = if is_negative(*sum) { 0.0 } else { *sum });
-                }
-                if let Some(scale) = self.scale {
-                    let value = |sum: f32| {
-                        if self.from == I32 {
-                            sum.to_bits() as i32 as f32
-                        } else {
-                            sum
-                        }
-                    };
-                    sums.iter_mut().for_each(|sum| *sum = value(*sum) * scale);
-                }
-                if let Some(offset) = self.offset {
-                    sums.iter_mut()
-                        .for_each(|sum| *sum = sum.clamp(-256.0, 255.0).round_ties_even() + offset);
-                }
-            },
-        );
-        let start = sums.as_mut_ptr().cast();
-        // SAFETY: no result is wider than a sum.
-        unsafe { self.cast.run(start, start, sums.len()) };
-    }
 }
 
 /// Where the results of a `Fixpipe` go, in elements.
@@ -186,10 +105,10 @@ impl Layout {
     }
 
     fn place(&self, row: u64, col: u64) -> u64 {
-        let (strip, within) = (col / self.width, col % self.width);
         match self.is_nd {
             true => row * self.step + col,
             false => {
+                let (strip, within) = (col >> self.width.ilog2(), col & (self.width - 1));
                 strip * self.step + row * self.width.min(self.cols - strip * self.width) + within
             }
         }
@@ -218,11 +137,11 @@ impl Layout {
 }
 
 impl Core {
-    /// One for all columns, or one for each.
-    fn conversions(&mut self, to: DType, from: DType, fix: &Fixpipe) -> Checked<Vec<Conversion>> {
-        let new = |quantisation| Conversion::new(to, from, fix.relu, quantisation);
+    fn conversion(&mut self, to: DType, from: DType, fix: &Fixpipe) -> Checked<Conversion> {
+        let mut conversion = Conversion::new(to, from, fix.relu)?;
         if fix.scales.bytes == 0 {
-            return Ok(vec![new(fix.quantisation)?]);
+            conversion.all = fix.quantisation;
+            return conversion.check(fix.quantisation).map(|()| conversion);
         }
         let dtype = DType::U64;
         let scales = operand(
@@ -240,7 +159,9 @@ impl Core {
         )?;
         // SAFETY: they were checked, with their alignment.
         let scales = unsafe { std::slice::from_raw_parts(start.cast::<u64>(), fix.cols as usize) };
-        scales.iter().copied().map(new).collect()
+        scales.iter().try_for_each(|&it| conversion.check(it))?;
+        conversion.each = scales.as_ptr();
+        Ok(conversion)
     }
 
     /// # Safety
@@ -278,7 +199,7 @@ impl Core {
             ],
         )?;
         let source = operand("source", dtype, src, &[Memory::L0C], SUMS_LINE)?;
-        let conversions = self.conversions(to_type, dtype, fix)?;
+        let conversion = self.conversion(to_type, dtype, fix)?;
         if rows == 0 || cols == 0 {
             return Ok(());
         }
@@ -335,43 +256,42 @@ impl Core {
         // In L1, sums that were never written are no fault until they are used.
         let has_gaps = !is_global && self.memory.lacks(src, 0..all.end() as usize);
         let mut piece = [[0.0; LINES]; PIECE];
-        let together = match conversions.len() {
-            1 if is_nd => PIECE * LINES,
-            1 => LINES.min(layout.width as usize),
-            _ => 1,
-        };
+        // A piece has whole strips of the destination, and in ND is part of one.
+        let run = layout.width.min((PIECE * LINES) as u64) as usize;
+        let source_of =
+            |row: u64, col: u64| (col / width * strip + row * line + col % width * 4) as usize;
         for row in 0..rows {
-            for col in (0..cols).step_by(together) {
-                let (count, at) = (
-                    together.min((cols - col) as usize),
-                    (layout.place(row, col) * size) as usize,
-                );
-                let first = (col / width * strip + row * line + col % width * 4) as usize;
-                // SAFETY: both sides were checked, with their alignment.
+            for first in (0..cols).step_by(PIECE * LINES) {
+                let count = (PIECE * LINES).min((cols - first) as usize);
+                // SAFETY: both sides and the scales were checked, with their alignment.
                 unsafe {
                     for (index, sums) in piece[..count.div_ceil(LINES)].iter_mut().enumerate() {
-                        let from = from.add(first + index * strip as usize);
-                        match together {
-                            LINES.. => *sums = *from.cast(),
-                            _ => sums.as_mut_ptr().copy_from(from.cast(), count),
+                        *sums = *from
+                            .add(source_of(row, first) + index * strip as usize)
+                            .cast();
+                    }
+                    conversion.apply(&mut piece.as_flattened_mut()[..count], first as usize);
+                    for at in (0..count).step_by(run) {
+                        let to = to.add((layout.place(row, first + at as u64) * size) as usize);
+                        let results = piece.as_ptr().cast::<u8>().add(at * size as usize);
+                        let len = run.min(count - at) * size as usize;
+                        match op {
+                            None => opaque::copy(to, results, len),
+                            Some(op) => atomic::combine(op, to_type, to, results, len),
                         }
                     }
-                    conversions[col as usize % conversions.len()]
-                        .apply(&mut piece.as_flattened_mut()[..count]);
-                    let (to, len) = (to.add(at), count * size as usize);
-                    match op {
-                        None => opaque::copy(to, piece.as_ptr().cast(), len),
-                        Some(op) => atomic::combine(op, to_type, to, piece.as_ptr().cast(), len),
-                    }
                 }
-                if has_gaps {
-                    let place = |byte: usize| at + (byte - first) / 4 * size as usize;
-                    for (gap, origin) in
-                        Vec::from_iter(self.memory.gaps(src, first..first + count * 4))
-                    {
-                        self.memory
-                            .spoil(fix.local, place(gap.start)..place(gap.end), origin);
-                    }
+            }
+            // So many columns lie together on both sides.
+            let together = LINES.min(run);
+            for col in (0..cols).step_by(together).take_while(|_| has_gaps) {
+                let (first, count) = (source_of(row, col), together.min((cols - col) as usize));
+                let at = (layout.place(row, col) * size) as usize;
+                let place = |byte: usize| at + (byte - first) / 4 * size as usize;
+                for (gap, origin) in Vec::from_iter(self.memory.gaps(src, first..first + count * 4))
+                {
+                    self.memory
+                        .spoil(fix.local, place(gap.start)..place(gap.end), origin);
                 }
             }
         }
@@ -402,7 +322,7 @@ impl Core {
         }
         let source = operand("source", dtype, src, &[Memory::L0C], LINES * SUMS_LINE)?;
         let destination = operand("destination", to_type, dst, &[Memory::Ub], DATA_BLOCK)?;
-        let (conversion, len) = (Conversion::new(to_type, dtype, relu, 0)?, LINES * LINES);
+        let (conversion, len) = (Conversion::new(to_type, dtype, relu)?, LINES * LINES);
         let count = fractals.saturating_mul(len as u64);
         let from = self.memory.declare_in_cube(
             Unit::Vector,
@@ -421,7 +341,7 @@ impl Core {
             // SAFETY: both were checked, with their alignment.
             unsafe {
                 let mut sums = *from.cast::<[f32; LINES * LINES]>().add(index);
-                conversion.apply(&mut sums);
+                conversion.apply(&mut sums, 0);
                 to.add(index * bytes)
                     .copy_from_nonoverlapping(sums.as_ptr().cast(), bytes);
             }

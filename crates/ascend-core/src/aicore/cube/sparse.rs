@@ -52,13 +52,29 @@ pub(super) fn expand(
         vec![0u8; values.len() * 2],
         lines.next_multiple_of(LINES) * DATA_BLOCK,
     );
-    for (at, &value) in values.iter().enumerate() {
-        // The second of a pair counts from the second place.
-        let index = usize::from(indices[at / PACKED] >> (at % PACKED * 2) & 3) + at % 2;
-        let depth = (at / step * DATA_BLOCK + at % DATA_BLOCK) / 2 * 4 + index.min(3);
-        let place =
-            depth / DATA_BLOCK * step + at % step / DATA_BLOCK * DATA_BLOCK + depth % DATA_BLOCK;
-        dense[place] = dense[place].wrapping_add(value);
+    // A data block of values fills the two of its line in the next two steps of the depth.
+    let (blocks, _) = values.as_chunks::<DATA_BLOCK>();
+    for (at, (values, indices)) in blocks
+        .iter()
+        .zip(indices.chunks(DATA_BLOCK / PACKED))
+        .enumerate()
+    {
+        let mut fours = [[0u8; 4]; DATA_BLOCK / 2];
+        for (pair, four) in fours.iter_mut().enumerate() {
+            let bits = u32::from(indices[pair / 2] >> (pair % 2 * 4));
+            // The second of a pair counts from the second place.
+            let [one, other] = [bits & 3, 3.min((bits >> 2 & 3) + 1)];
+            let [a, b] = [values[2 * pair], values[2 * pair + 1]];
+            *four = match one == other {
+                true => u32::from(a.wrapping_add(b)) << (8 * one),
+                false => u32::from(a) << (8 * one) | u32::from(b) << (8 * other),
+            }
+            .to_le_bytes();
+        }
+        let start = at * DATA_BLOCK / step * 2 * step + at * DATA_BLOCK % step;
+        for (half, bytes) in fours.as_flattened().chunks(DATA_BLOCK).enumerate() {
+            dense[start + half * step..][..DATA_BLOCK].copy_from_slice(bytes);
+        }
     }
     Ok(dense)
 }

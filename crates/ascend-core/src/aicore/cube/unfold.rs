@@ -2,10 +2,12 @@
 //!
 //! With a filter of one pixel that is the matrix in NZ, so kernels also use it as a plain load.
 
+use std::ops::Range;
+
 use super::super::footprint::Footprint;
 use super::super::{Access, Checked, Core, DATA_BLOCK, Local, Memory, Unit};
 use super::{FRACTAL, LINES, limits, operand, runs};
-use crate::DType;
+use crate::{DType, simd};
 
 /// `LoadData3DParamsV2`, with the registers that it uses. Pairs have the height or the rows first.
 #[derive(Clone, Copy, Debug)]
@@ -39,13 +41,17 @@ pub struct Unfold {
     pub filler: [u8; 4],
 }
 
-/// Where an element of the destination comes from.
-#[derive(Clone, Copy)]
-enum Origin {
-    Source(usize),
-    Padding,
-    Nowhere,
+/// Channels of one pixel, which lie together in the source.
+struct Piece {
+    /// The first one's index in the destination.
+    to: usize,
+    len: usize,
+    /// Its byte in the source, unless they are padding.
+    from: Option<usize>,
 }
+
+/// A pixel in the window, an element in the first pixel, and the elements of a pixel.
+type Tap = ([usize; 2], usize, usize);
 
 impl Unfold {
     /// The number of windows along a side.
@@ -73,9 +79,8 @@ impl Unfold {
             .then(|| [row / across * usize::from(y), row % across * usize::from(x)])
     }
 
-    /// For a column: its pixel in the window, its element in the first pixel, and the elements of a
-    /// pixel. Channels lie in planes of `depth`, of which the last may be thinner.
-    fn tap(&self, col: usize, depth: usize) -> Option<([usize; 2], usize, usize)> {
+    /// That of a column. Channels lie in planes of `depth`, of which the last may be thinner.
+    fn tap(&self, col: usize, depth: usize) -> Option<Tap> {
         let ([height, width], [down, across]) =
             (self.size.map(usize::from), self.filter.map(usize::from));
         let (plane, rest) = (col / (down * across * depth), col % (down * across * depth));
@@ -88,6 +93,28 @@ impl Unfold {
         let [y, x] = self.dilation.map(usize::from);
         let first = plane * height * width * depth + rest % thickness;
         Some(([tap / across * y, tap % across * x], first, thickness))
+    }
+
+    /// The runs of `cols` that are channels of one pixel, and lie in one fractal. Each has its first
+    /// tap, and whether it was asked for.
+    fn bands(&self, cols: &[(usize, bool)], depth: usize) -> Vec<(Range<usize>, Tap, bool)> {
+        let mut bands: Vec<(Range<usize>, Tap, bool)> = Vec::new();
+        for (col, &(number, is_needed)) in cols.iter().enumerate() {
+            let Some(tap) = self.tap(number, depth) else {
+                continue;
+            };
+            match bands.last_mut() {
+                Some((band, (pixel, first, thickness), was_needed))
+                    if !col.is_multiple_of(depth)
+                        && (band.end, *was_needed) == (col, is_needed)
+                        && (*pixel, *first + band.len(), *thickness) == tap =>
+                {
+                    band.end += 1
+                }
+                _ => bands.push((col..col + 1, tap, is_needed)),
+            }
+        }
+        bands
     }
 
     fn pixel(&self, window: [usize; 2], tap: [usize; 2]) -> Option<usize> {
@@ -161,34 +188,53 @@ impl Core {
         }
 
         // What only fills up a fractal may lie outside the source.
-        let mut origins = vec![Origin::Nowhere; lines * len];
-        let mut touched = vec![None; (src.bytes as usize).div_ceil(DATA_BLOCK)];
-        let (mut needed, mut filled) = (0, 0);
-        let taps = Vec::from_iter(cols.iter().map(|col| (load.tap(col.0, depth), col.1)));
+        let (mut pieces, held) = (Vec::new(), src.bytes as usize / size);
+        let mut touched = vec![false; (src.bytes as usize).div_ceil(DATA_BLOCK)];
+        let mut needed = 0;
+        let (bands, along) = (load.bands(&cols, depth), if transposes { depth } else { 1 });
+        let place = |line: usize, at: usize| {
+            let (group, within) = (at >> depth.ilog2(), at & (depth - 1));
+            line / LINES * line_step + group * depth_step + line % LINES * depth + within
+        };
         for (row, &(number, is_wanted)) in rows.iter().enumerate() {
             let Some(window) = load.window(number) else {
                 continue;
             };
-            for (col, &(tap, is_needed)) in taps.iter().enumerate() {
-                let Some((tap, first, thickness)) = tap else {
-                    continue;
+            for &(ref band, (tap, first, thickness), is_needed) in &bands {
+                let (col, mut left) = (band.start, band.len());
+                let mut to = if transposes {
+                    place(col, row)
+                } else {
+                    place(row, col)
                 };
-                let (line, at) = if transposes { (col, row) } else { (row, col) };
-                let to = line / LINES * line_step
-                    + at / depth * depth_step
-                    + line % LINES * depth
-                    + at % depth;
                 let Some(pixel) = load.pixel(window, tap) else {
-                    origins[to] = Origin::Padding;
+                    pieces.push(Piece {
+                        to,
+                        len: left,
+                        from: None,
+                    });
                     continue;
                 };
-                let from = (skipped + first + pixel * thickness) % wrap * size;
-                if is_wanted && is_needed {
-                    needed = needed.max(from + size);
-                }
-                if from + size <= src.bytes as usize {
-                    origins[to] = Origin::Source(from);
-                    touched[from / DATA_BLOCK] = Some(self.memory.site);
+                let mut from = skipped + first + pixel * thickness;
+                while left > 0 {
+                    if from >= wrap {
+                        from %= wrap;
+                    }
+                    let count = left.min(wrap - from);
+                    if is_wanted && is_needed {
+                        needed = needed.max((from + count) * size);
+                    }
+                    if let len @ 1.. = count.min(held.saturating_sub(from)) {
+                        pieces.push(Piece {
+                            to,
+                            len,
+                            from: Some(from * size),
+                        });
+                        // It is no longer than a data block.
+                        touched[from * size / DATA_BLOCK] = true;
+                        touched[(from + len - 1) * size / DATA_BLOCK] = true;
+                    }
+                    (to, from, left) = (to + count * along, from + count, left - count);
                 }
             }
         }
@@ -201,34 +247,29 @@ impl Core {
         } else {
             Access::Peek
         };
-        let mut from = std::ptr::null_mut();
-        for (blocks, _) in runs(&touched) {
-            let (start, end) = (
-                blocks.start * DATA_BLOCK,
-                (blocks.end * DATA_BLOCK).min(src.bytes as usize),
-            );
-            let run = Footprint::bytes((end - start) as u64).at(start as u64);
-            from = memory.declare(Unit::Mte1, access, source, run)?;
+        let (mut from, mut has_gaps, mut end) = (std::ptr::null_mut(), false, 0);
+        for blocks in touched.chunk_by(bool::eq) {
+            let start = end;
+            end = (start + blocks.len() * DATA_BLOCK).min(src.bytes as usize);
+            if blocks[0] {
+                let run = Footprint::bytes((end - start) as u64).at(start as u64);
+                from = memory.declare(Unit::Mte1, access, source, run)?;
+                has_gaps |= memory.lacks(src, start..end);
+            }
         }
-        let has_gaps = memory.lacks(src, 0..src.bytes as usize);
-        let mark = |(to, origin): (usize, &Origin)| {
-            let mark = match *origin {
-                Origin::Source(at) if has_gaps => {
-                    memory.gaps(src, at..at + size).next().map(|gap| gap.1)
+        let (bytes, mut marks) = (lines * len * size, Vec::new());
+        if has_gaps || pieces.iter().map(|piece| piece.len).sum::<usize>() < lines * len {
+            marks.resize(lines * len, Some(memory.site));
+            for piece in &pieces {
+                for index in 0..piece.len {
+                    let at = piece.from.filter(|_| has_gaps).map(|at| at + index * size);
+                    let gap = at.and_then(|at| memory.gaps(src, at..at + size).next());
+                    marks[piece.to + index * along] = gap.map(|gap| gap.1);
                 }
-                Origin::Nowhere => Some(memory.site),
-                _ => None,
-            };
-            filled = if mark.is_none() {
-                (to + 1) * size
-            } else {
-                filled
-            };
-            mark
-        };
-        let marks = Vec::from_iter(origins.iter().enumerate().map(mark));
+            }
+        }
+        let filled = bytes - size * marks.iter().rev().take_while(|it| it.is_some()).count();
         // Fractals of nothing may pass the destination's end. What they overwrite is then lost.
-        let bytes = origins.len() * size;
         if memory.checked {
             operand("destination", dtype, dst, &[dst.memory()], FRACTAL)?
                 .holds(Footprint::bytes(filled as u64))?;
@@ -241,14 +282,19 @@ impl Core {
             destination,
             Footprint::bytes(bytes as u64),
         )?;
-        for (at, origin) in origins.into_iter().enumerate() {
-            let element = match origin {
-                Origin::Source(at) => from.wrapping_add(at).cast_const(),
-                Origin::Padding => load.filler.as_ptr(),
-                Origin::Nowhere => continue,
+        for piece in pieces {
+            let (to, len) = (to.wrapping_add(piece.to * size), piece.len);
+            let (from, step) = match piece.from {
+                Some(at) => (from.wrapping_add(at), 1),
+                None => (load.filler.as_ptr().cast_mut(), 0),
             };
             // SAFETY: both were checked, and lie in different memories.
-            unsafe { to.add(at * size).copy_from_nonoverlapping(element, size) };
+            unsafe {
+                match (along, step, len * size) {
+                    (1, 1, DATA_BLOCK) => to.copy_from_nonoverlapping(from, DATA_BLOCK),
+                    _ => simd::copy((to, [0, along]), (from, [0, step]), [1, len], size),
+                }
+            }
         }
         for (run, origin) in runs(&marks).filter(|_| memory.checked).collect::<Vec<_>>() {
             memory.spoil(dst, run.start * size..run.end * size, origin);

@@ -1,5 +1,6 @@
 //! The list of conversions.
 
+use super::elementwise::WIDENED;
 use super::instruction::{A2, A310B, A310P, A910};
 use super::operand::ROLES;
 use super::{Access, Checked, Issue, Step, overlap};
@@ -183,10 +184,10 @@ impl Step<'_> {
         let widen = simd::cast(DType::F32, DType::I32, Rounding::NearestEven);
         let narrow = simd::cast(DType::F16, DType::F32, Rounding::NearestEven);
         let multiply = simd::binary(BinaryOp::Mul, DType::F32).expect(super::LISTED);
-        let mut wide = [0f32; 64];
+        let mut wide = std::mem::MaybeUninit::<[f32; WIDENED]>::uninit();
         let wide = wide.as_mut_ptr().cast();
-        // SAFETY: as `each_repeat` promises; `wide` holds a repeat.
-        self.each_repeat::<1>(|run| unsafe {
+        // SAFETY: as `each_part` promises; `wide` holds a part.
+        self.each_part::<1>(WIDENED, |run| unsafe {
             widen.run(wide, run.src[0], run.count);
             multiply.run_scalar(wide, wide, (&raw const scale).cast(), run.count);
             narrow.run(run.dst, wide, run.count);

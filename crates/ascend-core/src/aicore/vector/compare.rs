@@ -5,7 +5,7 @@ use super::operand::ROLES;
 use super::{Access, Checked, Instruction, Issue, Local, Packed, Step, mode, overlap};
 use crate::DType;
 use crate::aicore::Memory;
-use crate::simd::{self, Comparison};
+use crate::simd::{self, Comparison, LANES};
 
 /// Ascend C's `SELMODE`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,7 +46,7 @@ impl Step<'_> {
         let written = overlap::first(tensors[0], times * lanes / 8);
 
         let mut splat = <Packed>::splat(scalar, size);
-        let (mut dense, mut strided) = ([(splat.start(), 0); 2], [None, None]);
+        let (mut dense, mut strided) = ([splat.start(); 2], [None, None]);
         for place in 1..=sources {
             let (role, tensor) = (ROLES[place], tensors[place]);
             let extent = if let Some(walk) = walk {
@@ -59,11 +59,9 @@ impl Step<'_> {
                         "{problem}; a comparison takes whole repeats, so give it a multiple of {lanes} elements"
                     )
                 };
-                dense[place - 1] = (
-                    self.dense(Access::Lanes, role, source, tensor, times * lanes)
-                        .map_err(room)?,
-                    lanes * size,
-                );
+                dense[place - 1] = self
+                    .dense(Access::Lanes, role, source, tensor, times * lanes)
+                    .map_err(room)?;
                 times * lanes * size
             };
             overlap::in_step(written.clone(), role, overlap::first(tensor, extent))?;
@@ -76,17 +74,26 @@ impl Step<'_> {
             written.len(),
         )?;
 
+        let step = if sources == 2 { LANES * size } else { 0 };
+        let is_dense = walk.is_none_or(|walk| {
+            strided
+                .iter()
+                .flatten()
+                .all(|it| it.is_dense(&walk.unmasked()))
+        });
+        let together = if is_dense { times.max(1) } else { 1 };
         let mut rooms = [Packed::ZERO; 2];
-        for repeat in 0..times {
-            let mut src = dense.map(|(start, step)| start.wrapping_add(repeat * step).cast_const());
-            // SAFETY: each operand was checked to hold this repeat, whole.
+        for repeat in (0..times).step_by(together) {
+            let mut src = dense;
+            // SAFETY: each operand was checked to hold these repeats, whole.
             unsafe {
                 for ((src, operand), room) in src.iter_mut().zip(&strided).zip(&mut rooms) {
                     if let Some(operand) = operand {
                         *src = operand.packed(repeat, room);
                     }
                 }
-                simd::compare(how, source, bits.add(repeat * lanes / 8), src, lanes);
+                let bits = bits.add(repeat * lanes / 8);
+                simd::compare(how, source, bits, src[0], (src[1], step), together * lanes);
             }
         }
         Ok(())
@@ -180,23 +187,25 @@ impl Step<'_> {
         }
 
         let bits = |first: usize| bits.wrapping_add(bit(first) / 8);
-        let mut splat = <Packed>::splat(scalar, size);
+        let part = if choice == Choice::SameBits {
+            lanes
+        } else {
+            usize::MAX
+        };
         // SAFETY: each closure is handed what a `Run` promises, and the mask has a bit for each element.
         unsafe {
-            match choice {
-                Choice::Scalar => self.each_repeat::<1>(|run| {
-                    simd::select(
-                        size,
-                        run.dst,
-                        bits(run.first),
-                        [run.src[0], splat.start()],
-                        run.count,
-                    );
-                }),
-                _ => self.each_repeat::<2>(|run| {
-                    simd::select(size, run.dst, bits(run.first), run.src, run.count)
-                }),
-            }?;
+            if choice == Choice::Scalar {
+                let mut splat = <Packed>::splat(scalar, size);
+                self.each::<1>(|run| {
+                    let b = (splat.start().cast_const(), 0);
+                    simd::select(size, run.dst, bits(run.first), run.src[0], b, run.count);
+                })?;
+            } else {
+                self.each_part::<2>(part, |run| {
+                    let b = (run.src[1], LANES * size);
+                    simd::select(size, run.dst, bits(run.first), run.src[0], b, run.count);
+                })?;
+            }
         }
         self.spoil(unwritten)
     }

@@ -1,10 +1,17 @@
 //! Instructions that give one element for each lane, in the count form and in the strided form.
 
+use std::mem::MaybeUninit;
+
 use super::instruction::A310B;
 use super::operand::ROLES;
+use super::walk::BLOCKS;
 use super::{Access, Checked, Form, Instruction, Issue, LISTED, Packed, REPEAT, Step, overlap};
 use crate::DType;
+use crate::aicore::DATA_BLOCK;
 use crate::simd::{self, BinaryOp, Rounding, TernaryOp};
+
+/// The elements that an instruction of several steps keeps as `f32` between them.
+pub(super) const WIDENED: usize = 512;
 
 /// Packed elements for a routine. Each address is valid for `count` elements, and the destination
 /// overlaps a source only as the routines allow.
@@ -48,16 +55,13 @@ impl Step<'_> {
         }
     }
 
-    /// As [`Self::each`], a repeat at a time.
-    pub(super) fn each_repeat<const N: usize>(
+    /// As [`Self::each`], with at most `lanes` elements at a time, which are whole repeats.
+    pub(super) fn each_part<const N: usize>(
         &mut self,
+        lanes: usize,
         mut routine: impl FnMut(Run<N>),
     ) -> Checked {
-        let (lanes, to, from) = (
-            self.lanes(),
-            self.issue.dtype.size(),
-            self.issue.source.size(),
-        );
+        let (to, from) = (self.issue.dtype.size(), self.issue.source.size());
         self.each::<N>(|run| {
             for at in (0..run.count).step_by(lanes) {
                 routine(Run {
@@ -111,15 +115,17 @@ impl Step<'_> {
     fn repeated<const N: usize>(&mut self, routine: &mut dyn FnMut(Run<N>)) -> Checked {
         let walk = self.strided(self.lanes())?;
         let dst = self.operand(&walk, 0, self.issue.dtype)?;
-        let mut sources = smallvec::SmallVec::<[_; 2]>::new();
-        for place in 1..=N {
-            let src = self.operand(&walk, place, self.issue.source)?;
+        let (mut sources, mut is_serial) = ([dst; N], false);
+        for (place, src) in (1..).zip(&mut sources) {
+            *src = self.operand(&walk, place, self.issue.source)?;
             let accumulates = place == 2
                 && self.accumulates()
                 && src.tensor.offset == dst.tensor.offset
                 && src.step.min(dst.step) == 0;
-            dst.may_share(&src, walk.times, accumulates)?;
-            sources.push(src);
+            dst.may_share(src, walk.times, accumulates)?;
+            // A routine takes a wider destination only if that is apart.
+            is_serial |=
+                !src.is_dense(&walk) || (dst.dtype.size() > src.dtype.size() && dst.meets(src));
         }
         let mut claims = smallvec::SmallVec::<[_; 4]>::from_iter(
             sources.iter().map(|src| (self.reading(), src)),
@@ -131,22 +137,51 @@ impl Step<'_> {
         claims.push((Access::Write, &dst));
         self.claim_lanes(&walk, &claims)?;
 
-        let (mut result, mut rooms) = (Packed::ZERO, [Packed::ZERO; N]);
+        if dst.is_dense(&walk) && !is_serial {
+            routine(Run {
+                dst: dst.start,
+                src: sources.map(|src| src.start.cast_const()),
+                first: 0,
+                count: walk.times * walk.lanes,
+            });
+            return Ok(());
+        }
+        let is_direct = dst.block == DATA_BLOCK && walk.runs().eq(std::iter::once(0..walk.len()));
+        // In a room it takes whole data blocks, which spares most routines a ragged end.
+        let (count, stencil) = match is_direct {
+            true => (walk.len(), None),
+            false => (
+                walk.len().next_multiple_of(walk.lanes / BLOCKS),
+                walk.stencil(dst.dtype.size()),
+            ),
+        };
+        let reads = self.reads_destination();
+        let (mut result, mut rooms) = (<Packed>::ZERO, [Packed::ZERO; N]);
         for repeat in 0..walk.times {
             // SAFETY: it is one of the walk's repeats.
             unsafe {
-                let to = dst.packed(repeat, &mut result);
+                let to = if is_direct {
+                    dst.at(repeat)
+                } else {
+                    result.start()
+                };
+                if reads && !is_direct {
+                    dst.pack(repeat, to, None);
+                }
                 let mut src = [std::ptr::null(); N];
                 for ((src, source), room) in src.iter_mut().zip(&sources).zip(&mut rooms) {
                     *src = source.packed(repeat, room).cast_const();
                 }
+                let first = repeat * walk.lanes;
                 routine(Run {
                     dst: to,
                     src,
-                    first: repeat * walk.lanes,
-                    count: walk.len(),
+                    first,
+                    count,
                 });
-                dst.unpack(repeat, to);
+                if !is_direct {
+                    dst.unpack(repeat, to, stencil.as_ref());
+                }
             }
         }
         Ok(())
@@ -235,26 +270,39 @@ impl Step<'_> {
             self.has_one_type()?;
         }
         let routine = simd::ternary(TernaryOp::MulAdd, dtype).expect(LISTED);
-        let widen = simd::cast(dtype, source, Rounding::NearestEven);
-        let mut scale = <Packed>::splat(scalar, source.size());
-        let mut wide = [<Packed>::ZERO; 2];
-        // SAFETY: `each_repeat` passes at most a repeat, which is what the rooms hold.
-        let mut add = |dst: *mut u8, mut factors: [*const u8; 2], count| unsafe {
-            for (factor, room) in factors
-                .iter_mut()
-                .zip(&mut wide)
-                .filter(|_| dtype != source)
-            {
-                widen.run(room.start(), *factor, count);
-                *factor = room.start();
+        let widen = (dtype != source).then(|| simd::cast(dtype, source, Rounding::NearestEven));
+        let mut rooms = [MaybeUninit::<[f32; WIDENED]>::uninit(); 2];
+        let rooms = rooms.each_mut().map(|room| room.as_mut_ptr().cast::<u8>());
+        let part = if widen.is_some() { WIDENED } else { usize::MAX };
+        // SAFETY: each closure is handed what a `Run` promises, and no more than a room holds.
+        unsafe {
+            let factor = |place: usize, from: *const u8, count| match &widen {
+                Some(widen) => {
+                    widen.run(rooms[place], from, count);
+                    rooms[place].cast_const()
+                }
+                None => from,
+            };
+            if by_scalar {
+                let scale = factor(1, scalar.as_ptr(), 1);
+                return self.each_part::<1>(
+                    part,
+                    |Run {
+                         dst, src, count, ..
+                     }| {
+                        routine.run_scaled(dst, [factor(0, src[0], count), scale, dst], count)
+                    },
+                );
             }
-            routine.run(dst, [factors[0], factors[1], dst], count);
-        };
-        match by_scalar {
-            true => {
-                self.each_repeat::<1>(|run| add(run.dst, [run.src[0], scale.start()], run.count))
-            }
-            false => self.each_repeat::<2>(|run| add(run.dst, run.src, run.count)),
+            self.each_part::<2>(
+                part,
+                |Run {
+                     dst, src, count, ..
+                 }| {
+                    let [a, b] = [0, 1].map(|place| factor(place, src[place], count));
+                    routine.run(dst, [a, b, dst], count)
+                },
+            )
         }
     }
 }

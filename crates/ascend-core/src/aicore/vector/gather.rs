@@ -2,21 +2,43 @@
 
 use super::instruction::A310P;
 use super::operand::ROLES;
-use super::{Access, Checked, Issue, Packed, REPEAT, Repeats, Step, overlap};
+use super::walk::BLOCKS;
+use super::{Access, Checked, Issue, Packed, Repeats, Step, overlap};
 use crate::DType;
 use crate::aicore::DATA_BLOCK;
+use crate::simd;
 
-/// Copies an element of 2 or 4 bytes.
+/// For each byte, the places of its set bits.
+static SET_BITS: [[u8; 8]; 256] = {
+    let (mut table, mut byte) = ([[0; 8]; 256], 1usize);
+    while byte < 256 {
+        let (highest, before) = (byte.ilog2(), byte.count_ones() as usize - 1);
+        table[byte] = table[byte - (1 << highest)];
+        table[byte][before] = highest as u8;
+        byte += 1;
+    }
+    table
+};
+
+/// Packs together the elements of 2 or 4 bytes that lie at these byte offsets, first to last.
 ///
 /// # Safety
-/// Both must be valid for it.
-#[inline]
-unsafe fn copy_element(dst: *mut u8, src: *const u8, size: usize) {
-    // SAFETY: the caller's promise. A length that is known saves a call.
+/// `src` must be valid for each, and `dst` for as many.
+unsafe fn pick(dst: *mut u8, src: *const u8, offsets: &[u32], size: usize) {
+    unsafe fn each<T>(dst: *mut T, src: *const u8, offsets: &[u32]) {
+        for (index, &at) in offsets.iter().enumerate() {
+            // SAFETY: as for `pick`.
+            unsafe {
+                dst.add(index)
+                    .write(src.add(at as usize).cast::<T>().read())
+            };
+        }
+    }
+    // SAFETY: the caller's promise.
     unsafe {
         match size {
-            2 => dst.copy_from(src, 2),
-            _ => dst.copy_from(src, 4),
+            2 => each::<[u8; 2]>(dst.cast(), src, offsets),
+            _ => each::<[u8; 4]>(dst.cast(), src, offsets),
         }
     }
 }
@@ -45,31 +67,52 @@ impl Step<'_> {
         };
         let count = runs.last().map_or(0, |run| run.end);
         let table = self.dense(Access::Peek, "offsets", DType::U32, offsets, count)?;
-        let mut picked = Vec::with_capacity(count);
+        // SAFETY: the offsets were checked to have `count` elements.
+        let read = |at| unsafe { table.cast::<u32>().add(at).read_unaligned() };
+        // A lane that does not count takes the same element as the first that does.
+        let filler = runs.iter().cloned().flatten().next().map_or(0, read);
+        let mut picked = vec![filler; walk.map_or(count, |walk| walk.times * walk.lanes)];
         for run in &runs {
-            self.claim(
-                Access::Read,
-                "offsets",
-                DType::U32,
-                offsets,
-                run.start * 4..run.end * 4,
-            )?;
-            // SAFETY: the offsets were checked to have `count` elements.
-            let read = |at| unsafe { table.cast::<u32>().add(at).read_unaligned() };
-            picked.extend(run.clone().map(|at| base + read(at) as usize));
+            let bytes = run.start * 4..run.end * 4;
+            let from = self.claim(Access::Read, "offsets", DType::U32, offsets, bytes.clone())?;
+            let to = picked[run.clone()].as_mut_ptr().cast::<u8>();
+            // SAFETY: they were just claimed.
+            unsafe { to.copy_from_nonoverlapping(from, bytes.len()) };
         }
-        let moves = || runs.iter().cloned().flatten().zip(picked.iter().copied());
+        let (mut lowest, mut highest, mut bits) = (u32::MAX, 0, 0);
+        simd::vectorized(
+            #[inline(always)]
+            || {
+                (lowest, highest, bits) = picked.iter().fold((lowest, highest, bits), |all, &at| {
+                    (
+                        all.0.min(at),
+                        all.1.max(at),
+                        all.2 | at.wrapping_add(base as u32),
+                    )
+                })
+            },
+        );
+        let span = match count {
+            0 => 0..0,
+            _ => base + lowest as usize..base + highest as usize + size,
+        };
+        let moves = || {
+            runs.iter()
+                .cloned()
+                .flatten()
+                .map(|index| (index, base + picked[index] as usize))
+        };
         let is_stray =
-            |offset: usize| (offset & (size - 1) != 0) | (offset + size > src.bytes as usize);
-        if let Some((index, offset)) = moves().find(|&(_, offset)| is_stray(offset)) {
+            |offset: usize| offset & (size - 1) != 0 || offset + size > src.bytes as usize;
+        if (bits as usize & (size - 1) != 0 || span.end > src.bytes as usize)
+            && let Some((index, offset)) = moves().find(|&(_, offset)| is_stray(offset))
+        {
             return Err(format!(
                 "offset {index} is {offset}, which is not an element of the source, a local tensor of \
                  {} {dtype}; offsets count bytes, so multiply an index by {size}",
                 src.bytes as usize / size
             ));
         }
-        let ends = picked.iter().min().zip(picked.iter().max());
-        let span = ends.map_or(0..0, |(&lowest, highest)| lowest..highest + size);
         let mut from = self.dense(Access::Peek, "source", dtype, src, 0)?;
         self.claim(Access::Peek, "source", dtype, src, span.clone())?;
         let place = |index| walk.map_or(index * size, |walk| walk.offset(0, index, size));
@@ -92,15 +135,14 @@ impl Step<'_> {
             true => self.unwritten(moves().map(|(index, at)| (src, at, place(index)))),
             false => Vec::new(),
         };
-        let mut rest = moves().peekable();
-        self.each::<0>(|run| {
-            while let Some((index, at)) = rest.next_if(|(index, _)| *index < run.first + run.count)
-            {
-                // SAFETY: the lane is one of the run's, and its offset was checked.
-                unsafe {
-                    copy_element(run.dst.add((index - run.first) * size), from.add(at), size)
-                };
-            }
+        // SAFETY: each offset was checked, and the destination is the run's.
+        self.each::<0>(|run| unsafe {
+            pick(
+                run.dst,
+                from.wrapping_add(base),
+                &picked[run.first..][..run.count],
+                size,
+            )
         })?;
         self.spoil(unwritten)
     }
@@ -138,7 +180,7 @@ impl Step<'_> {
         let span = place(count - 1).max(place(count.min(DATA_BLOCK / size) - 1));
         let extent = span.saturating_add(last * step + size);
         let from = self.dense(Access::Peek, "source", dtype, src, extent / size)?;
-        let mut picked = Vec::new();
+        let (mut picked, mut kept, shift) = (Vec::new(), 0, size.ilog2());
         for repeat in 0..=last {
             let mut bits = std::ptr::null_mut();
             if pattern == 0 {
@@ -154,28 +196,43 @@ impl Step<'_> {
                 bits = self.claim(Access::Read, "mask", DType::U8, mask, at..at + len)?;
             }
             // With more than the destination holds, its claim fails.
-            for first in (0..count).step_by(8) {
-                if picked.len() * size > dst.bytes as usize && (last > 0 || block == 0) {
-                    break;
-                }
-                let mut set = match pattern {
-                    // SAFETY: the mask was checked to have a bit for each element.
-                    0 => unsafe { *bits.add(first / 8) },
-                    fixed => fixed,
-                };
-                set &= u8::MAX >> (first + 8).saturating_sub(count);
-                let start = repeat * step + place(first);
-                while set != 0 {
-                    picked.push(start + set.trailing_zeros() as usize * size);
-                    set &= set - 1;
-                }
-            }
+            let room = if last > 0 || block == 0 {
+                dst.bytes as usize / size
+            } else {
+                count
+            };
+            picked.resize(kept + count.min(room) + 8, 0);
+            let (list, mut len) = (&mut picked[..], kept);
+            simd::vectorized(
+                #[inline(always)]
+                || {
+                    let mut first = 0;
+                    while first < count && len <= room {
+                        let mut set = match pattern {
+                            // SAFETY: the mask was checked to have a bit for each element.
+                            0 => unsafe { *bits.add(first / 8) },
+                            fixed => fixed,
+                        };
+                        set &= u8::MAX >> (first + 8).saturating_sub(count);
+                        let (start, lanes) = (
+                            (repeat * step + place(first)) as u32,
+                            SET_BITS[usize::from(set)],
+                        );
+                        for (offset, lane) in list[len..len + 8].iter_mut().zip(lanes) {
+                            *offset = start.wrapping_add(u32::from(lane) << shift);
+                        }
+                        (first, len) = (first + 8, len + set.count_ones() as usize);
+                    }
+                },
+            );
+            kept = len;
         }
+        picked.truncate(kept);
         let unwritten = match self.memory.lacks(src, 0..extent) {
             true => self.unwritten(
                 (0..)
                     .zip(&picked)
-                    .map(|(index, &at)| (src, at, index * size)),
+                    .map(|(index, &at)| (src, at as usize, index * size)),
             ),
             false => Vec::new(),
         };
@@ -185,16 +242,13 @@ impl Step<'_> {
             "source",
             overlap::first(src, extent),
         )?;
-        for (index, at) in picked.iter().enumerate() {
-            // SAFETY: both were checked to hold the elements that were picked.
-            unsafe { copy_element(to.add(index * size), from.add(*at), size) };
-        }
+        // SAFETY: both were checked to hold the elements that were picked.
+        unsafe { pick(to, from, &picked, size) };
         self.spoil(unwritten).map(|()| picked.len() as u64)
     }
 
     /// Each repeat takes 8 data blocks, each by a byte offset.
     pub(super) fn gather_blocks(&mut self) -> Checked {
-        const BLOCKS: usize = REPEAT / DATA_BLOCK;
         self.has_one_type()?;
         let &Issue {
             dtype,
@@ -243,7 +297,7 @@ impl Step<'_> {
         self.claim_lanes(&walk, &[(Access::Write, &result)])?;
         for (repeat, blocks) in repeats.iter_mut().enumerate() {
             // SAFETY: it is one of the walk's repeats.
-            unsafe { result.unpack(repeat, blocks.start()) };
+            unsafe { result.unpack(repeat, blocks.start(), None) };
         }
         self.spoil(unwritten)
     }

@@ -11,6 +11,8 @@ mod rearrange;
 mod reduce;
 mod sort;
 mod transpose;
+mod tree;
+mod walk;
 
 pub use cast::can_cast;
 pub(super) use instruction::A2;

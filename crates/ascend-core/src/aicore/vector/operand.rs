@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
-use super::{Access, Checked, Form, Instruction, Local, Packed, REPEAT, Repeats, Step};
+use super::walk::{BLOCKS, Walk};
+use super::{Access, Checked, Form, Instruction, Local, Packed, Repeats, Step};
 use crate::DType;
 use crate::aicore::footprint::Footprint;
 use crate::aicore::local::Operand;
@@ -13,87 +12,26 @@ use crate::aicore::{DATA_BLOCK, Unit};
 /// What a fault calls the destination and each source.
 pub(super) const ROLES: [&str; 3] = ["destination", "first source", "second source"];
 
-/// The repeats of an instruction, with the elements that count in each.
+/// A tensor in the strided form. Each lane that counts, in each repeat, has been checked to lie in it.
+///
+/// It is read and written in whole data blocks. Those lie in the unified buffer, since both the
+/// buffer and the tensor start on one; the lanes that do not count get back what they held.
 #[derive(Clone, Copy)]
-pub(super) struct Walk<'a> {
-    pub(super) times: usize,
-    /// The elements in a whole repeat.
-    pub(super) lanes: usize,
-    pub(super) mask: u128,
-    pub(super) strides: &'a [[u64; 2]; 3],
-}
-
-/// Adjacent bytes of a repeat.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Piece {
-    /// Where they are among the repeat's packed elements.
-    packed: usize,
-    /// Where they are in memory, from the repeat's start.
-    pub(super) at: usize,
-    pub(super) len: usize,
-}
-
-/// A tensor in the strided form. Each of its pieces, in each repeat, has been checked to lie in it.
 pub(super) struct Strided {
     pub(super) role: &'static str,
-    dtype: DType,
+    pub(super) dtype: DType,
     pub(super) tensor: Local,
-    start: *mut u8,
+    pub(super) start: *mut u8,
     /// The bytes from one data block to the next.
-    block: usize,
+    pub(super) block: usize,
     /// The bytes from one repeat to the next.
     pub(super) step: usize,
-    pub(super) pieces: SmallVec<[Piece; 8]>,
-    /// The bytes from the start to the end of the last piece of the last repeat.
+    /// A bit for each data block of a repeat that has a lane which counts.
+    pub(super) used: u8,
+    /// The bytes from the start of a repeat to the end of its furthest lane.
+    pub(super) span: usize,
+    /// The same from the start of the first repeat to the last.
     pub(super) extent: usize,
-}
-
-impl Walk<'_> {
-    /// The runs of adjacent lanes that the mask has.
-    pub(super) fn runs(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let mut rest = self.mask;
-        std::iter::from_fn(move || {
-            let start = (rest != 0).then(|| rest.trailing_zeros())?;
-            let end = start + (rest >> start).trailing_ones();
-            rest &= u128::MAX.unbounded_shl(end);
-            Some(start as usize..end as usize)
-        })
-    }
-
-    /// The lanes up to the last that the mask has.
-    pub(super) fn len(&self) -> usize {
-        (u128::BITS - self.mask.leading_zeros()) as usize
-    }
-
-    /// The byte offset, in the tensor at `place`, of the element of `size` bytes with this index among
-    /// the lanes of all repeats.
-    pub(super) fn offset(&self, place: usize, index: usize, size: usize) -> usize {
-        let (repeat, packed) = (index / self.lanes, index % self.lanes * size);
-        let block = packed / DATA_BLOCK * self.strides[place][0] as usize;
-        repeat * self.step(place, size) + block * DATA_BLOCK + packed % DATA_BLOCK
-    }
-
-    fn step(&self, place: usize, size: usize) -> usize {
-        match self.strides[place][1] {
-            Repeats::DENSE => self.lanes * size,
-            repeat => repeat as usize * DATA_BLOCK,
-        }
-    }
-
-    /// The runs of lanes that count, by their indices among the lanes of all repeats.
-    pub(super) fn all_runs(self) -> impl Iterator<Item = Range<usize>> {
-        let shifted = move |first| {
-            self.runs()
-                .map(move |run| first + run.start..first + run.end)
-        };
-        (0..self.times).flat_map(move |repeat| shifted(repeat * self.lanes))
-    }
-
-    /// The same repeats, with every lane.
-    pub(super) fn unmasked(self) -> Self {
-        let mask = u128::MAX >> (128 - self.lanes);
-        Self { mask, ..self }
-    }
 }
 
 impl<'a> Step<'a> {
@@ -226,24 +164,11 @@ impl<'a> Step<'a> {
     ) -> Checked<Strided> {
         let (role, tensor, size) = (ROLES[place], self.issue.tensors[place], dtype.size());
         let (block, step) = (walk.strides[place][0], walk.step(place, size));
-        let mut pieces = SmallVec::<[Piece; 8]>::new();
-        for run in walk.runs() {
-            let (mut packed, end) = (run.start * size, run.end * size);
-            while packed < end {
-                let at = walk.offset(place, packed / size, size);
-                let len = match block {
-                    1 => end - packed,
-                    _ => (end - packed).min(DATA_BLOCK - packed % DATA_BLOCK),
-                };
-                pieces.push(Piece { packed, at, len });
-                packed += len;
-            }
-        }
-        let span = pieces.iter().map(|piece| piece.at + piece.len).max();
+        let (used, span) = walk.reach(block as usize * DATA_BLOCK, size);
         let extent = walk
             .times
             .checked_sub(1)
-            .map_or(0, |last| last * step + span.unwrap_or(0));
+            .map_or(0, |last| last * step + span);
         if extent > tensor.bytes as usize {
             return Err(format!(
                 "{} repeats with a block stride of {block} and a repeat stride of {} reach element {}, \
@@ -263,7 +188,8 @@ impl<'a> Step<'a> {
             start,
             block: block as usize * DATA_BLOCK,
             step,
-            pieces,
+            used,
+            span,
             extent,
         })
     }
@@ -274,6 +200,24 @@ impl<'a> Step<'a> {
         walk: &Walk<'_>,
         operands: &[(Access, &Strided)],
     ) -> Checked {
+        let mut claim = |access, strided: &Strided, footprint: Footprint| {
+            let operand = Operand::new(strided.role, strided.dtype, strided.tensor);
+            let footprint = footprint.repeated(walk.times as u64, strided.step as u64);
+            self.memory
+                .declare(Unit::Vector, access, operand, footprint)
+                .map(drop)
+        };
+        if let Some((first, count, period)) = walk.pattern()
+            && operands.iter().all(|row| row.1.block == DATA_BLOCK)
+        {
+            return operands.iter().try_for_each(|&(access, strided)| {
+                let (runs, stride) = (
+                    strided.footprint(first.clone()),
+                    period * strided.dtype.size(),
+                );
+                claim(access, strided, runs.repeated(count as u64, stride as u64))
+            });
+        }
         let per_block = |row: &(Access, &Strided)| DATA_BLOCK / row.1.dtype.size();
         let fewest = operands.iter().map(per_block).min().unwrap_or(1);
         for run in walk.runs() {
@@ -288,12 +232,7 @@ impl<'a> Step<'a> {
                     run.end.min((start + 1).next_multiple_of(fewest))
                 };
                 for &(access, strided) in operands {
-                    let operand = Operand::new(strided.role, strided.dtype, strided.tensor);
-                    let footprint = strided
-                        .footprint(start..end)
-                        .repeated(walk.times as u64, strided.step as u64);
-                    self.memory
-                        .declare(Unit::Vector, access, operand, footprint)?;
+                    claim(access, strided, strided.footprint(start..end))?;
                 }
                 start = end;
             }
@@ -336,65 +275,89 @@ impl Strided {
         runs.at((first / DATA_BLOCK * self.block + first % DATA_BLOCK) as u64)
     }
 
-    /// Whether a repeat's lanes lie in memory as they would be packed.
-    fn is_packed(&self) -> bool {
-        matches!(self.pieces[..], [Piece { packed: 0, .. }])
+    /// Whether the lanes of all repeats follow each other.
+    pub(super) fn is_dense(&self, walk: &Walk<'_>) -> bool {
+        walk.is_full() && self.block == DATA_BLOCK && self.step == walk.lanes * self.dtype.size()
     }
 
-    /// The lanes of a repeat, packed: where they are, or else in `room`.
+    /// Where a repeat starts.
+    #[inline(always)]
+    pub(super) fn at(&self, repeat: usize) -> *mut u8 {
+        self.start.wrapping_add(repeat * self.step)
+    }
+
+    /// Visits each data block of a repeat that is used: its offset if packed, and its address.
+    #[inline(always)]
+    fn each_block(&self, repeat: usize, mut visit: impl FnMut(usize, *mut u8)) {
+        for index in 0..BLOCKS {
+            if self.used >> index & 1 == 1 {
+                visit(
+                    index * DATA_BLOCK,
+                    self.at(repeat).wrapping_add(index * self.block),
+                );
+            }
+        }
+    }
+
+    /// The lanes of a repeat, packed: where they are, or else in `room`. Those that do not count are
+    /// arbitrary, and can be read up to the end of the last data block that is used.
     ///
     /// # Safety
     /// `repeat` must be one of the walk's.
+    #[inline(always)]
     pub(super) unsafe fn packed(&self, repeat: usize, room: &mut Packed) -> *mut u8 {
-        if self.is_packed() {
-            return self.start.wrapping_add(repeat * self.step);
+        if self.block == DATA_BLOCK {
+            return self.at(repeat);
         }
         // SAFETY: the caller's promise.
-        unsafe { self.pack(repeat, room.start()) };
+        unsafe { self.pack(repeat, room.start(), None) };
         room.start()
     }
 
-    /// Copies the lanes of a repeat to their places in `room`.
+    /// Copies the lanes of a repeat to their places in `room`: with the walk's `stencil`, no others.
     ///
     /// # Safety
-    /// `repeat` must be one of the walk's, and `room` valid for [`REPEAT`] bytes.
-    pub(super) unsafe fn pack(&self, repeat: usize, room: *mut u8) {
-        for piece in &self.pieces {
-            debug_assert!(piece.packed + piece.len <= REPEAT);
-            // SAFETY: the caller's promise.
-            unsafe {
-                piece.copy(
-                    room.add(piece.packed),
-                    self.start.add(repeat * self.step + piece.at),
-                )
-            };
-        }
+    /// `repeat` must be one of the walk's, and `room` valid for a repeat of initialised bytes.
+    #[inline]
+    pub(super) unsafe fn pack(&self, repeat: usize, room: *mut u8, stencil: Option<&Packed>) {
+        // SAFETY: the caller's promise.
+        self.each_block(repeat, |at, block| unsafe {
+            copy_block(room.add(at), block, stencil, at)
+        });
     }
 
-    /// Copies packed lanes to their places in a repeat, unless they are there.
+    /// Copies packed lanes to their places in a repeat. `stencil` must be the walk's.
     ///
     /// # Safety
-    /// `repeat` must be one of the walk's, and `packed` valid for its lanes.
-    pub(super) unsafe fn unpack(&self, repeat: usize, packed: *const u8) {
-        let start = self.start.wrapping_add(repeat * self.step);
-        for piece in self.pieces.iter().filter(|_| start.cast_const() != packed) {
-            // SAFETY: the caller's promise.
-            unsafe { piece.copy(start.add(piece.at), packed.add(piece.packed)) };
-        }
+    /// `repeat` must be one of the walk's, and `packed` valid for a repeat of initialised bytes.
+    #[inline]
+    pub(super) unsafe fn unpack(&self, repeat: usize, packed: *const u8, stencil: Option<&Packed>) {
+        // SAFETY: the caller's promise.
+        self.each_block(repeat, |at, block| unsafe {
+            copy_block(block, packed.add(at), stencil, at)
+        });
     }
 }
 
-impl Piece {
-    /// # Safety
-    /// Both must be valid for the piece's length.
-    #[inline]
-    unsafe fn copy(&self, dst: *mut u8, src: *const u8) {
-        // SAFETY: the caller's promise. A length that is known saves a call.
-        unsafe {
-            match self.len {
-                DATA_BLOCK => dst.copy_from(src, DATA_BLOCK),
-                len => dst.copy_from(src, len),
+/// Copies a data block, or those bits of it that are set in `stencil` from `at` on.
+///
+/// # Safety
+/// Both must be valid for one.
+#[inline(always)]
+unsafe fn copy_block(dst: *mut u8, src: *const u8, stencil: Option<&Packed>, at: usize) {
+    type Block = [u8; DATA_BLOCK];
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (dst, mut new) = (dst.cast::<Block>(), *src.cast::<Block>());
+        if let Some(stencil) = stencil {
+            for ((new, old), bits) in new
+                .iter_mut()
+                .zip(*dst)
+                .zip(&stencil.0[at..at + DATA_BLOCK])
+            {
+                *new = *new & bits | old & !bits;
             }
         }
+        *dst = new;
     }
 }

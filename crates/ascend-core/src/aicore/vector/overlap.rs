@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::operand::Strided;
+use super::walk::BLOCKS;
 use super::{Checked, Local, REPEAT};
 use crate::aicore::DATA_BLOCK;
 
@@ -61,16 +62,23 @@ impl Strided {
     /// The data blocks that a repeat touches.
     fn blocks(&self, repeat: usize) -> impl Iterator<Item = usize> + Clone {
         let start = self.tensor.offset as usize + repeat * self.step;
-        self.pieces.iter().flat_map(move |piece| {
-            (start + piece.at) / DATA_BLOCK..(start + piece.at + piece.len).div_ceil(DATA_BLOCK)
-        })
+        let (used, stride) = (self.used, self.block);
+        let indices = (0..BLOCKS).filter(move |index| used >> index & 1 == 1);
+        indices.map(move |index| (start + index * stride) / DATA_BLOCK)
+    }
+
+    /// Whether the two share a byte of their extents.
+    pub(super) fn meets(&self, other: &Self) -> bool {
+        meet(&self.bytes(), &other.bytes())
     }
 
     /// For the strided form, with `self` as the destination. Within a repeat, the two are the same
     /// blocks or share none. Unless the instruction `accumulates`, no repeat reads what an earlier
     /// one wrote.
     pub(super) fn may_share(&self, src: &Self, times: usize, accumulates: bool) -> Checked {
-        if !meet(&self.bytes(), &src.bytes()) {
+        let shape = |it: &Self| (it.tensor.offset, it.block, it.step, it.used);
+        let is_in_place = shape(self) == shape(src) && self.step >= self.span;
+        if is_in_place || !self.meets(src) {
             return Ok(());
         }
         let origin = self.tensor.offset as usize / DATA_BLOCK;

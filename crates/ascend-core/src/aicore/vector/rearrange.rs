@@ -38,7 +38,7 @@ impl Step<'_> {
                     direct,
                 );
             }
-            self.each_repeat::<0>(|run| {
+            self.each_part::<0>(lanes, |run| {
                 run.dst.copy_from(current, run.count * size);
                 add.run_scalar(current, current, numbers.add(lanes * size), lanes);
             })
@@ -76,7 +76,7 @@ impl Step<'_> {
                         _ => element.cast::<u32>().read_unaligned(),
                     });
                 }
-                dst.unpack(repeat, blocks.as_ptr().cast());
+                dst.unpack(repeat, blocks.as_ptr().cast(), None);
             }
         }
         Ok(())
@@ -108,8 +108,8 @@ impl Step<'_> {
         // SAFETY: both were checked to hold a square.
         unsafe {
             let rows = from.cast::<Square>().read_unaligned();
-            let columns: Square = std::array::from_fn(|column| rows.map(|row| row[column]));
-            to.cast::<Square>().write_unaligned(columns);
+            let rows = rows.as_ptr().cast_mut().cast();
+            simd::copy((to, [16, 1]), (rows, [1, 16]), [16; 2], 2);
         }
         self.spoil(unwritten)
     }

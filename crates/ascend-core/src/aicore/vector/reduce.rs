@@ -1,19 +1,19 @@
 //! Reductions, with the hardware's order of additions.
 
 use std::mem::MaybeUninit;
+use std::ptr::null_mut;
 
 use half::f16;
-use smallvec::SmallVec;
 
 use super::instruction::{A2, A310B, A310P, A910};
-use super::operand::{ROLES, Strided, Walk};
+use super::operand::ROLES;
+use super::tree::{CHUNK, Results, Tree};
+use super::walk::Walk;
 use super::{Access, Checked, Form, Issue, LISTED, Packed, REPEAT, Repeats, Step, mode, overlap};
-use crate::DType;
-use crate::aicore::DATA_BLOCK;
-use crate::simd::{self, Pairs, ReduceOp};
-
-/// The repeats that are reduced together, in the first-level cache.
-const CHUNK: usize = 16;
+use crate::aicore::footprint::Footprint;
+use crate::aicore::local::Operand;
+use crate::aicore::{DATA_BLOCK, Unit};
+use crate::simd::{self, ReduceOp};
 
 /// Ascend C's `ReduceOrder`: what a search gives for each repeat.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,170 +22,6 @@ enum Order {
     IndexValue,
     Value,
     Index,
-}
-
-/// One kind of reduction, of one type.
-#[derive(Clone, Copy)]
-struct Tree {
-    op: ReduceOp,
-    dtype: DType,
-    pairs: Pairs,
-}
-
-impl Tree {
-    fn new(op: ReduceOp, dtype: DType) -> Self {
-        let pairs = simd::pairs(op, dtype).expect(LISTED);
-        Self { op, dtype, pairs }
-    }
-
-    fn encode(self, value: f32) -> [u8; 4] {
-        match self.dtype {
-            DType::F16 => bytemuck::cast([f16::from_f32(value); 2]),
-            _ => value.to_ne_bytes(),
-        }
-    }
-
-    /// # Safety
-    /// `elements` must be valid for the one at `index`.
-    #[inline(always)]
-    unsafe fn decode(self, elements: *const u8, index: usize) -> f32 {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self.dtype {
-                DType::F16 => elements.cast::<f16>().add(index).read_unaligned().to_f32(),
-                _ => elements.cast::<f32>().add(index).read_unaligned(),
-            }
-        }
-    }
-
-    /// What changes nothing, not even the sign of a zero.
-    fn identity(self) -> f32 {
-        match self.op {
-            ReduceOp::Sum => -0.0,
-            ReduceOp::Max => f32::NEG_INFINITY,
-            ReduceOp::Min => f32::INFINITY,
-        }
-    }
-
-    fn blank<const BYTES: usize>(self) -> Packed<BYTES> {
-        Packed::splat(&self.encode(self.identity()), self.dtype.size())
-    }
-
-    /// Reduces each `group` of the `count` elements at `src`, into the first elements of `room`.
-    ///
-    /// # Safety
-    /// `src` must hold `count` elements, which are whole repeats. `room` must hold half as many and a
-    /// repeat, all initialised. They may start together.
-    unsafe fn fold(self, room: *mut u8, src: *const u8, count: usize, group: usize) {
-        for level in 1..=group.ilog2() {
-            // SAFETY: the caller's promise.
-            unsafe {
-                self.pairs
-                    .run(room, if level == 1 { src } else { room }, count >> level)
-            };
-        }
-    }
-
-    /// The result of each repeat of `count` dense elements.
-    ///
-    /// # Safety
-    /// `src` must hold them.
-    unsafe fn repeats(self, src: *const u8, count: usize, results: &mut Results) {
-        let lanes = REPEAT / self.dtype.size();
-        let mut room = MaybeUninit::<Packed<{ CHUNK * REPEAT / 2 }>>::uninit();
-        let room = room.as_mut_ptr().cast::<u8>();
-        // SAFETY: the caller's promise. A fold reads no more of `room` than it wrote, or the first repeat.
-        unsafe {
-            room.write_bytes(0, REPEAT);
-            for first in (0..count / lanes).step_by(CHUNK) {
-                let times = CHUNK.min(count / lanes - first);
-                self.fold(room, src.add(first * REPEAT), times * lanes, lanes);
-                let sums = std::slice::from_raw_parts(room, times * self.dtype.size());
-                match self.dtype {
-                    DType::F32 => results.extend_from_slice(bytemuck::cast_slice(sums)),
-                    _ => results.extend((0..times).map(|repeat| self.decode(room, repeat))),
-                }
-            }
-            if let rest @ 1.. = count % lanes {
-                let mut last = self.blank::<REPEAT>();
-                last.start()
-                    .copy_from(src.add(count / lanes * REPEAT), rest * self.dtype.size());
-                self.fold(room, last.start(), lanes, lanes);
-                results.push(self.decode(room, 0));
-            }
-        }
-    }
-
-    /// Adds partial sums: one after another, or else in a tree.
-    fn total(self, sums: &mut [f32], in_order: bool) -> f32 {
-        match self.dtype {
-            DType::F16 => total(sums, in_order, |a, b| f16::from_f32(a + b).to_f32()),
-            _ => total(sums, in_order, |a, b| a + b),
-        }
-    }
-
-    /// The first of `places` whose element is `found`.
-    ///
-    /// # Safety
-    /// `elements` must be valid for each of `places`.
-    unsafe fn find(
-        self,
-        elements: *const u8,
-        mut places: impl Iterator<Item = usize>,
-        found: f32,
-    ) -> usize {
-        // SAFETY: the caller's promise.
-        let is_it = |&at: &usize| same(unsafe { self.decode(elements, at) }, found);
-        places
-            .find(is_it)
-            .expect("a search gives one of its elements")
-    }
-
-    /// The first of the best results.
-    fn best(self, results: &[f32]) -> usize {
-        let beats = |new: f32, old: f32| match self.op {
-            _ if old.is_nan() || new.is_nan() => !old.is_nan(),
-            ReduceOp::Max => new > old,
-            _ => new < old,
-        };
-        (1..results.len()).fold(0, |best, at| {
-            if beats(results[at], results[best]) {
-                at
-            } else {
-                best
-            }
-        })
-    }
-
-    /// The lanes of a repeat, with the identity in those that are masked.
-    ///
-    /// # Safety
-    /// `repeat` must be one of the operand's.
-    unsafe fn load(self, src: &Strided, repeat: usize) -> Packed {
-        let mut lanes = self.blank();
-        // SAFETY: the caller's promise.
-        unsafe { src.pack(repeat, lanes.start()) };
-        lanes
-    }
-}
-
-type Results = SmallVec<[f32; 64]>;
-
-#[inline(always)]
-fn total(sums: &mut [f32], in_order: bool, add: impl Fn(f32, f32) -> f32) -> f32 {
-    if in_order {
-        return sums.iter().copied().fold(-0.0, add);
-    }
-    for level in 0..sums.len().next_power_of_two().ilog2() {
-        for at in (1 << level..sums.len()).step_by(2 << level) {
-            sums[at - (1 << level)] = add(sums[at - (1 << level)], sums[at]);
-        }
-    }
-    sums[0]
-}
-
-fn same(a: f32, b: f32) -> bool {
-    a == b || (a.is_nan() && b.is_nan())
 }
 
 /// An index as the bits of an element of `size` bytes.
@@ -220,18 +56,16 @@ impl Step<'_> {
             if let Some(walk) = walk {
                 let src = self.operand(&walk, 1, dtype)?;
                 self.claim_lanes(&walk, &[(Access::Read, &src)])?;
-                for repeat in 0..walk.times {
-                    tree.repeats(tree.load(&src, repeat).start(), lanes, &mut results);
-                }
+                tree.chunks(&src, &walk, 0..walk.times, &mut |chunk, elements| {
+                    tree.repeats(elements, chunk.len() * lanes, &mut results)
+                });
                 match op {
                     ReduceOp::Sum => (tree.total(&mut results, false), 0),
                     _ => {
-                        let best = tree.best(&results);
-                        let lane = tree.find(
-                            tree.load(&src, best).start(),
-                            walk.runs().flatten(),
-                            results[best],
-                        );
+                        let (best, mut lane) = (tree.best(&results), 0);
+                        tree.chunks(&src, &walk, best..best + 1, &mut |_, elements| {
+                            lane = tree.find(elements, walk.runs().flatten(), results[best])
+                        });
                         (results[best], best * lanes + lane)
                     }
                 }
@@ -356,51 +190,90 @@ impl Step<'_> {
         )?;
         self.claim_lanes(&walk, &[(Access::Read, &src)])?;
 
-        for repeat in 0..walk.times {
-            let mut results = <Packed>::ZERO;
-            // SAFETY: it is one of the walk's repeats, and both rooms hold one.
-            let index = unsafe {
-                let mut elements = tree.load(&src, repeat);
-                tree.fold(results.start(), elements.start(), lanes, group);
-                let found = tree.decode(results.start(), 0);
-                (order != Order::Value)
-                    .then(|| tree.find(elements.start(), walk.runs().flatten(), found))
-            };
-            let (at, value, index) = (repeat * step, &results.0[..size], index.unwrap_or(0));
-            match order {
-                Order::ValueIndex => self.put(at, [value, &index_bits(index, size)[..size]])?,
-                Order::IndexValue => self.put(at, [&index_bits(index, size)[..size], value])?,
-                Order::Index => self.put(at, [&index_bits(index, 4)[..]])?,
-                Order::Value => self.put_groups(at, tree, &walk, group, &results.0[..unit])?,
+        // The results of a repeat, as lanes. Where a whole group is masked, the Atlas A2 and older
+        // chips write nothing.
+        let (all, mut counted) = (
+            Walk {
+                lanes: unit / size,
+                ..walk
             }
+            .unmasked(),
+            0,
+        );
+        for index in 0..all.lanes {
+            let has_lanes =
+                group == lanes || walk.mask >> (index * group) & ((1 << group) - 1) != 0;
+            counted |= u128::from(has_lanes) << index;
         }
-        Ok(())
-    }
-
-    /// Where a whole group is masked, the Atlas A2 and older chips write nothing.
-    fn put_groups(
-        &mut self,
-        at: usize,
-        tree: Tree,
-        walk: &Walk<'_>,
-        group: usize,
-        results: &[u8],
-    ) -> Checked {
-        if walk.mask == walk.unmasked().mask || group == walk.lanes {
-            return self.put(at, [results]);
-        }
-        let size = tree.dtype.size();
-        let filler = tree.encode(match (tree.op, self.chip.arch, size) {
+        let written = Walk {
+            mask: if self.chip.arch > A2 {
+                all.mask
+            } else {
+                counted
+            },
+            ..all
+        };
+        let blank = Walk {
+            mask: written.mask & !counted,
+            ..all
+        };
+        let filler = tree.encode(match (op, self.chip.arch, size) {
             (ReduceOp::Sum, ..) => 0.0,
             (_, A310B, 2) => f16::MAX.to_f32().copysign(tree.identity()),
             _ => tree.identity(),
         });
-        for (index, result) in results.chunks(size).enumerate() {
-            if walk.mask >> (index * group) & ((1 << group) - 1) != 0 {
-                self.put(at + index * size, [result])?;
-            } else if self.chip.arch > A2 {
-                self.put(at + index * size, [&filler[..size]])?;
-            }
+        let (operand, mut dst) = (
+            Operand::new(ROLES[0], dtype, tensors[0]).aligned_to(1),
+            null_mut(),
+        );
+        for run in written.runs() {
+            let bytes = Footprint::bytes((run.len() * size) as u64).at((run.start * size) as u64);
+            let footprint = bytes.repeated(walk.times as u64, step as u64);
+            dst = self
+                .memory
+                .declare(Unit::Vector, Access::Write, operand, footprint)?;
+        }
+
+        let mut room = MaybeUninit::<Packed<{ CHUNK * REPEAT / 2 }>>::uninit();
+        let (room, folded) = (room.as_mut_ptr().cast::<u8>(), lanes / group * size);
+        // SAFETY: the repeats are the walk's, and their results were claimed. A fold reads no more of
+        // `room` than it wrote, or the first repeat.
+        unsafe {
+            room.write_bytes(0, REPEAT);
+            tree.chunks(&src, &walk, 0..walk.times, &mut |chunk, elements| {
+                tree.fold(room, elements, chunk.len() * lanes, group);
+                if order == Order::Value && counted == all.mask && step == unit {
+                    return dst
+                        .add(chunk.start * step)
+                        .copy_from(room, chunk.len() * unit);
+                }
+                for (at, repeat) in chunk.enumerate() {
+                    let (to, results) = (dst.add(repeat * step), room.add(at * folded));
+                    if order == Order::Value {
+                        for run in blank.runs() {
+                            simd::fill(results.add(run.start * size), &filler[..size], run.len());
+                        }
+                        for run in written.runs() {
+                            let start = run.start * size;
+                            to.add(start)
+                                .copy_from(results.add(start), run.len() * size);
+                        }
+                        continue;
+                    }
+                    let found = tree.decode(results, 0);
+                    let index = tree.find(elements.add(at * REPEAT), walk.runs().flatten(), found);
+                    let (value_at, index_at, index_size) = match order {
+                        Order::ValueIndex => (Some(0), size, size),
+                        Order::IndexValue => (Some(size), 0, size),
+                        _ => (None, 0, 4),
+                    };
+                    to.add(index_at)
+                        .copy_from(index_bits(index, index_size).as_ptr(), index_size);
+                    if let Some(value_at) = value_at {
+                        to.add(value_at).copy_from(results, size);
+                    }
+                }
+            });
         }
         Ok(())
     }

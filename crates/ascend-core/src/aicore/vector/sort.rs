@@ -1,12 +1,8 @@
 //! Sorting of records: 8 bytes each, with a score in the first four and an index in the rest.
 
-use std::cmp::Reverse;
-
-use half::f16;
-
 use super::operand::ROLES;
 use super::{Access, Checked, Issue, Step, mode, overlap};
-use crate::DType;
+use crate::{DType, simd};
 
 type Record = [u8; 8];
 
@@ -15,16 +11,43 @@ const MOST_GROUPS: u64 = 255;
 const LONGEST_LIST: usize = 4095;
 
 /// A number that orders as the record's score does. NaN is greatest, and the two zeros are equal.
+#[inline(always)]
 fn rank(dtype: DType, [a, b, c, d, ..]: Record) -> i32 {
-    let score = match dtype {
-        DType::F16 => f16::from_ne_bytes([a, b]).to_f32(),
-        _ => f32::from_ne_bytes([a, b, c, d]),
+    let (bits, infinity) = match dtype {
+        DType::F16 => (i32::from(i16::from_ne_bytes([a, b])) << 16, 0x7c00 << 16),
+        _ => (i32::from_ne_bytes([a, b, c, d]), 0x7f80 << 16),
     };
-    match score.abs().to_bits().cast_signed() {
-        _ if score.is_nan() => i32::MAX,
-        magnitude if score < 0.0 => -magnitude,
+    match bits & i32::MAX {
+        magnitude if magnitude > infinity => infinity + 1,
+        magnitude if bits < 0 => -magnitude,
         magnitude => magnitude,
     }
+}
+
+/// The place of each in the sorted group: the number of those that go before it, which vectorises.
+#[inline(always)]
+fn places(ranks: &[i32; GROUP]) -> [i32; GROUP] {
+    let mut places = [0; GROUP];
+    for (other, &theirs) in (0i32..).zip(ranks) {
+        for at in 0..GROUP {
+            places[at] += i32::from(theirs.wrapping_add(i32::from(other < at as i32)) > ranks[at]);
+        }
+        // Or the compiler vectorises across `other`, and has to add up lanes.
+        std::hint::black_box(());
+    }
+    places
+}
+
+/// Merges the falling runs before and after `middle`, with no branch that depends on a key.
+fn merge(keys: &mut [i64], middle: usize) {
+    let left = keys[..middle].to_vec();
+    let (mut a, mut b) = (0, middle);
+    while a < middle && b < keys.len() {
+        let (one, other) = (left[a], keys[b]);
+        keys[a + b - middle] = one.max(other);
+        (a, b) = (a + usize::from(one > other), b + usize::from(one <= other));
+    }
+    keys[a + b - middle..b].copy_from_slice(&left[a..]);
 }
 
 impl Step<'_> {
@@ -57,27 +80,31 @@ impl Step<'_> {
             "indices",
             overlap::first(indices, count * 4),
         )?;
-        for first in (0..count).step_by(GROUP) {
-            let mut records = [Record::default(); GROUP];
-            // SAFETY: each operand was checked to hold `count`.
-            unsafe {
-                for (at, record) in (first..).zip(&mut records) {
-                    record.as_mut_ptr().copy_from(from.add(at * size), size);
-                    record[4..].as_mut_ptr().copy_from(labels.add(at * 4), 4);
+        // SAFETY: each operand was checked to hold `count`.
+        let record = |at: usize| unsafe {
+            let score = match size {
+                2 => bytemuck::cast([*from.cast::<[u8; 2]>().add(at), [0; 2]]),
+                _ => *from.cast::<[u8; 4]>().add(at),
+            };
+            bytemuck::cast::<_, Record>([score, *labels.cast::<[u8; 4]>().add(at)])
+        };
+        simd::vectorized(
+            #[inline(always)]
+            || {
+                for first in (0..count).step_by(GROUP) {
+                    let mut ranks = [0; GROUP];
+                    for (at, own) in ranks.iter_mut().enumerate() {
+                        *own = rank(dtype, record(first + at));
+                    }
+                    for (at, place) in places(&ranks).into_iter().enumerate() {
+                        // SAFETY: as above; a place is in its group.
+                        unsafe {
+                            *to.cast::<Record>().add(first + place as usize) = record(first + at)
+                        };
+                    }
                 }
-                // A record's place is the number of those that go before it, which vectorises.
-                let ranks = records.map(|record| rank(dtype, record));
-                for (at, own) in ranks.into_iter().enumerate() {
-                    let before = |(other, &rank): (usize, &i32)| {
-                        u32::from((rank > own) | ((rank == own) & (other < at)))
-                    };
-                    let place: u32 = ranks.iter().enumerate().map(before).sum();
-                    to.cast::<Record>()
-                        .add(first + place as usize)
-                        .write(records[at]);
-                }
-            }
-        }
+            },
+        );
         Ok(())
     }
 
@@ -93,7 +120,9 @@ impl Step<'_> {
         } = self.issue;
         let lens = bytemuck::cast::<_, [u16; 4]>(scalar).map(usize::from);
         let stops = mode(&[false, true], self.issue)?;
-        let mut records = Vec::with_capacity(lens.iter().sum());
+        let all = lens.iter().sum();
+        let (mut records, mut keys) = (Vec::with_capacity(all), Vec::with_capacity(all));
+        let mut ends = [const { 0..0 }; 4];
         for (number, (list, len)) in (1u8..)
             .zip(lists.into_iter().zip(lens))
             .filter(|row| row.1.1 > 0)
@@ -117,26 +146,37 @@ impl Step<'_> {
             )?;
             // SAFETY: the list was just claimed, and is copied before anything is written.
             let list = unsafe { std::slice::from_raw_parts(from.cast::<Record>(), len) };
-            if let Some(at) = list
-                .windows(2)
-                .position(|pair| rank(dtype, pair[0]) < rank(dtype, pair[1]))
-            {
+            let start = keys.len();
+            // Of equal ranks, the one that is stored first has the greater key.
+            let key =
+                |(at, &record)| i64::from(rank(dtype, record)) << 32 | i64::from(!(at as u32));
+            keys.extend(
+                list.iter()
+                    .enumerate()
+                    .map(|(at, it)| key((start + at, it))),
+            );
+            if let Some(at) = keys[start..].windows(2).position(|pair| pair[0] < pair[1]) {
                 return Err(format!(
                     "list {number} is not sorted: record {} has a greater score than the one before; merge what \
                      Sort32 or MrgSort gave",
                     at + 1
                 ));
             }
-            records.extend(list.iter().map(|&record| (record, number - 1)));
+            records.extend_from_slice(list);
+            if start > 0 {
+                merge(&mut keys, start);
+            }
+            ends[usize::from(number - 1)] = start..keys.len();
         }
-        // A stable sort finds the runs, and merges them.
-        records.sort_by_key(|&(record, _)| Reverse(rank(dtype, record)));
-        let mut taken = [0u16; 4];
-        let ends_a_list = |&(_, list): &(Record, u8)| {
-            taken[usize::from(list)] += 1;
-            stops && usize::from(taken[usize::from(list)]) == lens[usize::from(list)]
-        };
-        let total = (records.iter().position(ends_a_list)).map_or(records.len(), |last| last + 1);
+        let place = |key: &i64| !(*key as u32) as usize;
+        let mut taken = lens.map(|len| len as u16);
+        if stops {
+            let ends_a_list = |key| ends.iter().any(|list| place(key) + 1 == list.end);
+            keys.truncate(keys.iter().position(ends_a_list).map_or(0, |last| last + 1));
+            taken = ends
+                .map(|list| keys.iter().filter(|key| list.contains(&place(key))).count() as u16);
+        }
+        let total = keys.len();
         let written = overlap::first(dst, total * size_of::<Record>());
         let to = self.dense(
             Access::Write,
@@ -152,9 +192,9 @@ impl Step<'_> {
                 overlap::first(list, len * size_of::<Record>()),
             )?;
         }
-        for (at, &(record, _)) in records[..total].iter().enumerate() {
+        for (at, key) in keys.iter().enumerate() {
             // SAFETY: the destination was checked to hold them all.
-            unsafe { to.cast::<Record>().add(at).write(record) };
+            unsafe { to.cast::<Record>().add(at).write(records[place(key)]) };
         }
         Ok(bytemuck::cast(taken))
     }

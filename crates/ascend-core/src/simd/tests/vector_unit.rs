@@ -294,8 +294,22 @@ fn comparisons_give_bits_and_bits_select() {
             let (mut bits, mut chosen) = (vec![0; whole / 8], vec![0; (whole - 3) * size]);
             // SAFETY: each has enough elements.
             unsafe {
-                compare(how, dtype, bits.as_mut_ptr(), sources, whole);
-                select(size, chosen.as_mut_ptr(), bits.as_ptr(), sources, whole - 3);
+                compare(
+                    how,
+                    dtype,
+                    bits.as_mut_ptr(),
+                    sources[0],
+                    (sources[1], super::super::LANES * size),
+                    whole,
+                );
+                select(
+                    size,
+                    chosen.as_mut_ptr(),
+                    bits.as_ptr(),
+                    sources[0],
+                    (sources[1], super::super::LANES * size),
+                    whole - 3,
+                );
             }
             for (at, chosen) in chosen.chunks(size).enumerate() {
                 let holds = reference(&xs[at], &ys[at]);
