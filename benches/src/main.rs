@@ -45,7 +45,7 @@ const GROUPS: &[(&str, &[Row])] = &[
 const SLOW_GROUP: &str = "wait";
 
 fn main() -> Result<()> {
-    process::serve(&[growth::JOBS, idle::JOBS])?;
+    process::serve(&[growth::JOBS, idle::JOBS, model::JOBS])?;
     let (json, wanted): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|arg| arg == "--json");
     if cfg!(debug_assertions) {

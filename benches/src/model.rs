@@ -10,8 +10,11 @@ use ascend_models::llama::{Config, Llama, Session};
 use ascend_models::{Checkpoint, DEFAULT_ENCODER, DEFAULT_MODEL, Tokenizer, Weights};
 use serde_json::json;
 
-use crate::measure::{Measurement, compare};
+use crate::measure::{Measurement, Unit, compare};
+use crate::process::{Job, alone, memory};
 use crate::{Row, child};
+
+pub const JOBS: &[Job] = &[("generate", generate)];
 
 pub const ROWS: &[Row] = &[
     Row {
@@ -33,6 +36,18 @@ pub const ROWS: &[Row] = &[
         name: "embed",
         target: 1.5,
         measure: embed,
+    },
+    Row {
+        name: "generate_memory",
+        target: 1.0,
+        measure: || {
+            let [peak, weights] = alone("generate", LONG)?;
+            Ok(Measurement::beside_budget(
+                peak / weights,
+                1.4,
+                Unit::Cost("x weights"),
+            ))
+        },
     },
 ];
 
@@ -82,6 +97,13 @@ impl Bench {
         );
         Ok(seconds)
     }
+}
+
+/// The peak bytes of a process that continues a prompt of this length, and those of the weights.
+fn generate(prompt: usize) -> Result<[f64; 2]> {
+    let bench = Bench::new()?;
+    bench.run(prompt, STEPS)?;
+    Ok([memory("VmHWM:")?, bench.weight_bytes as f64])
 }
 
 fn beside_transformers(prompt: usize, steps: usize) -> Result<Measurement> {
