@@ -170,6 +170,41 @@ fn softmax_and_running_sums_follow_their_formulas_along_any_dimension() -> Resul
 }
 
 #[test]
+fn gather_and_scatter_do_and_undo_a_sort_along_any_dimension() -> Result<()> {
+    let s = &device().stream()?;
+    for shape in SHAPES {
+        let sample = Sample::new(s, shape, &[])?;
+        for (dim, x) in sample.tensors.iter().enumerate() {
+            let sorted = sample.mapped(dim, |line| {
+                let mut line = line.to_vec();
+                line.sort_by(f32::total_cmp);
+                line
+            });
+            let (values, places) = ops::sort(s, x, dim, Order::Ascending)?;
+            assert_near(s, &ops::gather(s, x, dim, &places)?, &sorted, 0.0);
+            let back = ops::scatter(s, &values, dim, &places, &values)?;
+            assert_near(s, &back, &sample.values, 0.0);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_plan_checks_many_indices_on_each_run() -> Result<()> {
+    let s = &device().stream()?;
+    let x = Tensor::from_slice(s, &[4.0f32, 5.0], &[2])?;
+    let mut indices = ops::full(s, 1i64, &[3000])?;
+    let plan = Executor::plan(s.device(), &indices, |on, indices| {
+        ops::gather(on, &x, 0, indices)
+    })?;
+    assert_eq!(plan.run(s, &indices)?.to_vec(s)?, [5.0; 3000]);
+    ops::fill(s, &mut indices.narrow_mut(0, 70..71)?, 2)?;
+    let result = plan.run(s, &indices).and_then(|result| result.to_vec(s));
+    ascend_tests::assert_error(result, &["index 2 is out of range"]);
+    Ok(())
+}
+
+#[test]
 fn top_k_keeps_equal_elements_in_order() -> Result<()> {
     let s = &device().stream()?;
     let sample = Sample::new(s, [1, 1, 30_000], &[10.0, 11.0])?;

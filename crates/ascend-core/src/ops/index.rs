@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::dense::Dense;
 use super::operand::require;
 use super::rows::{last_len, row};
+use super::tensor::MAX_RANK;
 use super::types::widest;
 use super::view::View;
 use super::walk::{assign, split};
@@ -55,21 +56,36 @@ pub(super) fn checked(indices: &View, len: usize) -> Result<Dense, Fault> {
     }
 }
 
-/// Where `view` has row `index` of the shape `rows`, in elements, but at 0 along `skipped`.
-fn start_of(view: &View, rows: &[usize], mut index: usize, skipped: Option<usize>) -> usize {
-    let mut start = 0;
-    for (dim, &len) in rows.iter().enumerate().rev().skip(1) {
-        let place;
-        (index, place) = if dim == 0 {
-            (0, index)
+/// Where `view` has each row of the shape `rows` from `first` on, in elements, but at 0 along
+/// `skipped`.
+fn starts(
+    view: &View,
+    rows: &[usize],
+    first: usize,
+    skipped: Option<usize>,
+) -> impl Iterator<Item = usize> + use<> {
+    // The length, stride and place along each dimension but the last, the innermost first.
+    let (mut axes, mut index) = ([(1, 0, 0); MAX_RANK], first);
+    for (axis, (dim, &len)) in axes.iter_mut().zip(rows.iter().enumerate().rev().skip(1)) {
+        let stride = if Some(dim) == skipped {
+            0
         } else {
-            (index / len, index % len)
+            view.strides[dim]
         };
-        if Some(dim) != skipped {
-            start += place * view.strides[dim];
-        }
+        (*axis, index) = ((len, stride, index % len), index / len);
     }
-    start
+    let mut next: usize = axes.iter().map(|(_, stride, place)| stride * place).sum();
+    std::iter::repeat_with(move || {
+        let start = next;
+        for (len, stride, place) in &mut axes {
+            if *place + 1 < *len {
+                (*place, next) = (*place + 1, next + *stride);
+                break;
+            }
+            (next, *place) = (next - *place * *stride, 0);
+        }
+        start
+    })
 }
 
 /// Checks that `index` has the rank of `x`, and is no longer but along `free`.
@@ -107,22 +123,21 @@ pub fn gather(x: Operand, dim: i64, index: Operand, out: Operand) -> Planned {
         let (across, last) = (x.strides[axis], x.rank() - 1);
         let along = if axis == last { 0 } else { x.strides[last] };
         Dense::write(out, x.dtype, |out| {
-            split(indices.len(), 4, |mut places| {
-                let mut row = places.start / len;
-                while !places.is_empty() {
-                    let (at, first) = (places.start, places.start - row * len);
-                    let run = &indices[at..places.end.min(at - first + len)];
-                    let start = start_of(x, &index.shape, row, Some(axis)) + first * along;
-                    by_size!(x.dtype.size(), T => for (step, &index) in run.iter().enumerate() {
+            split(indices.len(), 4, |places| {
+                // Captured values would be loaded again after each write.
+                let (from, to, len, along, across) = (x.data, out.data, len, along, across);
+                let mut starts = starts(x, &index.shape, places.start / len, Some(axis));
+                let (mut at, mut first, all) =
+                    (places.start, places.start % len, &indices[..places.end]);
+                by_size!(x.dtype.size(), T => while at < all.len() && let Some(start) = starts.next() {
+                    let run = &all[at..all.len().min(at - first + len)];
+                    for (step, &index) in run.iter().enumerate() {
+                        let place = start + (first + step) * along + index as usize * across;
                         // SAFETY: the index is checked, and the other dimensions fit in `x`.
-                        unsafe {
-                            let from = x.data.cast::<T>().add(start + step * along + index as usize * across);
-                            out.data.cast::<T>().add(at + step).write(from.read());
-                        }
-                    });
-                    places.start += run.len();
-                    row += 1;
-                }
+                        unsafe { to.cast::<T>().add(at + step).write(from.cast::<T>().add(place).read()) };
+                    }
+                    (at, first) = (at + run.len(), 0);
+                });
             });
             Ok(())
         })
@@ -247,15 +262,15 @@ pub fn scatter(
 fn put<T: bytemuck::Pod>([out, src]: [&View; 2], index: &Dense, join: impl Fn(T, T) -> T + Sync) {
     assert!(size_of::<T>() == out.dtype.size() && out.dtype == src.dtype);
     let (indices, shape, len) = (index.elements::<i64>(), &index.shape, last_len(index));
-    let [out_step, src_step] = [out, src].map(|view| view.strides[view.rank() - 1]);
     split(indices.len() / len, 4 * len, |rows| {
-        for row in rows {
-            let [to, from] = [out, src].map(|view| {
-                view.data
-                    .cast::<T>()
-                    .wrapping_add(start_of(view, shape, row, None))
-            });
-            for (step, &index) in indices[row * len..][..len].iter().enumerate() {
+        let [out_step, src_step] = [out, src].map(|view| view.strides[view.rank() - 1]);
+        let [to, from] = [out, src].map(|view| {
+            let data = view.data.cast::<T>();
+            starts(view, shape, rows.start, None).map(move |start| data.wrapping_add(start))
+        });
+        let rows = indices[rows.start * len..rows.end * len].chunks_exact(len);
+        for ((to, from), indices) in to.zip(from).zip(rows) {
+            for (step, &index) in indices.iter().enumerate() {
                 // SAFETY: the index is checked, and the other dimensions fit in both views.
                 unsafe {
                     let to = to.add(index as usize * out_step);
