@@ -263,6 +263,10 @@ fn a_module_takes_bare_pointers_and_outlives_its_queued_launches() {
                 );
                 module.kernel("add")?
             };
+            assert_error(
+                Bundle::new().add(&add, &["Ascend910B1"]).map(drop),
+                &["only `#[kernel]` functions", "`add`"],
+            );
             let other = Device::mock()?.stream()?;
             let (x, mut y) = (other.upload(&[1.0])?, other.zeros(1)?);
             assert_error(

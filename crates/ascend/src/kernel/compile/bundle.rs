@@ -27,15 +27,24 @@ impl Bundle {
     }
 
     /// Compiles a kernel for each of these chips, such as `"Ascend910B1"`. It needs CANN, but no card.
+    ///
+    /// Blocks until it is compiled, or found in the cache, for each.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for a kernel of a [`Module`](crate::Module). [`Error::Backend`] if CANN
+    /// cannot be loaded. [`Error::Compile`] if a chip is unknown or the kernel does not compile,
+    /// and [`Error::Launch`] if a chip runs no AI CPU kernel.
     pub fn add<S>(&mut self, kernel: impl AsKernel<S>, chips: &[&str]) -> Result<&mut Self> {
-        let api = Api::cann().map_err(|error| Error::Backend(error.to_string()))?;
         let kernel = kernel.as_kernel();
         let Some(definition) = kernel.code.definition() else {
-            return Err(Error::Bundle(format!(
-                "`{}` is a module's, and has no source",
+            return Err(Error::Invalid(format!(
+                "a bundle holds only `#[kernel]` functions, and `{}` is a module's; \
+                 ship its binary for `Module::load`",
                 kernel.name()
             )));
         };
+        let api = Api::cann().map_err(|error| Error::Backend(error.to_string()))?;
         for chip in chips {
             let source = translate(definition, definition.chip_for(chip)?);
             let binary = super::build(Backend { api }, chip, &definition.job(&source))?;
@@ -53,6 +62,11 @@ impl Bundle {
     ///
     /// The file is a part of the program, as from `include_bytes!`. Its checksum finds damage, and is
     /// no signature.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Bundle`] if the file is damaged, or is of a version that this release does not
+    /// know.
     pub fn embed(file: &'static [u8]) -> Result<()> {
         let archive = archive::read(file).map_err(Error::Bundle)?;
         EMBEDDED
