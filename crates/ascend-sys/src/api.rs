@@ -373,6 +373,33 @@ macro_rules! table {
         $($(#[$doc:meta])* fn $name:ident($($param:ident: $type:ty),*) -> $result:ty;)*
     })*) => {
         /// CANN's calls, as one back end provides them.
+        ///
+        /// It comes from [`Api::cann`], [`Api::MOCK`], or `ascend`'s `Device::api`.
+        ///
+        /// # Blocking
+        ///
+        /// As in CANN, a call that takes a stream to queue on returns before its work runs. One that is
+        /// said to wait, or to do its work now, blocks until it is done.
+        ///
+        /// # Errors
+        ///
+        /// A call returns [`ACL_SUCCESS`] or a code that [`error_name`] names; one that returns a
+        /// pointer gives null. [`aclGetRecentErrMsg`](Self::aclGetRecentErrMsg) then has the cause.
+        /// A task's [fault](is_task_fault) comes from the next wait for its stream.
+        ///
+        /// # Examples
+        ///
+        /// ```
+        /// use ascend_sys::{ACL_SUCCESS, Api};
+        ///
+        /// let (api, mut count) = (Api::MOCK, 0);
+        /// // SAFETY: the runtime takes no configuration, and `count` is valid for a write.
+        /// unsafe {
+        ///     api.aclInit(std::ptr::null());
+        ///     assert_eq!(api.aclrtGetDeviceCount(&mut count), ACL_SUCCESS);
+        /// }
+        /// assert!(count > 0);
+        /// ```
         pub struct Api {
             $($($name: unsafe extern "C" fn($($type),*) -> $result,)*)*
             /// `None` for the mock.
@@ -405,7 +432,11 @@ macro_rules! table {
                 }
             }
 
-            /// The address of the call or the operator's phase of this name, or why there is none.
+            /// The address of the call or the operator's phase of this name.
+            ///
+            /// # Errors
+            ///
+            /// If the back end lacks it. The text says what to install.
             pub fn address(&self, name: &str) -> Result<*mut c_void, String> {
                 let address = match name {
                     $($(stringify!($name) => self.$name as *mut c_void,)*)*

@@ -30,6 +30,13 @@ use crate::{
 /// It is a handle: clones are cheap and name the same device, and its streams and buffers keep it
 /// alive. It can be used from any thread.
 ///
+/// # Blocking
+///
+/// The device closes with the last of its handles, streams and buffers. That drop blocks until the
+/// queued work has finished, and first lets through what still waits for a notify or a value.
+///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// let device = Device::mock()?;
@@ -86,6 +93,14 @@ impl Device {
     /// On a machine with neither an NPU nor a CANN installation, that is the mock. Anywhere else it
     /// is a card, and a failure to reach it is an error. `ASCEND_BACKEND=cann` or `mock` forces the
     /// choice.
+    ///
+    /// Blocks while the first call loads and starts CANN.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchDevice`] if `index` is not below [`count`](Self::count). [`Error::Backend`]
+    /// if CANN cannot be loaded or finds no NPU, or if `ASCEND_BACKEND` has another value.
+    /// [`Error::Cann`] if CANN cannot start, or cannot open the device.
     #[doc(alias = "aclInit", alias = "aclrtSetDevice", alias = "cudaSetDevice")]
     pub fn new(index: usize) -> Result<Self> {
         static OPEN: Mutex<BTreeMap<(bool, usize), Weak<Tenant>>> = Mutex::new(BTreeMap::new());
@@ -113,6 +128,10 @@ impl Device {
     }
 
     /// The default device: the one that other CANN code has made current on this thread, or else 0.
+    ///
+    /// # Errors
+    ///
+    /// As for [`new`](Self::new).
     #[doc(alias = "aclrtGetDevice", alias = "cudaGetDevice")]
     pub fn current() -> Result<Self> {
         let backend = Backend::of_machine()?;
@@ -126,6 +145,11 @@ impl Device {
     }
 
     /// How many devices [`Device::new`] can open.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Backend`] if CANN cannot be loaded, or if `ASCEND_BACKEND` is neither `cann` nor
+    /// `mock`. [`Error::Cann`] if CANN cannot start, or cannot count them.
     #[doc(alias = "aclrtGetDeviceCount", alias = "cudaGetDeviceCount")]
     pub fn count() -> Result<usize> {
         Backend::of_machine()?.device_count()
@@ -133,6 +157,10 @@ impl Device {
 
     /// Makes a private mock of an Ascend 910B1, on any machine. It shares nothing with other devices
     /// but threads, so each test can have its own. [`MockBuilder`] has the options.
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
     pub fn mock() -> Result<Self> {
         MockBuilder::new().build()
     }
@@ -188,6 +216,19 @@ impl Device {
     }
 
     /// What CANN says of the chip.
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use ascend::prelude::*;
+    /// let properties = Device::mock()?.properties()?;
+    /// assert_eq!((properties.cube_cores, properties.vector_cores), (24, 48));
+    /// # ascend::Result::<()>::Ok(())
+    /// ```
     #[doc(alias = "cudaGetDeviceProperties")]
     pub fn properties(&self) -> Result<Properties> {
         Ok(Properties {
@@ -210,6 +251,10 @@ impl Device {
     /// From now on, a fault stops all work on the device, that of other CANN code in its context too.
     /// Each later call that queues or waits then gives that fault, until all handles to the device are
     /// dropped and it is opened again. By default, streams carry on.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Cann`] if the chip has no stream left: the setting takes one.
     #[doc(alias = "aclrtSetStreamFailureMode")]
     pub fn stop_on_failure(&self) -> Result<()> {
         let set = || {
@@ -219,13 +264,36 @@ impl Device {
     }
 
     /// The free and the total bytes of global memory. What the pool has cached is not free.
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
     #[doc(alias = "aclrtGetMemInfo", alias = "cudaMemGetInfo")]
     pub fn memory_info(&self) -> Result<(usize, usize)> {
         self.0.context.memory_info()
     }
 
-    /// Frees the device memory that the pool keeps from dropped buffers. Blocks until the work that
-    /// used them has finished.
+    /// Frees the device and pinned memory that the pools keep from dropped buffers.
+    ///
+    /// Blocks until the work that used them has finished. It keeps the memory of work that may
+    /// still wait for a notify, a value or a callback.
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use ascend::prelude::*;
+    /// # let device = Device::mock()?;
+    /// # let stream = device.stream()?;
+    /// drop(stream.zeros::<f32>(1000)?);
+    /// assert!(device.pool_statistics().cached >= 4000);
+    /// device.trim()?;
+    /// assert_eq!(device.pool_statistics().cached, 0);
+    /// # ascend::Result::<()>::Ok(())
+    /// ```
     #[doc(alias = "cudaMemPoolTrimTo", alias = "empty_cache")]
     pub fn trim(&self) -> Result<()> {
         let pools = [&self.0.device_pool, &self.0.pinned_pool];
@@ -235,6 +303,12 @@ impl Device {
     }
 
     /// Allocates `len` zeros in page-locked host memory, for copies that overlap with the host.
+    ///
+    /// Blocks only as [any allocation](crate#blocking) may.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if pinned memory has run out.
     pub fn pinned<T: Element>(&self, len: usize) -> Result<PinnedBuffer<T>> {
         PinnedBuffer::zeroed(self, len)
     }
@@ -244,7 +318,12 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// If the lengths differ, the sides are not this device's to copy, or the source is poisoned.
+    /// - [`Error::LengthMismatch`] if the two differ in length.
+    /// - [`Error::Poisoned`] if a fault may have reached `source`.
+    /// - [`Error::WrongDevice`] if a side is of another machine, or if a side is in another
+    ///   device's memory and neither is in this one's.
+    /// - [`Error::Operands`] if a side is a tensor that is not contiguous, or `target` is one that
+    ///   [cannot be written](crate::Tensor::view_mut).
     #[doc(alias = "aclrtMemcpy", alias = "cudaMemcpy")]
     pub fn memcpy<T: Element>(
         &self,
@@ -258,7 +337,8 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// The first fault that no stream has reported yet; else an error that arose in a `Drop`.
+    /// The first [`Error::Fault`] or [`Error::CallbackPanicked`] that no stream has reported yet;
+    /// else [`Error::Dropped`], for an error that arose in a `Drop`.
     #[doc(alias = "aclrtSynchronizeDevice", alias = "cudaDeviceSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         let synchronized = self.0.tracker.synchronize_all();

@@ -10,6 +10,21 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// [stop on failure](crate::Device::stop_on_failure).
 ///
 /// `Debug` prints the same text as `Display`, so that `unwrap` and `main` show a readable message.
+///
+/// [Errors](crate#errors) says which of these any call can give.
+///
+/// # Examples
+///
+/// ```
+/// # use ascend::prelude::*;
+/// # let stream = Device::mock()?.stream()?;
+/// use ascend::Error;
+///
+/// let mut buffer = stream.zeros::<i32>(2)?;
+/// let refused = stream.memcpy(&mut buffer, &[1, 2, 3]);
+/// assert!(matches!(refused, Err(Error::LengthMismatch { to: 2, from: 3 })));
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

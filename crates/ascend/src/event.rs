@@ -13,6 +13,24 @@ use crate::{Device, Error, Result, Stream};
 /// Buffers order their own uses, so events are for the host to follow progress, and for orders that
 /// no buffer implies. An event may outlive its stream, and may be dropped at any time. It can be
 /// awaited, as `event.await` or `(&event).await`.
+///
+/// # Examples
+///
+/// ```
+/// # use ascend::prelude::*;
+/// # let device = Device::mock()?;
+/// # let stream = device.stream()?;
+/// let start = stream.record_timed()?;
+/// stream.zeros::<f32>(1000)?;
+/// let end = stream.record_timed()?;
+///
+/// let other = device.stream()?;
+/// other.wait(&end)?; // its later work comes after the zeroing
+/// other.synchronize()?;
+/// assert!(end.is_complete()?);
+/// println!("zeroing took {:?}", end.elapsed_since(&start)?);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "aclrtEvent", alias = "cudaEvent_t")]
 pub struct Event {
     pub(crate) mark: Arc<Mark>,
@@ -21,22 +39,37 @@ pub struct Event {
 }
 
 impl Stream {
-    /// Makes an event that is reached when the work queued so far has finished. Does not block.
-    /// Fails if the chip has no events left.
+    /// Makes an event that is reached when the work queued so far has finished.
+    ///
+    /// Returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Cann`] if the chip has no events left. Also as for
+    /// [any queuing call](crate::Stream#errors).
     #[doc(alias = "aclrtRecordEvent", alias = "cudaEventRecord")]
     pub fn record(&self) -> Result<Event> {
         Event::new(self, false)
     }
 
     /// As [`record`](Self::record), for an event that notes the time: see [`Event::elapsed_since`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`record`](Self::record).
     pub fn record_timed(&self) -> Result<Event> {
         Event::new(self, true)
     }
 
-    /// Makes the stream's later work wait for `event`. Does not block.
+    /// Makes the stream's later work wait for `event`.
     ///
-    /// The event may be another device's. Only then, and if the two have no
-    /// [link](Device::can_access_peer), the host waits for it in the stream's place.
+    /// Returns before the wait ends. The event may be another device's. Only then can this block
+    /// until the event is reached: if the two have no [link](Device::can_access_peer), if one
+    /// [stops on failure](Device::stop_on_failure), or if they cannot share a notify.
+    ///
+    /// # Errors
+    ///
+    /// As for [any queuing call](crate::Stream#errors).
     #[doc(alias = "aclrtStreamWaitEvent", alias = "cudaStreamWaitEvent")]
     pub fn wait(&self, event: &Event) -> Result<()> {
         let device = self.device();
@@ -56,6 +89,12 @@ impl Event {
 
     /// Moves the event to the end of the work that `stream` has now. Waits that are queued already
     /// keep to the old point.
+    ///
+    /// Returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Stream::record`]. The event then stays where it was.
     pub fn record_again(&mut self, stream: &Stream) -> Result<()> {
         *self = Self::new(stream, self.mark.event.is_timed)?;
         Ok(())
@@ -65,18 +104,30 @@ impl Event {
     ///
     /// CANN does not tell here whether that work failed. [`Stream::synchronize`] does, and so does
     /// each read of its results.
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
     #[doc(alias = "aclrtSynchronizeEvent", alias = "cudaEventSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         self.wait_for(Patience::Forever).map(drop)
     }
 
-    /// As [`synchronize`](Self::synchronize), but gives [`Error::Timeout`] after `timeout`.
+    /// As [`synchronize`](Self::synchronize), but blocks for at most `timeout`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Timeout`] if the work has not finished by then. It goes on.
     #[doc(alias = "aclrtSynchronizeEventWithTimeout")]
     pub fn synchronize_timeout(&self, timeout: Duration) -> Result<()> {
         within(timeout, |patience| self.wait_for(patience))
     }
 
     /// Whether the work before the event has finished. Does not block.
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
     #[doc(alias = "aclrtQueryEventStatus", alias = "cudaEventQuery")]
     pub fn is_complete(&self) -> Result<bool> {
         self.lane.is_reached(&self.mark)
@@ -86,7 +137,8 @@ impl Event {
     ///
     /// # Errors
     ///
-    /// Unless both come from [`Stream::record_timed`] of one stream, `start` first.
+    /// [`Error::Invalid`] unless both come from [`Stream::record_timed`] of one stream, `start`
+    /// first.
     #[doc(alias = "aclrtEventElapsedTime", alias = "cudaEventElapsedTime")]
     pub fn elapsed_since(&self, start: &Event) -> Result<Duration> {
         let are_timed = self.mark.event.is_timed && start.mark.event.is_timed;

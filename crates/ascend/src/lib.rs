@@ -19,7 +19,65 @@
 //! # ascend::Result::<()>::Ok(())
 //! ```
 //!
-//! The same program drives a card through CANN. That path has not run on an NPU yet.
+//! With [`Device::new`] in place of [`Device::mock`], the same program drives a card through CANN.
+//! That path has not run on an NPU yet.
+//!
+//! # Where things are
+//!
+//! A search for a CUDA or CANN name, such as `cudaMemcpyAsync`, finds its counterpart.
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | open a device and queue work | [`Device`], [`Stream`] |
+//! | hold and copy data | [`DeviceBuffer`], [`PinnedBuffer`], [`Stream::memcpy`] |
+//! | order, time and await work | [`Event`], [`Notify`], [`DeviceValue`], [`Completion`] |
+//! | write a kernel in Rust | [`#[kernel]`](macro@kernel), [`launch!`], the module [`kernel`](mod@kernel) |
+//! | bring Ascend C, or compile ahead | [`Module`], [`Bundle`] |
+//! | compute with CANN's operators | [`Tensor`], [`ops`], [`operators!`] |
+//! | write a composite operator | [`Dispatch`], [`Executor`], [`Plan`], [`PlanCache`] |
+//! | replay work as one task | [`Graph`], [`Capture`]; [`Flow`] for branches and loops |
+//! | use several devices | [`Communicator`], [`Batch`], [`Device::can_access_peer`] |
+//! | run an offline model | [`Model`] |
+//! | test without a card | [`MockBuilder`], [`mock`], [`testing`] |
+//! | see where the time goes | [`Profile`] |
+//! | work beside other CANN code | [`raw`] |
+//!
+//! # Features
+//!
+//! None is on by default.
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `safetensors`, `npy` | the module `files`, which loads and saves tensors |
+//! | `ndarray` | `Tensor::from_ndarray` and `Tensor::to_ndarray` |
+//! | `cxx` | the module `bridge` and `export_operators!`, for operators that cross to and from C++ |
+//!
+//! # Blocking
+//!
+//! A call that waits for the device, a file, a compiler or another rank says that it *blocks*, and
+//! until when. One that queues work says that it *returns before the work runs*, and waits only
+//! while its [stream's queue](Stream#blocking) is full. The others wait for no work.
+//!
+//! The exception is any allocation, an operator's result included. Memory comes from a pool. When
+//! that has run out or has grown too large, it blocks until the work on dropped buffers has
+//! finished, and frees them. The host may also wait so before it reuses one.
+//!
+//! # Errors
+//!
+//! There is one [`Error`]. Each function's *Errors* has its own causes. Beside those, any call that
+//! reaches a device can give:
+//!
+//! - [`Error::Cann`] if CANN refuses it, as when the device is lost.
+//! - [`Error::Backend`] if the installed CANN is too old to have the call.
+//! - [`Error::InCallback`] inside a [callback](Stream::callback).
+//! - [`Error::Fault`] for an earlier fault, on a device that [stops](Device::stop_on_failure) at one.
+//!
+//! Queued work fails later than the call that queued it. Its [`Error::Fault`] comes from the next
+//! wait for its stream, and what it may have spoiled is [poisoned](Error::Poisoned), so no read gives
+//! a wrong result. Items of the kernel language list their [*Faults*](mod@kernel#faults). A function
+//! panics only where it has *Panics*.
+
+#![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
 
 // The macros name this crate, and its own kernel code uses them.
 extern crate self as ascend;
@@ -53,6 +111,50 @@ mod tensor;
 pub mod testing;
 
 pub use ascend_core::DType;
+/// Makes Rust into code for the AI cores.
+///
+/// A kernel is queued by [`launch!`], and gives its [`Kernel`] when it is called with no arguments.
+/// Code that cannot be translated to Ascend C is a compile error at that token.
+///
+/// | A kernel for | Takes |
+/// | --- | --- |
+/// | each block | a core first, such as a [`VectorCore`](kernel::VectorCore); then [`&Global<T>`](kernel::Global), `&mut Global<T>` and [plain data](kernel::Plain) |
+/// | one element | `x: T` of an input, `x: &mut T` to update, `#[scalar] a: T` for all alike, and `#[index] i: i32`; each result is one more buffer of the launch |
+/// | the AI CPU | [`&CpuSlice<T>`](kernel::CpuSlice), `&mut CpuSlice<T>` and plain data |
+///
+/// # Examples
+///
+/// ```
+/// use ascend::prelude::*;
+///
+/// #[kernel]
+/// #[derive(Clone, Copy)]
+/// struct Line {
+///     slope: i32,
+///     offset: i32,
+/// }
+///
+/// #[kernel(helper)]
+/// fn height(line: Line, x: i32) -> i32 {
+///     line.slope * x + line.offset
+/// }
+///
+/// /// Each block writes the first element of its own 64 bytes.
+/// #[kernel]
+/// fn sample(core: VectorCore, line: Line, out: &mut Global<i32>) {
+///     let block = core.block_index();
+///     out.set(16 * block, height(line, block as i32));
+/// }
+///
+/// let stream = Device::mock()?.stream()?;
+/// let mut out = stream.zeros(16 * 3)?;
+/// launch!(sample<<<3, &stream>>>(Line { slope: 10, offset: 1 }, &mut out))?;
+/// assert_eq!(stream.download(&out)?[32], 21);
+/// # ascend::Result::<()>::Ok(())
+/// ```
+///
+/// # Forms
+///
 pub use ascend_macros::kernel;
 pub use collective::{Batch, Communicator, OnStream, Reduction, RootInfo, Turn};
 pub use device::{Device, Properties};
@@ -66,11 +168,13 @@ pub use future::Completion;
 pub use gate::{Condition, DeviceValue, Notify};
 pub use graph::{Aborter, Capture, Flow, Graph, Tensors, Updated};
 pub use half::{bf16, f16};
+#[doc(inline)]
 pub use kernel::{Bundle, Kernel, Module};
 pub use memory::{
     AsDeviceSlice, AsDeviceSliceMut, CopySource, CopyTarget, DeviceBuffer, DeviceSlice,
     DeviceSliceMut, PinnedBuffer, PoolStatistics, Rows,
 };
+#[doc(inline)]
 pub use mock::MockBuilder;
 pub use model::{Model, ModelInputs, ModelOutputs, Port};
 pub use profile::Profile;
@@ -79,16 +183,23 @@ pub use tensor::{AnyTensor, AsTensorMut, Format, Tensor, TensorMut};
 
 /// What nearly every program needs: `use ascend::prelude::*;`.
 pub mod prelude {
+    #[doc(no_inline)]
     pub use ascend_macros::kernel;
 
+    #[doc(no_inline)]
     pub use crate::kernel::{AnyFloat, VectorElement, VectorFloat, VectorNumber};
+    #[doc(no_inline)]
     pub use crate::kernel::{
         CpuSlice, CubeCore, Global, Kernel, LocalTensor, MixedCore, Repeats, Team, Tile, VecIn,
         VecOut, VectorCore,
     };
+    #[doc(no_inline)]
     pub use crate::{AnyTensor, AsTensorMut, Dispatch, Executor, HostTensor, Plan, Tensor, ops};
+    #[doc(no_inline)]
     pub use crate::{AsDeviceSlice, AsDeviceSliceMut, DeviceBuffer, PinnedBuffer};
+    #[doc(no_inline)]
     pub use crate::{Capture, Graph, launch};
+    #[doc(no_inline)]
     pub use crate::{Device, Element, Event, Stream, bf16, f16};
 }
 

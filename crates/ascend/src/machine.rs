@@ -95,6 +95,10 @@ impl Drop for Tenant {
 impl Device {
     /// Whether copies and waits between the two are queued, and do not pass through the host. This
     /// enables peer access both ways, as the first such copy or wait would.
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
     #[doc(
         alias = "aclrtDeviceCanAccessPeer",
         alias = "aclrtDeviceEnablePeerAccess"

@@ -13,6 +13,8 @@ use crate::{Device, Result};
 
 /// The options of a private mock device. [`Device::mock`] takes the defaults.
 ///
+/// # Examples
+///
 /// ```
 /// use ascend::mock::Chip;
 /// use ascend::{Error, MockBuilder};
@@ -80,12 +82,30 @@ impl MockBuilder {
     }
 
     /// Makes the device.
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
     pub fn build(&self) -> Result<Device> {
         Ok(self.build_many(1)?.remove(0))
     }
 
     /// Makes `count` such devices in one machine, so that they can use each other's buffers and
     /// events, and form a [group](crate::Communicator::all).
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// let devices = ascend::MockBuilder::new().build_many(2)?;
+    /// let (first, second) = (devices[0].stream()?, devices[1].stream()?);
+    /// let copy = second.upload(&first.upload(&[1, 2])?)?;
+    /// assert_eq!(second.download(&copy)?, [1, 2]);
+    /// # ascend::Result::<()>::Ok(())
+    /// ```
     pub fn build_many(&self, count: usize) -> Result<Vec<Device>> {
         static MADE: AtomicU64 = AtomicU64::new(0);
 
@@ -110,6 +130,8 @@ impl MockBuilder {
 }
 
 /// The controls of a mock device, from [`Device::as_mock`]. They outlive it, and do not keep it open.
+///
+/// # Examples
 ///
 /// ```
 /// # use ascend::prelude::*;

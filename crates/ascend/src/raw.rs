@@ -67,6 +67,11 @@ impl Device {
     /// A device that works in other code's context, for code that made one with `aclrtCreateContext`.
     /// [`Device::new`] already shares the default context. The result counts as a device of its own.
     ///
+    /// # Errors
+    ///
+    /// As for [`new`](Self::new), and [`Error::Cann`](crate::Error::Cann) if CANN refuses the
+    /// context.
+    ///
     /// # Safety
     ///
     /// `context` is a context on the machine's device `index`, of the back end that [`Device::new`]
@@ -88,6 +93,17 @@ impl Stream {
     /// Lets raw calls queue work on this stream, tracked like any other. `queue` runs with the
     /// device's context current, gets the stream and the addresses of `loans`, and returns CANN's
     /// code. Errors call it `name`.
+    ///
+    /// Returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Cann`](crate::Error::Cann) or [`Error::Fault`](crate::Error::Fault) if `queue`
+    /// returns a code other than 0. Also as for [any queuing call](crate::Stream#errors).
+    ///
+    /// # Panics
+    ///
+    /// If `queue` does. The stream still works afterwards.
     ///
     /// # Safety
     ///
@@ -135,7 +151,9 @@ impl<T: Element> DeviceBuffer<T> {
     ///
     /// # Errors
     ///
-    /// If `address` is null or is not aligned to 32 bytes.
+    /// [`Error::Operands`](crate::Error::Operands) if `address` is null or is not aligned to 32
+    /// bytes. On any error, `owner` is dropped. Also as for
+    /// [any queuing call](crate::Stream#errors).
     ///
     /// # Safety
     ///

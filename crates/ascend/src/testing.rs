@@ -54,6 +54,13 @@ impl Tolerance {
 /// What [`assert_close`] compares: a tensor, a device buffer, a slice, an array or a `Vec`.
 pub trait Values<T: Element> {
     /// The elements, with the last index running fastest.
+    ///
+    /// For device memory, this blocks until the work that writes it has finished.
+    ///
+    /// # Errors
+    ///
+    /// For device memory, as for [`Device::stream`](crate::Device::stream) and
+    /// [`Stream::download`](crate::Stream::download).
     fn values(&self) -> Result<Vec<T>>;
 
     /// The shape, if it has one.
@@ -97,8 +104,8 @@ impl<T: Element> Values<T> for Vec<T> {
 }
 
 /// Asserts that each element lies within its type's [default tolerance](Tolerance::of) of the
-/// expected one. NaN matches only NaN, and an infinity only itself. Waits for the work that writes
-/// either side.
+/// expected one. NaN matches only NaN, and an infinity only itself. Blocks until the work that
+/// writes either side has finished.
 ///
 /// # Panics
 ///
@@ -113,6 +120,20 @@ pub fn assert_close<T: Element>(
 }
 
 /// As [`assert_close`], with a tolerance of your own.
+///
+/// # Panics
+///
+/// As for [`assert_close`].
+///
+/// # Examples
+///
+/// ```
+/// use ascend::testing::{Tolerance, assert_close_within};
+///
+/// let one_percent = Tolerance { absolute: 0.0, relative: 0.01 };
+/// assert_close_within(&[100.5f32], &[100.0], one_percent);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[track_caller]
 pub fn assert_close_within<T: Element>(
     actual: &(impl Values<T> + ?Sized),

@@ -69,7 +69,11 @@ impl<Plan: Copy> Operator<Plan> {
         self.name
     }
 
-    /// The operator's functions in `api`'s back end, or why that lacks it.
+    /// The operator's functions in `api`'s back end.
+    ///
+    /// # Errors
+    ///
+    /// Why the back end lacks it, and what to install.
     #[inline]
     pub fn find(&self, api: &Api) -> Result<&Phases<Plan>, String> {
         self.found[usize::from(api.is_mock())].get_or_try_init(|| self.look_up(api))

@@ -45,6 +45,13 @@ impl Api {
     ///
     /// A call that the installation lacks returns `ACL_ERROR_API_NOT_SUPPORT` or null, and
     /// [`Api::why_missing`] then says why.
+    ///
+    /// That call blocks until the libraries are open.
+    ///
+    /// # Errors
+    ///
+    /// [`LoadError::NotFound`] if no folder that is searched has CANN's runtime, and
+    /// [`LoadError::Unusable`] if that does not load.
     pub fn cann() -> Result<&'static Self, LoadError> {
         static CANN: OnceCell<Api> = OnceCell::new();
         CANN.get_or_try_init(|| Libraries::find().map(Self::load))

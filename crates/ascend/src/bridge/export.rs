@@ -26,6 +26,22 @@ use crate::{DType, Element, Error, Result, Tensor};
 /// | [`DType`], `&CStr` | `aclDataType`, `const char*` |
 /// | `bool`, `i8`, `i32`, `i64`, `u32`, `u64`, `f32`, `f64` | the same |
 ///
+/// # Blocking
+///
+/// Phase one blocks until the work that writes the composite's own tensors, such as weights, has
+/// finished. Phase two returns before the work runs.
+///
+/// # Errors
+///
+/// Each phase turns an error or a panic into a CANN code, and `aclGetRecentErrMsg` then has its
+/// text.
+///
+/// # Safety
+///
+/// No other function in the program has the name of either phase.
+///
+/// # Examples
+///
 /// ```
 /// use ascend::prelude::*;
 ///
@@ -40,10 +56,6 @@ use crate::{DType, Element, Error, Result, Tensor};
 ///     }
 /// }
 /// ```
-///
-/// # Safety
-///
-/// No other function in the program has the name of either phase.
 #[macro_export]
 macro_rules! export_operators {
     ($promise:ident extern "C++" {$(

@@ -55,9 +55,16 @@ impl<'a> TensorLoan<'a> {
 /// Lets any C++ function queue work on `stream`, ordered and tracked like any other. `queue` runs as in
 /// [`with_device`](super::with_device), with handles that are good until it returns.
 ///
+/// Returns before the work runs.
+///
 /// # Errors
 ///
-/// That of `queue`, as an [`Error::Exception`] of `name`; or a fault that it came upon.
+/// That of `queue`, as an [`Error::Exception`] of `name`; or a [`Error::Fault`] that it came upon.
+/// Also as for [any queuing call](crate::Stream#errors).
+///
+/// # Panics
+///
+/// If `queue` does.
 ///
 /// # Safety
 ///
@@ -100,8 +107,9 @@ pub unsafe fn lend<const N: usize, R, E: Display>(
 ///
 /// # Errors
 ///
-/// If it is null, has an element type or a format that Rust lacks, has negative strides or rows that
-/// run into each other, or does not lie within a storage that is aligned to 32 bytes.
+/// [`Error::Operands`] if it is null. [`Error::Invalid`] if it has an element type or a format that
+/// Rust lacks, has negative strides or rows that run into each other, or does not lie within a
+/// storage that is aligned to 32 bytes. Also as for [any queuing call](crate::Stream#errors).
 ///
 /// # Safety
 ///

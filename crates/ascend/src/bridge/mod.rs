@@ -9,7 +9,7 @@
 //! | run C++ host code on a device that Rust chose | [`with_device`] | |
 //!
 //! C++ that is linked into the program calls CANN's functions by their usual names, and reaches the
-//! mock or the card, whichever Rust uses.
+//! mock or the card, whichever Rust uses. This module needs the feature `cxx`.
 
 mod cann;
 mod composite;

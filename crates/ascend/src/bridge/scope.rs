@@ -47,7 +47,12 @@ pub(crate) fn is_queuing() -> bool {
 ///
 /// # Errors
 ///
-/// If the context cannot be made current.
+/// [`Error::Cann`] if the context cannot be made current, and [`Error::InCallback`] in a callback.
+/// `body` is not called then.
+///
+/// # Panics
+///
+/// If `body` does.
 pub fn with_device<R>(device: &Device, body: impl FnOnce() -> R) -> Result<R> {
     enter(device, &device.0.context, None, None, body).map(|(result, _)| result)
 }

@@ -81,6 +81,8 @@ impl<'a> Turn<'a, '_> {
 ///
 /// A rank's call blocks until the other ranks have made theirs, so one thread cannot make them in turn.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// use ascend::{Batch, Communicator, MockBuilder};
@@ -102,6 +104,14 @@ pub struct Batch<'a>(Vec<Call<'a>>);
 impl<'a> Batch<'a> {
     /// Lets `collect` add calls, and then queues them all. Each rank's stay in the order of adding. If
     /// `collect` fails, none is made.
+    ///
+    /// [Blocks](Communicator#blocking) until the ranks outside the batch have made their calls, and
+    /// returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// That of `collect`; or else the first of [any exchange](Communicator#errors). The calls on
+    /// which the ranks agreed are queued even then.
     pub fn run(collect: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let mut batch = Self(Vec::new());
         collect(&mut batch)?;

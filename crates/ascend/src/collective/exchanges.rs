@@ -40,6 +40,13 @@ fn narrow(rank: usize) -> u32 {
 
 impl Communicator {
     /// Replaces each rank's `data` by the reduction of all.
+    ///
+    /// [Blocks](Self#blocking) until the other ranks have made their calls, and returns before the
+    /// work runs.
+    ///
+    /// # Errors
+    ///
+    /// As for [any exchange](Self#errors).
     #[doc(alias = "HcclAllReduce", alias = "ncclAllReduce")]
     #[track_caller]
     pub fn all_reduce<'a: 'b, 'b, T: Element>(
@@ -54,6 +61,14 @@ impl Communicator {
     }
 
     /// Replaces the `data` of the rank `root` by the reduction of all. The others keep theirs.
+    ///
+    /// [Blocks](Self#blocking) until the other ranks have made their calls, and returns before the
+    /// work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if there is no rank `root`. Also as for
+    /// [any exchange](Self#errors).
     #[doc(alias = "HcclReduce", alias = "ncclReduce")]
     #[track_caller]
     pub fn reduce<'a: 'b, 'b, T: Element>(
@@ -70,6 +85,14 @@ impl Communicator {
     }
 
     /// Replaces each rank's `data` by that of the rank `root`.
+    ///
+    /// [Blocks](Self#blocking) until the other ranks have made their calls, and returns before the
+    /// work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if there is no rank `root`. Also as for
+    /// [any exchange](Self#errors).
     #[doc(alias = "HcclBroadcast", alias = "ncclBroadcast")]
     #[track_caller]
     pub fn broadcast<'a: 'b, 'b, T: Element>(
@@ -95,6 +118,14 @@ impl Communicator {
 
     /// Fills each rank's `target` with the `source` of all, in the order of ranks. So it is
     /// [`size`](Self::size) times as long.
+    ///
+    /// [Blocks](Self#blocking) until the other ranks have made their calls, and returns before the
+    /// work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if the lengths are not in that ratio. Also as
+    /// for [any exchange](Self#errors).
     #[doc(alias = "HcclAllGather", alias = "ncclAllGather")]
     #[track_caller]
     pub fn all_gather<'a: 'b, 'b, T: Element>(
@@ -116,6 +147,14 @@ impl Communicator {
 
     /// Reduces the `source` of all ranks, and fills each rank's `target` with its part of the result.
     /// So `source` is [`size`](Self::size) times as long.
+    ///
+    /// [Blocks](Self#blocking) until the other ranks have made their calls, and returns before the
+    /// work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if the lengths are not in that ratio. Also as
+    /// for [any exchange](Self#errors).
     #[doc(alias = "HcclReduceScatter", alias = "ncclReduceScatter")]
     #[track_caller]
     pub fn reduce_scatter<'a: 'b, 'b, T: Element>(
@@ -132,6 +171,13 @@ impl Communicator {
 
     /// Sends `data` to the rank `to`. Nothing is buffered: this rank's later exchanges, and the stream's
     /// later work, wait until that rank [receives](Self::receive) it.
+    ///
+    /// [Blocks](Self#blocking) until that rank has made its call, and returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if there is no such rank, or it is this one.
+    /// Also as for [any exchange](Self#errors).
     #[doc(alias = "HcclSend", alias = "ncclSend")]
     #[track_caller]
     pub fn send<'a: 'b, 'b, T: Element>(
@@ -145,6 +191,13 @@ impl Communicator {
     }
 
     /// Fills `data` with what the rank `from` [sends](Self::send) next.
+    ///
+    /// [Blocks](Self#blocking) until that rank has made its call, and returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if there is no such rank, or it is this one.
+    /// Also as for [any exchange](Self#errors).
     #[doc(alias = "HcclRecv", alias = "ncclRecv")]
     #[track_caller]
     pub fn receive<'a: 'b, 'b, T: Element>(
@@ -159,6 +212,13 @@ impl Communicator {
     }
 
     /// Makes the stream's later work wait until the streams of all ranks have come this far.
+    ///
+    /// [Blocks](Self#blocking) until the other ranks have made their calls, and returns before the
+    /// work runs.
+    ///
+    /// # Errors
+    ///
+    /// As for [any exchange](Self#errors).
     #[doc(alias = "HcclBarrier")]
     #[track_caller]
     pub fn barrier<'a: 'b, 'b>(&'a self, on: impl OnStream<'a, 'b>) -> Result<()> {

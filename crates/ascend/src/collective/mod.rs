@@ -23,11 +23,30 @@ pub use root::RootInfo;
 
 /// One *rank* of a group of devices that exchange data through HCCL.
 ///
-/// All ranks must make the same calls in the same order. A call blocks until the other ranks of this
-/// process have made theirs, and then only queues the exchange, like any other work. So give each rank a
-/// thread, or make the calls of all in one [`Batch`]. It may be dropped at any time.
+/// All ranks must make the same calls in the same order. It may be dropped at any time.
 ///
 /// The calls take device buffers, views of them and contiguous tensors.
+///
+/// # Blocking
+///
+/// An exchange blocks until the other ranks of this process have made their calls, and then returns
+/// before the work runs. So give each rank a thread, or make the calls of all in one [`Batch`]. On
+/// cards, HCCL may also block for the ranks of other processes: in a send or a receive, and in the
+/// first exchange of each kind and size.
+///
+/// # Errors
+///
+/// Any exchange can give these, and those of [any queuing call](crate::Stream#errors):
+///
+/// - [`Error::Operands`] if its data is in host memory, or is a tensor that is not contiguous or
+///   cannot be written; or if it would reduce `Bool`s.
+/// - [`Error::Ranks`] if the ranks of this process disagree, or one never arrives.
+/// - [`Error::Rank`] if the data of one of them is poisoned.
+/// - [`Error::Cann`] if the chip lacks the exchange for that element type.
+///
+/// After any of the first three, nothing has been queued.
+///
+/// # Examples
 ///
 /// ```
 /// # use ascend::prelude::*;
@@ -47,12 +66,6 @@ pub use root::RootInfo;
 /// }
 /// # ascend::Result::<()>::Ok(())
 /// ```
-///
-/// # Errors
-///
-/// Each call gives [`Error::Ranks`] if the ranks of this process disagree or one never arrives, and
-/// [`Error::Rank`] if the data of one is poisoned. Nothing has been queued then. It also fails if the
-/// chip lacks the exchange for that element type.
 #[doc(alias = "HcclComm", alias = "ncclComm_t")]
 pub struct Communicator {
     raw: Arc<RawCommunicator>,
@@ -68,10 +81,13 @@ pub struct Communicator {
 impl Communicator {
     /// Makes a group of devices of this machine, whose order gives the ranks.
     ///
+    /// Blocks until HCCL has set the group up.
+    ///
     /// # Errors
     ///
-    /// If there is none, one is given twice, they are private mocks that were not made together, or
-    /// HCCL is not installed.
+    /// [`Error::Invalid`] if there is no device, one is given twice, or they are private mocks that
+    /// were not made together. [`Error::Backend`] if HCCL is not installed, and [`Error::Cann`] if
+    /// it refuses the group.
     #[doc(alias = "HcclCommInitAll", alias = "ncclCommInitAll")]
     pub fn all(devices: &[Device]) -> Result<Vec<Self>> {
         let fits = |(at, device): (usize, &Device)| {
@@ -95,7 +111,9 @@ impl Communicator {
     ///
     /// # Errors
     ///
-    /// If the ranks disagree on the size, two have one number or one device, or some do not come in time.
+    /// [`Error::Invalid`] unless `rank` is below `size`. [`Error::Backend`] if HCCL is not
+    /// installed. [`Error::Cann`] if the ranks disagree on the size, two have one number or one
+    /// device, or some do not come in time.
     #[doc(alias = "HcclCommInitRootInfo", alias = "ncclCommInitRank")]
     pub fn join(device: &Device, root: &RootInfo, rank: usize, size: usize) -> Result<Self> {
         /// The groups that are being joined, or are in use.

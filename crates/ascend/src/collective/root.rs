@@ -17,6 +17,10 @@ pub struct RootInfo(pub(super) Box<RawRootInfo>);
 
 impl RootInfo {
     /// Starts a group. `device` must be that of one of its ranks.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Backend`] if HCCL is not installed, and [`Error::Cann`] if it cannot start a group.
     #[doc(alias = "HcclGetRootInfo", alias = "ncclGetUniqueId")]
     pub fn new(device: &Device) -> Result<Self> {
         let mut info = Box::new([0; BYTES]);
@@ -31,7 +35,11 @@ impl RootInfo {
         [&self.0[..], &checksum.to_le_bytes()].concat()
     }
 
-    /// Reads what [`to_bytes`](Self::to_bytes) gave. Fails for anything else, which HCCL would trust.
+    /// Reads what [`to_bytes`](Self::to_bytes) gave.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for any other bytes, which HCCL would trust.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let info = bytes.first_chunk().map(|info| Self(Box::new(*info)));
         info.filter(|info| info.to_bytes() == bytes).ok_or_else(|| {

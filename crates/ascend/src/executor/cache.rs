@@ -25,6 +25,8 @@ type Composite<S, A, R> =
 /// an argument or an attribute. Host data is a [`HostTensor`](crate::HostTensor), which each run
 /// copies anew. It must not read other state that changes, such as a `Mutex` or a file.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// use ascend::PlanCache;
@@ -74,6 +76,8 @@ impl<S: Signature, A: Eq + Hash, R: Results> PlanCache<S, A, R> {
     }
 
     /// Runs the plan for these arguments and attributes, and records it first if there is none.
+    ///
+    /// Returns before the work runs.
     ///
     /// # Errors
     ///

@@ -8,6 +8,26 @@ use crate::{AsTensorMut, Device, DeviceBuffer, Element, Result, Stream, Tensor};
 /// Where work on tensors goes: to a [`Stream`], which queues it at once, to an [`Executor`], which
 /// records it as a plan, or to a [`Capture`](crate::Capture), which records it as a graph.
 /// A function that takes `&impl Dispatch` is a composite operator.
+///
+/// Only a stream queues. Where a function that takes a `Dispatch` says that it returns before the
+/// work runs, an executor or a capture just notes that work down.
+///
+/// # Examples
+///
+/// ```
+/// # use ascend::prelude::*;
+/// # let device = Device::mock()?;
+/// # let stream = device.stream()?;
+/// fn square(on: &impl Dispatch, x: &Tensor<i32>) -> ascend::Result<Tensor<i32>> {
+///     ops::mul(on, x, x)
+/// }
+///
+/// let x = stream.copy_to_npu(&[2, 3], &[2])?;
+/// assert_eq!(square(&stream, &x)?.to_vec(&stream)?, [4, 9]);
+/// let mut graph = device.capture(x, |on, x| square(on, x))?;
+/// assert_eq!(graph.replay(&stream)?.to_vec(&stream)?, [4, 9]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "work cannot be sent to `{Self}`",
     note = "pass `&stream`, an executor or a capture"
@@ -29,9 +49,13 @@ pub trait Dispatch: Sized {
     /// A plan keeps the data as it is now, and uploads it on each run. Data that changes between runs
     /// belongs in the plan's arguments, as a [`HostTensor`].
     ///
+    /// On a stream, data of over 64 KiB blocks until the stream has caught up and the copy is done.
+    /// With less, this returns before the work runs.
+    ///
     /// # Errors
     ///
-    /// If `shape` has another number of elements than `data`, or memory has run out.
+    /// [`Error::Operands`](crate::Error::Operands) if `shape` has another number of elements than
+    /// `data`, or more than eight dimensions. Also as for [any queuing call](crate::Stream#errors).
     #[doc(alias = "CopyToNpu")]
     #[track_caller]
     fn copy_to_npu<T: Element>(&self, data: &[T], shape: &[usize]) -> Result<Tensor<T>> {
@@ -51,7 +75,8 @@ pub trait Dispatch: Sized {
     ///
     /// # Errors
     ///
-    /// As for [`copy_to_npu`](Self::copy_to_npu).
+    /// [`Error::Operands`](crate::Error::Operands) as for [`copy_to_npu`](Self::copy_to_npu), and
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if device memory has run out.
     #[doc(alias = "CopyToNpuSync")]
     #[track_caller]
     fn copy_to_npu_sync<T: Element>(&self, data: &[T], shape: &[usize]) -> Result<Tensor<T>> {
@@ -65,9 +90,13 @@ pub trait Dispatch: Sized {
     /// Copies the elements of `source` to the start of `target`, whatever their shapes, by DMA.
     /// [`ops::copy`](crate::ops::copy) copies between strided views.
     ///
+    /// Returns before the work runs.
+    ///
     /// # Errors
     ///
-    /// If either is not contiguous, or `target` has fewer elements or cannot be written.
+    /// [`Error::Operands`](crate::Error::Operands) if either is not contiguous, or `target` has
+    /// fewer elements or [cannot be written](Tensor::view_mut). Also as for
+    /// [any queuing call](crate::Stream#errors).
     #[doc(alias = "CopyNpuToNpu")]
     #[track_caller]
     fn copy_npu_to_npu<T: Element>(

@@ -14,6 +14,8 @@ use crate::{Device, Dispatch, Element, Result, Tensor};
 /// No operator takes one: [`copy_to_npu`](Self::copy_to_npu) brings it to the device. As an argument
 /// of a [`Plan`](crate::Plan), it is how each run gets new host data.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// # let device = Device::mock()?;
@@ -36,8 +38,14 @@ impl<T: Element> HostTensor<T> {
         Self { view, element }
     }
 
-    /// A copy of `data`, whose last index runs fastest, for use on `device`. Fails if `shape` has
-    /// another number of elements, or memory has run out.
+    /// A copy of `data`, whose last index runs fastest, for use on `device`.
+    ///
+    /// Blocks only as [any allocation](crate#blocking) may.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if `shape` has another number of elements.
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if pinned memory has run out.
     #[track_caller]
     pub fn from_slice(device: &Device, data: &[T], shape: &[usize]) -> Result<Self> {
         let layout = check("HostTensor", Layout::dense_over(data.len(), shape))?;
@@ -47,7 +55,11 @@ impl<T: Element> HostTensor<T> {
         Ok(Self::new(View { storage, layout }))
     }
 
-    /// One number, with no dimensions, which broadcasts to any shape. Fails if memory has run out.
+    /// One number, with no dimensions, which broadcasts to any shape.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if pinned memory has run out.
     #[track_caller]
     pub fn scalar(device: &Device, value: T) -> Result<Self> {
         Self::from_slice(device, &[value], &[])
@@ -58,8 +70,14 @@ impl<T: Element> HostTensor<T> {
         &self.view.layout.shape
     }
 
-    /// Copies it into a new tensor, in order with the other work, and never blocks. In a plan the
-    /// copy is a task of each run. Fails if it is for another device, or memory has run out.
+    /// Copies it into a new tensor, in order with the other work. In a plan the copy is a task of
+    /// each run.
+    ///
+    /// Returns before the work runs. That holds for any size.
+    ///
+    /// # Errors
+    ///
+    /// As for [any queuing call](crate::Stream#errors).
     #[doc(alias = "CopyToNpu")]
     #[track_caller]
     pub fn copy_to_npu(&self, on: &impl Dispatch) -> Result<Tensor<T>> {
@@ -83,7 +101,9 @@ impl HostTensor<u8> {
     ///
     /// # Errors
     ///
-    /// Unless `bits` is from 1 to 8, and `bytes` is what `shape` takes, rounded up to a whole byte.
+    /// [`Error::Operands`](crate::Error::Operands) unless `bits` is from 1 to 8, and `bytes` is
+    /// what `shape` takes, rounded up to a whole byte.
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if pinned memory has run out.
     #[track_caller]
     pub fn packed(device: &Device, bytes: &[u8], bits: u8, shape: &[usize]) -> Result<Self> {
         const NAME: &str = "HostTensor::packed";

@@ -15,6 +15,20 @@ const RUN: &str = "Plan::run";
 ///
 /// `S` is its [`Signature`], and `R` is what it returns. It runs any number of times, on any streams of
 /// its device, from several threads at once. It prints its tasks and its workspace.
+///
+/// # Examples
+///
+/// ```
+/// # use ascend::prelude::*;
+/// # let device = Device::mock()?;
+/// # let stream = device.stream()?;
+/// let x = Tensor::from_slice(&stream, &[1, 2], &[2])?;
+/// let cube = Executor::plan(&device, &x, |on, x| ops::mul(on, &ops::mul(on, x, x)?, x))?;
+/// assert!(cube.workspace_size() > 0); // for the square
+/// let y = cube.run(&stream, &x)?;
+/// assert_eq!(cube.run(&stream, &y)?.to_vec(&stream)?, [1, 512]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 pub struct Plan<S, R> {
     pub(super) device: Device,
     pub(crate) program: Program,
@@ -40,11 +54,14 @@ impl<S: Signature, R: Results> Plan<S, R> {
     /// Queues the plan's work on a stream, or adds it to another plan or to a graph. Returns its
     /// results, which are new on each run.
     ///
+    /// Returns before the work runs.
+    ///
     /// # Errors
     ///
-    /// Before anything is queued: if an argument's shape or strides are not those that were planned
-    /// for, if one that is written shares its memory, or if anything belongs to another device.
-    /// After that, as for the same work on a stream.
+    /// Before anything is queued: [`Error::Operands`](crate::Error::Operands) if an argument's
+    /// shape or strides are not those that were planned for, or if one that is written shares its
+    /// memory; [`Error::WrongDevice`](crate::Error::WrongDevice) if anything belongs to another
+    /// device. After that, as for the same [operators](crate::ops#errors) and launches on a stream.
     #[track_caller]
     pub fn run(&self, on: &impl Dispatch, arguments: S::Arguments<'_>) -> Result<R> {
         let mut views = SmallVec::<[&View; 8]>::new();
@@ -57,7 +74,8 @@ impl<S: Signature, R: Results> Plan<S, R> {
     ///
     /// # Errors
     ///
-    /// As for `run`, and if it is smaller than [`workspace_size`](Self::workspace_size).
+    /// [`Error::Operands`](crate::Error::Operands) if it is smaller than
+    /// [`workspace_size`](Self::workspace_size). Also as for [`run`](Self::run).
     #[track_caller]
     pub fn run_with_workspace(
         &self,

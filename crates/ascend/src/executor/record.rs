@@ -25,6 +25,8 @@ pub(crate) struct SlotId {
 /// are noted down. The tensors that they return are stand-ins, with a shape and no elements. The three
 /// copies, [`copy_to_npu`], [`copy_to_npu_sync`] and [`copy_npu_to_npu`], come from [`Dispatch`].
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// fn gate(on: &impl Dispatch, x: &Tensor<f32>, y: &Tensor<f32>) -> ascend::Result<Tensor<f32>> {
@@ -62,9 +64,13 @@ impl Executor {
     /// are used. Other tensors that `composite` reads, such as weights, are kept by the plan, and cannot be
     /// written while it lives.
     ///
+    /// Nothing is queued.
+    ///
     /// # Errors
     ///
-    /// That of `composite`. Writing a tensor that is neither its own nor an argument is one.
+    /// That of `composite`, which gets [`Error::Operands`](crate::Error::Operands) if it writes a
+    /// tensor that is neither its own nor an argument. [`Error::Operands`](crate::Error::Operands)
+    /// also if it replaces an argument, or returns another executor's stand-in.
     #[doc(alias = "GetWorkspaceSize")]
     #[track_caller]
     pub fn plan<A: Arguments, R: Results>(

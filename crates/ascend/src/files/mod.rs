@@ -4,7 +4,16 @@
 //! header is checked against its file's size before anything is allocated for the elements. A file is
 //! written beside its place and then renamed, so a failure leaves what was there before.
 //!
-//! What is wrong with a file is an [`Error::File`], with its path.
+//! # Blocking
+//!
+//! Loading blocks until the file is read, and may wait for the stream's earlier work. Saving blocks
+//! until the stream has caught up, and the file is on disk.
+//!
+//! # Errors
+//!
+//! Loading or saving any file gives [`Error::File`], with its path, if it is not a regular file or
+//! cannot be read or written, or if memory runs out. It also fails as
+//! [`Stream::memcpy`](crate::Stream::memcpy) and [`Stream::download`](crate::Stream::download) do.
 
 mod io;
 #[cfg(feature = "npy")]

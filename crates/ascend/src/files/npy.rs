@@ -24,10 +24,27 @@ const TYPES: [(DType, &str); 12] = [
 /// Reads a `.npy` file of either byte order. One in Fortran order gives a view with those strides,
 /// as in NumPy.
 ///
+/// [Blocks](crate::files#blocking) until the file is read.
+///
 /// # Errors
 ///
-/// If the file is damaged, or holds anything but floats, integers or truth values in up to eight
-/// dimensions.
+/// [`Error::File`](crate::Error::File) if the file is damaged, or holds anything but floats,
+/// integers or truth values in up to eight dimensions. Also as for [any file](crate::files#errors).
+///
+/// # Examples
+///
+/// ```
+/// # use ascend::prelude::*;
+/// # let stream = Device::mock()?.stream()?;
+/// use ascend::files::{load_npy, save_npy};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("x.npy");
+/// save_npy(&stream, &path, &Tensor::from_slice(&stream, &[1i32, 2], &[2, 1])?)?;
+/// let x = load_npy(&stream, &path)?.typed::<i32>()?;
+/// assert_eq!((x.shape(), x.to_vec(&stream)?), (&[2, 1][..], vec![1, 2]));
+/// # ascend::Result::<()>::Ok(())
+/// ```
 pub fn load_npy(stream: &Stream, path: impl AsRef<Path>) -> Result<AnyTensor> {
     naming(path.as_ref(), || {
         let (mut file, size) = io::open(path.as_ref())?;
@@ -63,9 +80,13 @@ pub fn load_npy(stream: &Stream, path: impl AsRef<Path>) -> Result<AnyTensor> {
 
 /// Writes a little-endian `.npy` file. As in NumPy, a tensor that lies in Fortran order is stored so.
 ///
+/// [Blocks](crate::files#blocking) until the file is on disk.
+///
 /// # Errors
 ///
-/// If it is `bf16`, which NumPy does not have; or if the tensor cannot be read or the file written.
+/// [`Error::File`](crate::Error::File) if it is `bf16`, which NumPy does not have. Also as for
+/// [any file](crate::files#errors).
+#[expect(clippy::missing_panics_doc, reason = "its `expect`s cannot fail")]
 pub fn save_npy(
     stream: &Stream,
     path: impl AsRef<Path>,

@@ -14,6 +14,14 @@ use reactor::{Question, Waiting};
 
 /// The end of some queued work, as a future for any executor. It borrows nothing. Dropping it is safe,
 /// and does not stop the work.
+///
+/// Polling never blocks.
+///
+/// # Errors
+///
+/// It gives those of the call that it stands for: [`Stream::synchronize`] or
+/// [`Event::synchronize`]. [`Error::Backend`](crate::Error::Backend) if the one thread that wakes
+/// all such futures cannot be started.
 #[must_use = "the work goes on, but only awaiting tells how it ended"]
 pub struct Completion {
     waiting: Arc<Waiting>,
@@ -69,7 +77,12 @@ impl IntoFuture for Event {
 }
 
 impl Stream {
-    /// As [`synchronize`](Self::synchronize), as a future for the work that is queued by this call.
+    /// As [`synchronize`](Self::synchronize), as a future for the work that is queued so far. Does
+    /// not block.
+    ///
+    /// # Errors
+    ///
+    /// The future gives those of [`synchronize`](Self::synchronize).
     pub fn synchronize_async(&self) -> Completion {
         let (device, lane) = (self.device().clone(), self.lane().clone());
         let (checkpoint, allowed) = (lane.checkpoint(), refuse_in_callback());
@@ -88,12 +101,37 @@ impl Stream {
     /// As [`download`](Self::download), as a future. The copy is queued by this call, so `source` is
     /// free again at once, and later writes to it do not show in the result.
     ///
+    /// Returns before the work runs, unless [`memcpy`](Self::memcpy) would block on a copy of
+    /// `source` into pinned memory.
+    ///
+    /// # Errors
+    ///
+    /// The future gives those of [`download`](Self::download), and
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if pinned memory has run out.
+    ///
+    /// # Examples
+    ///
     /// ```
     /// # use ascend::prelude::*;
     /// async fn mean(stream: &Stream, values: &DeviceBuffer<f32>) -> ascend::Result<f32> {
     ///     let values = stream.download_async(values).await?;
     ///     Ok(values.iter().sum::<f32>() / values.len() as f32)
     /// }
+    /// # fn block_on<F: Future>(future: F) -> F::Output {
+    /// #     let mut future = std::pin::pin!(future);
+    /// #     let mut context = std::task::Context::from_waker(std::task::Waker::noop());
+    /// #     loop {
+    /// #         match future.as_mut().poll(&mut context) {
+    /// #             std::task::Poll::Ready(output) => return output,
+    /// #             std::task::Poll::Pending => std::thread::yield_now(),
+    /// #         }
+    /// #     }
+    /// # }
+    ///
+    /// # let stream = Device::mock()?.stream()?;
+    /// let values = stream.upload(&[1.0, 3.0])?;
+    /// assert_eq!(block_on(mean(&stream, &values))?, 2.0); // on any executor
+    /// # ascend::Result::<()>::Ok(())
     /// ```
     #[track_caller]
     pub fn download_async<T: Element, S: CopySource<T> + ?Sized>(

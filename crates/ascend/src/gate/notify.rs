@@ -14,6 +14,8 @@ use crate::{Device, Result, Stream};
 /// Unlike an event's, its wait may be queued before its signal. Two signals with no wait between them
 /// count as one. It may be dropped at any time.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// # let device = Device::mock()?;
@@ -31,7 +33,11 @@ pub struct Notify {
 }
 
 impl Device {
-    /// Makes a notify whose bit is clear. Fails if the chip has none left.
+    /// Makes a notify whose bit is clear.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Cann`](crate::Error::Cann) if the chip has none left.
     pub fn notify(&self) -> Result<Notify> {
         let create = || RawNotify::new(&self.0.context);
         let raw = create().or_else(|_| {
@@ -44,7 +50,14 @@ impl Device {
 }
 
 impl Stream {
-    /// Queues the setting of a notify's bit. Fails if it belongs to another device.
+    /// Queues the setting of a notify's bit.
+    ///
+    /// Returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongDevice`](crate::Error::WrongDevice) if the notify is another device's. Also as
+    /// for [any queuing call](crate::Stream#errors).
     #[doc(alias = "aclrtRecordNotify")]
     #[track_caller]
     pub fn signal(&self, notify: &Notify) -> Result<()> {
@@ -57,12 +70,17 @@ impl Stream {
         Ok(())
     }
 
-    /// Makes the stream's later work wait until a notify's bit is set, and clears it. Does not block.
-    /// Fails if it belongs to another device.
+    /// Makes the stream's later work wait until a notify's bit is set, and clears it. Returns
+    /// before the wait ends.
     ///
     /// Work on a buffer still runs in the order in which it was queued. So if the signal comes after
     /// work that conflicts with work behind this wait, the two wait for each other, and the mock reports
     /// that cycle.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongDevice`](crate::Error::WrongDevice) if the notify is another device's. Also as
+    /// for [any queuing call](crate::Stream#errors).
     #[doc(alias = "aclrtWaitAndResetNotify")]
     #[track_caller]
     pub fn wait_notify(&self, notify: &Notify) -> Result<()> {

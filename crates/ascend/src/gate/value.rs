@@ -17,6 +17,8 @@ use crate::{Device, DeviceBuffer, Error, Result, Stream};
 /// It is a signal and not data: its uses are not ordered against each other. It may be dropped at any
 /// time. The 310P, the 310B and the 910A cannot use one from a stream.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// use ascend::Condition;
@@ -53,7 +55,13 @@ pub(super) unsafe fn store(context: &Context, address: usize, value: u64) -> Res
 }
 
 impl Device {
-    /// Makes a value. Fails if memory has run out.
+    /// Makes a value.
+    ///
+    /// Blocks only as [any allocation](crate#blocking) may.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if device memory has run out.
     pub fn value(&self, initial: u64) -> Result<DeviceValue> {
         let mut buffer = DeviceBuffer::unwritten_for(self, None, 1)?;
         self.memcpy(&mut buffer, &[initial])?;
@@ -63,6 +71,10 @@ impl Device {
 
 impl DeviceValue {
     /// Reads it now, with no wait for any stream.
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
     pub fn get(&self) -> Result<u64> {
         let mut value = [0];
         self.0.device().memcpy(&mut value, &self.0)?;
@@ -70,6 +82,10 @@ impl DeviceValue {
     }
 
     /// Writes it now, with no wait for any stream.
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
     pub fn set(&self, value: u64) -> Result<()> {
         // SAFETY: `self` keeps the memory.
         unsafe { store(&self.0.device().0.context, self.address(), value) }
@@ -81,7 +97,14 @@ impl DeviceValue {
 }
 
 impl Stream {
-    /// Queues the write of a value. Fails if it belongs to another device, or the chip cannot.
+    /// Queues the write of a value.
+    ///
+    /// Returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Cann`] on the 310P, the 310B and the 910A. Also as for
+    /// [any queuing call](crate::Stream#errors).
     #[doc(alias = "aclrtValueWrite", alias = "cuStreamWriteValue64")]
     #[track_caller]
     pub fn write_value(&self, target: &DeviceValue, value: u64) -> Result<()> {
@@ -95,11 +118,13 @@ impl Stream {
         })
     }
 
-    /// Makes the stream's later work wait until a value meets `condition`. Does not block.
+    /// Makes the stream's later work wait until a value meets `condition`. Returns before the wait
+    /// ends.
     ///
     /// # Errors
     ///
-    /// If the value belongs to another device, the chip cannot, or no value meets the condition.
+    /// [`Error::Invalid`] if no value meets the condition. Also as for
+    /// [`write_value`](Self::write_value).
     #[doc(alias = "aclrtValueWait", alias = "cuStreamWaitValue64")]
     #[track_caller]
     pub fn wait_value(&self, value: &DeviceValue, condition: Condition) -> Result<()> {

@@ -18,6 +18,22 @@ use crate::{Device, Dispatch, Executor, Result, Tensor, ops, with_element};
 /// Operators, `launch!`, the copies of [`Dispatch`], composite operators and plans all take it. Nothing
 /// runs yet, and the tensors that they return are stand-ins with no elements. So it has no way to
 /// synchronise or to read back.
+///
+/// # Examples
+///
+/// ```
+/// # use ascend::prelude::*;
+/// # let device = Device::mock()?;
+/// # let stream = device.stream()?;
+/// let step = Tensor::from_slice(&stream, &[1, 2], &[2])?;
+/// let total = Tensor::<i32>::zeros(&stream, &[2])?;
+/// let mut graph = device.capture(total, |on, total| ops::add_assign(on, total, &step))?;
+/// assert_eq!(graph.inputs().to_vec(&stream)?, [0, 0]); // nothing has run
+/// graph.replay(&stream)?;
+/// graph.replay(&stream)?;
+/// assert_eq!(graph.inputs().to_vec(&stream)?, [2, 4]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 pub struct Capture<P = ()> {
     pub(crate) executor: Executor,
     pub(super) parameter: P,
@@ -39,6 +55,8 @@ impl<P> Capture<P> {
     /// The branch starts after the work so far, and runs beside the work that is recorded next. Work
     /// that shares a tensor with it waits for it by itself, and so does the end of the graph. A graph
     /// has at most eight streams, which further branches share.
+    ///
+    /// # Examples
     ///
     /// ```
     /// # use ascend::prelude::*;

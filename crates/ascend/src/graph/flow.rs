@@ -29,6 +29,28 @@ type Labels = Arc<RawLabels>;
 /// The closures that its methods take run once, now, to record their work. The device decides at each
 /// replay whether that work runs, and how often. A tensor that is made inside one cannot be used outside
 /// it, unless it is returned.
+///
+/// # Errors
+///
+/// Each method gives those of its closures, and [`Error::Cann`] if the device has no labels left.
+/// Pass the error on: a graph with half a branch or half a loop cannot be built.
+///
+/// # Examples
+///
+/// ```
+/// # use ascend::prelude::*;
+/// # let device = Device::mock()?;
+/// # let stream = device.stream()?;
+/// let x = Tensor::from_slice(&stream, &[-3], &[])?;
+/// let mut graph = device.build_graph(x, |on, x| {
+///     let is_negative = ops::lt_scalar(on, x, 0)?;
+///     on.if_else(&is_negative, |on| ops::neg(on, x), |on| ops::add(on, x, x))
+/// })?;
+/// assert_eq!(graph.replay(&stream)?.to_vec(&stream)?, [3]);
+/// stream.memcpy(graph.inputs_mut(), &[4])?;
+/// assert_eq!(graph.replay(&stream)?.to_vec(&stream)?, [8]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 pub struct Flow<'a> {
     on: &'a Capture,
     labels: &'a Mutex<Vec<Labels>>,
@@ -39,8 +61,15 @@ pub struct Flow<'a> {
 impl Device {
     /// As [`capture`](Self::capture), for a graph with branches and loops. Every chip can build one.
     ///
-    /// A 310B and a 910A cannot queue a replay. There [`Graph::replay`] waits for the stream, runs the
-    /// graph, waits for that, and returns its fault at once.
+    /// A 310B and a 910A cannot queue a replay. There [`Graph::replay`] blocks until the stream has
+    /// caught up and the graph has run, and returns its fault at once.
+    ///
+    /// # Errors
+    ///
+    /// As for [`capture`](Self::capture), on any chip. [`Error::Invalid`] if `record` carries on
+    /// after an error within a branch or a loop.
+    ///
+    /// # Examples
     ///
     /// ```
     /// # use ascend::prelude::*;
@@ -59,6 +88,7 @@ impl Device {
         alias = "cudaGraphConditionalHandleCreate"
     )]
     #[track_caller]
+    #[expect(clippy::missing_panics_doc, reason = "its `expect`s cannot fail")]
     pub fn build_graph<I: Tensors, O: Tensors>(
         &self,
         inputs: I,
@@ -92,8 +122,11 @@ impl Device {
 }
 
 impl<I, O, P> Graph<I, O, P> {
-    /// A handle that stops this graph's replays, such as a loop that does not end. Fails for a captured
-    /// graph, which CANN cannot abort.
+    /// A handle that stops this graph's replays, such as a loop that does not end.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for a captured graph, which CANN cannot abort.
     pub fn aborter(&self) -> Result<Aborter> {
         let why = "only a graph from `build_graph` can be aborted; abort a captured graph's stream";
         let runs = self.body.runs.as_ref().map(Arc::downgrade);
@@ -104,8 +137,14 @@ impl<I, O, P> Graph<I, O, P> {
 impl Flow<'_> {
     /// Runs the work of `then` if the one element of `condition` is true, and else that of `otherwise`.
     /// Both return tensors of the same types and shapes, and this gives those of the one that ran.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`] unless `condition` has one element and the results agree. Also as for
+    /// [any branch or loop](Self#errors).
     #[doc(alias = "if", alias = "cond")]
     #[track_caller]
+    #[expect(clippy::missing_panics_doc, reason = "its `expect`s cannot fail")]
     pub fn if_else<R: Tensors>(
         &self,
         condition: &Tensor<Bool>,
@@ -121,6 +160,10 @@ impl Flow<'_> {
     }
 
     /// Runs the work of `then` if the one element of `condition` is true. It is for writes in place.
+    ///
+    /// # Errors
+    ///
+    /// As for [`if_else`](Self::if_else).
     #[track_caller]
     pub fn when(
         &self,
@@ -133,6 +176,11 @@ impl Flow<'_> {
     /// Runs the work that `case` records for `Some(index)`, where the one element of `index` is in
     /// `0..cases`. Any other index, a negative one too, runs the work that it records for `None`.
     /// All return tensors of the same types and shapes. There can be 4,096 cases.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`] for more cases, or unless `index` has one element and the results agree.
+    /// Also as for [any branch or loop](Self#errors).
     #[doc(alias = "aclrtSwitchLabelByIndex")]
     #[track_caller]
     pub fn switch<R: Tensors>(
@@ -163,6 +211,11 @@ impl Flow<'_> {
     ///
     /// The state is all that a loop can change. `body` owns it, so it may write a tensor in place and
     /// return that, which takes no copy. [`Graph::aborter`] stops a loop that does not end.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`] unless the condition has one element, and `body` keeps the state's types
+    /// and shapes. Also as for [any branch or loop](Self#errors).
     #[doc(alias = "while")]
     #[track_caller]
     pub fn while_loop<S: Tensors>(

@@ -80,7 +80,24 @@ impl<P> Capture<P> {
     ///
     /// # Errors
     ///
-    /// That of `part`; or if it returns a tensor from outside the graph.
+    /// That of `part`. [`Error::Operands`](crate::Error::Operands) if it returns a tensor from
+    /// outside the graph, or writes an argument whose memory a view or a clone shares.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use ascend::prelude::*;
+    /// # let device = Device::mock()?;
+    /// # let stream = device.stream()?;
+    /// let x = Tensor::from_slice(&stream, &[1.0f32, 2.0], &[2])?;
+    /// let mut graph = device.capture_with(x, 2.0f32, |on, x| {
+    ///     on.updatable(&*x, |on, x, &factor| ops::scale(on, x, factor))
+    /// })?;
+    /// assert_eq!(graph.replay(&stream)?.to_vec(&stream)?, [2.0, 4.0]);
+    /// graph.update(&stream, 10.0)?;
+    /// assert_eq!(graph.replay(&stream)?.to_vec(&stream)?, [10.0, 20.0]);
+    /// # ascend::Result::<()>::Ok(())
+    /// ```
     #[doc(alias = "aclmdlRICaptureTaskGrpBegin")]
     #[track_caller]
     pub fn updatable<A: Arguments, R: Results>(

@@ -40,6 +40,8 @@ use tensors::views_of;
 /// A replay is ordered against other work by the tensors that it uses, on any stream. Dropping a graph
 /// never blocks, and is safe while replays are queued.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// # let device = Device::mock()?;
@@ -101,11 +103,18 @@ impl Device {
     /// The graph takes `inputs`, and may write them. It can only read other tensors. Work that `record`
     /// gives to a real stream is not captured, and runs as usual.
     ///
+    /// It waits for no queued work, except as [any allocation](crate#blocking) may.
+    ///
     /// # Errors
     ///
-    /// That of `record`; if the chip [cannot capture](Self::can_capture); or if the device's memory or
-    /// its streams have run out, of which each graph holds at least one. The inputs are then dropped:
-    /// to be sure of keeping them, pass clones, and drop the originals once this has succeeded.
+    /// That of `record`, or of an [operator](crate::ops#errors) or a launch that it recorded.
+    /// [`Error::Cann`] if the chip [cannot capture](Self::can_capture), or has no streams left, of
+    /// which each graph holds at least one. [`Error::OutOfMemory`] if there is no room for the
+    /// outputs and the temporaries. [`Error::WrongDevice`] if an input is another device's, and
+    /// [`Error::Operands`] if `record` replaces one.
+    ///
+    /// The inputs are then dropped: to be sure of keeping them, pass clones, and drop the originals
+    /// once this has succeeded.
     #[doc(alias = "aclmdlRICaptureBegin", alias = "cudaStreamBeginCapture")]
     #[track_caller]
     pub fn capture<I: Tensors, O: Tensors>(
@@ -118,6 +127,10 @@ impl Device {
 
     /// As [`capture`](Self::capture), for a graph with [updatable](Capture::updatable) parts.
     /// `parameter` is what they get first.
+    ///
+    /// # Errors
+    ///
+    /// As for [`capture`](Self::capture).
     #[track_caller]
     pub fn capture_with<I: Tensors, O: Tensors, P>(
         &self,
@@ -169,11 +182,15 @@ impl<I: Tensors, O: Tensors, P> Graph<I, O, P> {
 
     /// Queues the graph's work on `stream`, and returns its outputs, which the next replay overwrites.
     ///
+    /// Returns before the work runs. Only a [built](Device::build_graph) graph on a 310B or a 910A
+    /// blocks until it has run.
+    ///
     /// # Errors
     ///
-    /// Before anything is queued: if an input has been replaced by another tensor, if a clone or a view
-    /// shares an output or an input that the graph writes, or if something that it reads is poisoned.
-    /// A fault in a task comes from the next synchronise or download, with the line that captured it.
+    /// [`Error::Operands`] if an input has been replaced by another tensor, or if a clone or a view
+    /// shares an output, or an input that the graph writes. Nothing is queued then. A fault in a
+    /// task comes from the next synchronise or download, with the line that captured it. Also as
+    /// for [any queuing call](crate::Stream#errors).
     #[doc(alias = "aclmdlRIExecuteAsync", alias = "cudaGraphLaunch")]
     #[track_caller]
     pub fn replay(&mut self, stream: &Stream) -> Result<&O> {
@@ -195,8 +212,10 @@ impl<I: Tensors, O: Tensors, P> Graph<I, O, P> {
     ///
     /// # Errors
     ///
-    /// That of a part, or if one returns other shapes than before: the graph is then unchanged. If CANN
-    /// refuses the new work, replays fail in the same way until an update succeeds.
+    /// That of a part, or [`Error::Operands`] if one returns other shapes than before, or writes an
+    /// argument that it first left alone: the graph is then unchanged. If CANN refuses the new
+    /// work, replays fail in the same way until an update succeeds. Also as for
+    /// [any queuing call](crate::Stream#errors).
     #[doc(
         alias = "aclmdlRICaptureTaskUpdateBegin",
         alias = "cudaGraphExecUpdate"

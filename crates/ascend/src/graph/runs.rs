@@ -97,6 +97,10 @@ impl Aborter {
     ///
     /// A replay that is stopped counts as a fault, with the code 507023: its stream reports it, and what
     /// it writes is poisoned. One that ends in time is not affected. The graph can be replayed again.
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
     #[doc(alias = "aclmdlRIAbort")]
     pub fn abort(&self) -> Result<()> {
         refuse_in_callback()?;

@@ -18,6 +18,8 @@ use crate::{Device, Error, Result};
 ///
 /// A `#[kernel]` function returns its handle when it is called with no arguments.
 ///
+/// # Examples
+///
 /// ```
 /// use ascend::kernel::{In, Out};
 /// use ascend::prelude::*;

@@ -16,13 +16,42 @@ use crate::{Error, Result, Stream};
 ///
 /// `blocks` is any integer from 1 to 65,535; a block is one AI core's run. A `&Global<T>` parameter
 /// takes `&buffer`, and a `&mut Global<T>` or an elementwise kernel's result takes `&mut buffer`.
-/// The call returns before the kernel runs, and makes no heap allocation.
+///
+/// Returns before the work runs. It makes no heap allocation. On a card, or on a mock that
+/// [runs Ascend C](crate::MockBuilder::ascend_c), a kernel's first launch blocks until it is
+/// compiled or found in the cache.
 ///
 /// # Errors
 ///
-/// If the number of blocks is out of range (see [`Kernel::max_blocks`]), an elementwise kernel's buffers differ in length, or a
-/// buffer is another device's or is poisoned. A fault in the kernel comes from the next
-/// synchronise or download.
+/// - [`Error::Launch`] if the number of blocks is out of range (see [`Kernel::max_blocks`]), the
+///   arguments take over 512 bytes, an elementwise kernel's buffers differ in length, or the chip
+///   cannot run a kernel of this kind.
+/// - [`Error::Compile`] if it must be compiled, and cannot be.
+/// - [`Error::Operands`] if a tensor is not contiguous or
+///   [cannot be written](crate::Tensor::view_mut), or if a plan or a graph is given a buffer in
+///   place of a tensor.
+/// - Those of [any queuing call](crate::Stream#errors).
+///
+/// A [fault](mod@crate::kernel#faults) in the kernel comes from the next synchronise or download.
+///
+/// # Examples
+///
+/// ```
+/// use ascend::prelude::*;
+///
+/// #[kernel(elementwise)]
+/// fn axpy(#[scalar] a: f32, x: f32, y: &mut f32) {
+///     *y += a * x;
+/// }
+///
+/// let device = Device::mock()?;
+/// let stream = device.stream()?;
+/// let (x, mut y) = (stream.upload(&[1.0, 2.0])?, stream.upload(&[10.0, 20.0])?);
+/// launch!(axpy<<<device.vector_cores(), &stream>>>(3.0, &x, &mut y))?;
+/// assert_eq!(stream.download(&y)?, [13.0, 26.0]);
+/// assert!(launch!(axpy<<<0, &stream>>>(3.0, &x, &mut y)).is_err());
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[doc(alias("aclrtLaunchKernel", "cudaLaunchKernel"))]
 #[macro_export]
 macro_rules! launch {
@@ -38,7 +67,7 @@ macro_rules! launch {
     note = "pass `&stream`"
 )]
 pub trait LaunchTarget {
-    /// Takes the launch.
+    #[doc(hidden)]
     #[track_caller]
     fn accept<const N: usize>(self, launch: Launch<'_, N>) -> Result<()>;
 }

@@ -28,6 +28,34 @@
 //! assert_eq!(stream.download(&y)?, [2.0, 4.0]);
 //! # ascend::Result::<()>::Ok(())
 //! ```
+//!
+//! # Where things are
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | learn which block this is, and its share | [`VectorCore`], [`CubeCore`], [`Tiles`] |
+//! | reserve local memory | [`Pipe`] |
+//! | copy in and out | [`Global`], [`Queue`], [`QueueTensor`], [`Rows`] |
+//! | compute on vectors | [`LocalTensor`], [`Repeats`] |
+//! | multiply matrices | [`Matmul`]; by hand, [`Matrix`] and [`CubePosition`] |
+//! | order a core's units by hand | [`Pipe::order`], [`Flag`], [`unit`](mod@unit) |
+//! | wait for other cores | [`Team`], [`CrossFlag`], [`MixedCore`] |
+//! | run scalar code on the AI CPU | [`CpuSlice`] |
+//! | bring Ascend C | [`Module`], [`Source`], [`In`], [`InOut`], [`Out`], [`ByValue`] |
+//!
+//! # Faults
+//!
+//! Nothing in a kernel returns an error. A broken rule ends the launch, and the next synchronise or
+//! download gives an [`Error::Fault`](crate::Error::Fault). On the mock it names the kernel, the
+//! block, the line and the fix. Each method lists its own under *Faults*. Beside those, any kernel
+//! faults at:
+//!
+//! - A failed `assert!`, or a `panic!`.
+//! - An integer's division by zero, or an array's index out of bounds.
+//! - A block that seems never to end: one of over 2³² steps, or as many as `ASCEND_STEP_LIMIT` says.
+//!
+//! A card checks assertions, bounds, alignment, the buffers' sizes, and the use of queues and flags.
+//! Only the mock finds races, unwritten elements, deadlocks and endless blocks.
 
 /// Calls `$then` with each tail of a list of pairs, down to the empty one.
 macro_rules! for_each_length {
@@ -80,7 +108,8 @@ pub use lang::queue::{
 pub use lang::team::{CrossFlag, MixedCore, Team};
 pub use lang::tile::{Span, Tile, Tiles};
 pub use lang::vector::{Extent, Repeats};
-pub use launch::{BlockCount, Launch, LaunchTarget};
+pub(crate) use launch::Launch;
+pub use launch::{BlockCount, LaunchTarget};
 pub(crate) use loaded::Binaries;
 pub use module::{CoreKind, Module};
 pub use packing::Plain;

@@ -18,6 +18,32 @@ use crate::{Device, Error, Result};
 ///
 /// A kernel, and each plan that uses it, keeps its code loaded. Dropping the last of them does not
 /// block: the code is unloaded after the work that is queued by then.
+///
+/// # Examples
+///
+/// ```
+/// use ascend::kernel::{InOut, Module, Source};
+/// use ascend::prelude::*;
+///
+/// const TEXT: &str = r#"#include "kernel_operator.h"
+/// __global__ __vector__ void put(__gm__ int32_t* out, int32_t value)
+/// {
+///     AscendC::GlobalTensor<int32_t> values;
+///     values.SetGlobalBuffer(out);
+///     values.SetValue(0, value);
+/// }"#;
+///
+/// let device = Device::mock()?;
+/// let module = Module::from_source(&device, &Source::text("put.asc", TEXT))?;
+/// // SAFETY: it writes the first element of `out`, which has one.
+/// let put: Kernel<(InOut<i32>, i32)> = unsafe { module.kernel("put") }?;
+///
+/// let stream = device.stream()?;
+/// let mut out = stream.zeros(1)?;
+/// launch!(put<<<1, &stream>>>(&mut out, 7))?;
+/// assert_eq!(stream.download(&out)?, [7]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[derive(Clone)]
 #[doc(alias("aclrtBinHandle", "CUmodule"))]
 pub struct Module(Contents);
@@ -57,6 +83,12 @@ pub(crate) struct Foreign {
 impl Module {
     /// Loads a compiled binary.
     ///
+    /// Blocks until it is on the device.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Cann`] if CANN, or the mock, does not take it.
+    ///
     /// # Safety
     ///
     /// `binary` is a compiler's whole output, and loading it does no harm.
@@ -68,6 +100,12 @@ impl Module {
     }
 
     /// Reads Ascend C and its headers. Each kernel is compiled when it is asked for.
+    ///
+    /// Blocks until the files are read.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Compile`] if a file cannot be read, or an include path is not a folder.
     #[doc(alias("aclrtcCreateProg", "nvrtcCreateProgram"))]
     pub fn from_source(device: &Device, source: &Source) -> Result<Self> {
         let files = Files::read(source).map_err(|log| Error::Compile {
@@ -83,6 +121,14 @@ impl Module {
     /// compiled, through the cache, and it is an error if `S` does not fit it. For a binary, `name`
     /// is the symbol, and nothing checks `S`.
     ///
+    /// For a source, this blocks until the kernel is compiled or found in the cache.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Compile`], with the compiler's text, if the source has no such kernel, `S` does not
+    /// fit it, it does not compile, or there is no compiler. [`Error::Cann`] if a binary has no
+    /// such symbol.
+    ///
     /// # Safety
     ///
     /// `S` lists the kernel's parameters. The kernel is sound C++, since the mock runs it in this
@@ -90,6 +136,7 @@ impl Module {
     /// wait for each other gets no more blocks than cores; `launch!` sees to that if the source
     /// declares its mixed type.
     #[doc(alias("aclrtcCompileProg", "aclrtBinaryGetFunction", "cuModuleGetFunction"))]
+    #[expect(clippy::missing_panics_doc, reason = "its `expect`s cannot fail")]
     pub unsafe fn kernel<S: Signature>(&self, name: &str) -> Result<Kernel<S>> {
         let failed = |log| Error::Compile {
             kernel: name.into(),

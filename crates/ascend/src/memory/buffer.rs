@@ -17,6 +17,8 @@ use crate::{Element, Result, Stream};
 /// waits by itself for conflicting work on the others. Dropping it never blocks and is safe while
 /// work is queued: the memory goes back to the device's pool, and is used again only after that work.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// # let stream = Device::mock()?.stream()?;
@@ -87,17 +89,29 @@ impl<T: Element> DeviceBuffer<T> {
         &self.lease.device
     }
 
-    /// A view of a part. Fails if the range does not lie within the buffer.
+    /// A view of a part.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange) if the range does not lie within the buffer.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>> {
         self.as_device_slice().slice(range)
     }
 
-    /// A mutable view of a part. Fails if the range does not lie within the buffer.
+    /// A mutable view of a part.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange) if the range does not lie within the buffer.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceSliceMut<'_, T>> {
         self.as_device_slice_mut().into_slice(range)
     }
 
-    /// Two mutable views: the elements before `mid`, and the rest. Fails if `mid` is past the end.
+    /// Two mutable views: the elements before `mid`, and the rest.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange) if `mid` is past the end.
     pub fn split_at_mut(
         &mut self,
         mid: usize,
@@ -105,7 +119,11 @@ impl<T: Element> DeviceBuffer<T> {
         self.as_device_slice_mut().into_halves(mid)
     }
 
-    /// The same bytes as elements of `U`. Nothing is converted: that is [`ops::cast`](crate::ops::cast).
+    /// The same bytes as elements of `U`. Nothing is converted: that is
+    /// [`ops::cast`](crate::ops::cast).
+    ///
+    /// # Errors
+    ///
     /// Gives the buffer back if its bytes are not a whole number of `U`s.
     pub fn cast<U: Element>(self) -> Result<DeviceBuffer<U>, Self> {
         match self.span().cast::<U>() {

@@ -16,6 +16,8 @@ use crate::{CopySource, CopyTarget, Device, Element, Result, Stream};
 /// Make one with [`Device::pinned`]. [`read`](Self::read) and [`write`](Self::write) wait for the
 /// copies that are in the way, so the host never sees half a copy. Dropping it never blocks.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// # let device = Device::mock()?;

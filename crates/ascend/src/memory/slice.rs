@@ -54,13 +54,22 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
         self.span.bytes == 0
     }
 
-    /// A view of a part. Fails if the range does not lie within this view.
+    /// A view of a part.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange) if the range does not lie within this view.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'a, T>> {
         self.span.part(range, size_of::<T>()).map(Self::new)
     }
 
-    /// The same bytes as elements of `U`. Nothing is converted: that is [`ops::cast`](crate::ops::cast).
-    /// Fails if the bytes are not a whole number of aligned `U`s.
+    /// The same bytes as elements of `U`. Nothing is converted: that is
+    /// [`ops::cast`](crate::ops::cast).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`](crate::Error::Invalid) if the bytes are not a whole number of aligned
+    /// `U`s.
     pub fn cast<U: Element>(self) -> Result<DeviceSlice<'a, U>> {
         self.span.cast::<U>().map(DeviceSlice::new)
     }
@@ -85,17 +94,29 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
         self.span.bytes == 0
     }
 
-    /// A view of a part. Fails if the range does not lie within this view.
+    /// A view of a part.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange) if the range does not lie within this view.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>> {
         self.as_device_slice().slice(range)
     }
 
-    /// A mutable view of a part. Fails if the range does not lie within this view.
+    /// A mutable view of a part.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange) if the range does not lie within this view.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceSliceMut<'_, T>> {
         self.as_device_slice_mut().into_slice(range)
     }
 
-    /// Two mutable views: the elements before `mid`, and the rest. Fails if `mid` is past the end.
+    /// Two mutable views: the elements before `mid`, and the rest.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange) if `mid` is past the end.
     pub fn split_at_mut(
         &mut self,
         mid: usize,
@@ -104,6 +125,11 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
     }
 
     /// As [`DeviceSlice::cast`].
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`](crate::Error::Invalid) if the bytes are not a whole number of aligned
+    /// `U`s.
     pub fn cast<U: Element>(self) -> Result<DeviceSliceMut<'a, U>> {
         self.span.cast::<U>().map(DeviceSliceMut::new)
     }

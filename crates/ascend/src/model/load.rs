@@ -19,6 +19,8 @@ const DYNAMIC_AIPP: &str = "ascend_dynamic_aipp_data";
 impl Model {
     /// Loads an `.om` file. Like a program, it holds code, so load only files that you trust.
     ///
+    /// Blocks until the model is on the device.
+    ///
     /// # Errors
     ///
     /// [`Error::File`] if the file is missing, empty or no offline model, or if anything but its batch
@@ -55,6 +57,10 @@ impl Model {
     }
 
     /// As [`load`](Self::load), from the contents of a file. They are not needed afterwards.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load), with [`Error::Invalid`] in place of [`Error::File`].
     #[doc(alias = "aclmdlLoadFromMem")]
     pub fn from_bytes(device: &Device, bytes: &[u8]) -> Result<Self> {
         let len = bytes.len();

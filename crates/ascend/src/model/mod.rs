@@ -25,6 +25,8 @@ pub use tensors::{ModelInputs, ModelOutputs};
 ///
 /// The mock cannot run the vendor's format, so it loads a [`StandIn`](crate::mock::StandIn).
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// # let device = Device::mock()?;

@@ -21,10 +21,13 @@ impl Model {
     /// of the inputs pick a dynamic batch's size. An input that does not lie as the model needs it,
     /// such as a transposed one, is copied first. What the model leaves unwritten in an output is 0.
     ///
+    /// Returns before the work runs.
+    ///
     /// # Errors
     ///
-    /// Before anything is queued: if the number, a type or a shape of the inputs is not the model's,
-    /// if `O` does not fit its outputs, or if anything belongs to another device.
+    /// [`Error::Operands`](crate::Error::Operands) if the number, a type or a shape of the inputs
+    /// is not the model's, or if `O` does not fit its outputs. Nothing is queued then. Also as for
+    /// [any queuing call](crate::Stream#errors).
     #[doc(alias = "aclmdlExecuteAsync", alias = "aclmdlSetDynamicBatchSize")]
     #[track_caller]
     pub fn run<O: ModelOutputs>(&self, stream: &Stream, inputs: impl ModelInputs) -> Result<O> {
@@ -41,8 +44,14 @@ impl Model {
         Ok(O::take(&mut self.queue(stream, gear, tensors)?.into_iter()))
     }
 
-    /// As [`run`](Self::run), on a stream of the model's own, and blocks until the outputs are there.
-    /// It waits for the work that writes the inputs, on any stream. A fault of the model is an error.
+    /// As [`run`](Self::run), on a stream of the model's own, and blocks until the outputs are
+    /// there. It waits for the work that writes the inputs, on any stream.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Fault`](crate::Error::Fault) if the model fails, or the work that writes its
+    /// inputs. Also as for [`run`](Self::run), and at first as for
+    /// [`Device::stream`](crate::Device::stream).
     #[doc(alias = "aclmdlExecute")]
     #[track_caller]
     pub fn run_blocking<O: ModelOutputs>(&self, inputs: impl ModelInputs) -> Result<O> {

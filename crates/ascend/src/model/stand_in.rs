@@ -14,6 +14,8 @@ use crate::{Element, Error, Result};
 
 /// A description and a closure, which the mock loads in place of an `.om` file.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// use ascend::mock::StandIn;
@@ -140,6 +142,10 @@ impl Array {
     }
 
     /// As [`values`](Self::values), for writing.
+    ///
+    /// # Panics
+    ///
+    /// If they are not `T`.
     #[track_caller]
     pub fn values_mut<T: Element>(&mut self) -> &mut [T] {
         let len = self.len_as::<T>();
@@ -162,13 +168,22 @@ impl Mock {
     /// Has [`Model::load`](crate::Model::load) give `stand_in` for `path` on this device.
     ///
     /// The file need not exist. If it does, its copies get the stand-in too, and so do its contents
-    /// in [`Model::from_bytes`](crate::Model::from_bytes). Fails if no file could have that description.
+    /// in [`Model::from_bytes`](crate::Model::from_bytes).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if no file could have that description: it has no output, a length below
+    /// -1, a batch size of 0, or batch sizes with no -1 in an input; or it passes CANN's limits.
     pub fn register_model(&self, path: impl AsRef<Path>, stand_in: StandIn) -> Result<()> {
         (self.0.stand_ins).register(Source::file(path.as_ref()), stand_in.checked()?);
         Ok(())
     }
 
     /// As [`register_model`](Self::register_model), for these bytes and any file that holds them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`register_model`](Self::register_model).
     pub fn register_model_bytes(&self, bytes: &[u8], stand_in: StandIn) -> Result<()> {
         (self.0.stand_ins).register(Source::Bytes(bytes.to_vec().into()), stand_in.checked()?);
         Ok(())

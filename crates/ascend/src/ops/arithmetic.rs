@@ -22,6 +22,24 @@ pub(super) fn broadcast_result<T: Element, U: Element>(
 }
 
 /// `a + b`, with broadcasting.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the shapes do not broadcast. Also as for
+/// [any operator](crate::ops#errors).
+///
+/// # Examples
+///
+/// ```
+/// # use ascend::prelude::*;
+/// # let stream = Device::mock()?.stream()?;
+/// let rows = Tensor::from_slice(&stream, &[1, 2, 3, 4], &[2, 2])?;
+/// let each_row = Tensor::from_slice(&stream, &[10, 20], &[2])?;
+/// assert_eq!(ops::add(&stream, &rows, &each_row)?.to_vec(&stream)?, [11, 22, 13, 24]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "aclnnAdd")]
 #[track_caller]
 pub fn add<T: Element>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Result<Tensor<T>> {
@@ -31,6 +49,13 @@ pub fn add<T: Element>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Resu
 }
 
 /// `target += other`, where `other` broadcasts to `target`'s shape.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if `other` does not broadcast to that shape. Also as
+/// for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnInplaceAdd")]
 #[track_caller]
 pub fn add_assign<T: Element>(
@@ -44,6 +69,13 @@ pub fn add_assign<T: Element>(
 }
 
 /// `a - b`, with broadcasting.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the shapes do not broadcast. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnSub")]
 #[track_caller]
 pub fn sub<T: Element>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Result<Tensor<T>> {
@@ -53,6 +85,13 @@ pub fn sub<T: Element>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Resu
 }
 
 /// `a * b`, with broadcasting.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the shapes do not broadcast. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnMul")]
 #[track_caller]
 pub fn mul<T: Element>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Result<Tensor<T>> {
@@ -62,6 +101,13 @@ pub fn mul<T: Element>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Resu
 }
 
 /// `a / b`, with broadcasting.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the shapes do not broadcast. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnDiv")]
 #[track_caller]
 pub fn div<T: AnyFloat>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Result<Tensor<T>> {
@@ -71,6 +117,12 @@ pub fn div<T: AnyFloat>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Res
 }
 
 /// `x * factor`.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// As for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnMuls")]
 #[track_caller]
 pub fn scale<T: AnyFloat>(on: &impl Dispatch, x: &Tensor<T>, factor: f32) -> Result<Tensor<T>> {

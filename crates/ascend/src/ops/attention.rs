@@ -46,6 +46,17 @@ pub struct Attention<'a> {
 /// elements. Any other call is made of products and a softmax, which hold scores in memory: all, or with
 /// a causal mask an eighth of them.
 ///
+/// Returns before the work runs. A causal mask, or the mask for `key_lengths`, is made on the host,
+/// and one of over 64 KiB blocks as [`Dispatch::copy_to_npu`] does.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the shapes are not those above, a mask does not
+/// broadcast, or `key_lengths` has not one length of at most `keys` for each item. Also as for
+/// [any operator](crate::ops#errors).
+///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// use ops::{Attention, Mask};

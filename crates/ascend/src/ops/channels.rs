@@ -32,6 +32,13 @@ fn channels<T: AnyFloat>(
 
 /// `(x - mean) / sqrt(variance + epsilon) * weight + bias`, as in inference. `x` is
 /// `[batch, channels, ..]`, and the others are `[channels]`.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the shapes are not those above, or `epsilon` is
+/// not 0 or more. Also as for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnBatchNorm")]
 #[track_caller]
 pub fn batch_norm<T: AnyFloat>(
@@ -75,6 +82,14 @@ pub fn batch_norm<T: AnyFloat>(
 
 /// Normalises each of `groups` equal groups of channels of each item, and applies `weight` and `bias`.
 /// `x` is `[batch, channels, ..]`, and those are `[channels]`.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the shapes are not those above, `groups` does not
+/// divide the channels, or `epsilon` is not more than 0. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnGroupNorm")]
 #[track_caller]
 pub fn group_norm<T: AnyFloat>(

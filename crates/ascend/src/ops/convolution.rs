@@ -35,6 +35,16 @@ impl<const N: usize> Default for Convolution<N> {
 /// Convolves `x`, of `[batch, channels, ..]`, over its last `N` dimensions, which are 1 to 3. `weight`
 /// is `[filters, channels / groups, ..]`, and `bias` is `[filters]`.
 ///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the shapes are not those above, a stride or a
+/// dilation is 0, or a filter does not fit in the padded input. Also as for
+/// [any operator](crate::ops#errors).
+///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// # let stream = Device::mock()?.stream()?;
@@ -160,6 +170,14 @@ impl Pooling {
 }
 
 /// The greatest element of each window of `x`, which is `[batch, channels, height, width]`.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if `x` has another rank or an empty item, a size or
+/// a stride is 0, the padding is over half a window, or a window does not fit in the padded input.
+/// Also as for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnMaxPool")]
 #[track_caller]
 pub fn max_pool2d<T: AnyFloat>(
@@ -184,6 +202,14 @@ pub fn max_pool2d<T: AnyFloat>(
 
 /// The mean of each window of `x`, which is `[batch, channels, height, width]`. If it
 /// `counts_padding`, as PyTorch does by default, the padding is zeros.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if `x` has another rank or an empty item, a size or
+/// a stride is 0, the padding is over half a window, or a window does not fit in the padded input.
+/// Also as for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnAvgPool2d")]
 #[track_caller]
 pub fn avg_pool2d<T: AnyFloat>(
@@ -206,6 +232,13 @@ pub fn avg_pool2d<T: AnyFloat>(
 }
 
 /// Averages `x`, which is `[batch, channels, height, width]`, to the height and width in `size`.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if `x` has another rank or an empty item, or `size`
+/// holds a 0. Also as for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnAdaptiveAvgPool2d")]
 #[track_caller]
 pub fn adaptive_avg_pool2d<T: AnyFloat>(

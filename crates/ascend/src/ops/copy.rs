@@ -7,6 +7,13 @@ use crate::tensor::check;
 use crate::{AsTensorMut, Dispatch, Element, Result, Tensor};
 
 /// Copies `source` into `target`, to whose shape it broadcasts.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if `source` does not broadcast to that shape. Also
+/// as for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnInplaceCopy")]
 #[track_caller]
 pub fn copy<T: Element>(
@@ -20,6 +27,12 @@ pub fn copy<T: Element>(
 }
 
 /// A copy of `x` with memory of its own.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// As for [any operator](crate::ops#errors).
 #[track_caller]
 pub fn duplicate<T: Element>(on: &impl Dispatch, x: &Tensor<T>) -> Result<Tensor<T>> {
     let mut out = Tensor::unwritten(on, "duplicate", x.shape())?;
@@ -28,6 +41,12 @@ pub fn duplicate<T: Element>(on: &impl Dispatch, x: &Tensor<T>) -> Result<Tensor
 }
 
 /// A view of `x` if it is contiguous, or else a copy that is.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// As for [any operator](crate::ops#errors).
 #[track_caller]
 pub fn contiguous<T: Element>(on: &impl Dispatch, x: &Tensor<T>) -> Result<Tensor<T>> {
     match x.is_contiguous() {
@@ -38,6 +57,12 @@ pub fn contiguous<T: Element>(on: &impl Dispatch, x: &Tensor<T>) -> Result<Tenso
 
 /// Converts each element to `U`, as in `ops::cast::<bf16>(on, &x)`. A float rounds to the nearest
 /// float, and becomes an integer by dropping its fraction.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// As for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnCast")]
 #[track_caller]
 pub fn cast<U: Element>(on: &impl Dispatch, x: &Tensor<impl Element>) -> Result<Tensor<U>> {
@@ -50,6 +75,12 @@ pub fn cast<U: Element>(on: &impl Dispatch, x: &Tensor<impl Element>) -> Result<
 }
 
 /// Sets each element of `target` to `value`.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// As for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnInplaceFillScalar")]
 #[track_caller]
 pub fn fill<T: Element>(
@@ -62,6 +93,12 @@ pub fn fill<T: Element>(
 }
 
 /// Sets each element of `target` to 0.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// As for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnInplaceZero")]
 #[track_caller]
 pub fn zero<T: Element>(on: &impl Dispatch, target: &mut impl AsTensorMut<T>) -> Result<()> {
@@ -70,6 +107,12 @@ pub fn zero<T: Element>(on: &impl Dispatch, target: &mut impl AsTensorMut<T>) ->
 }
 
 /// A tensor that holds `value` everywhere.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// As for [any operator](crate::ops#errors).
 #[track_caller]
 pub fn full<T: Element>(on: &impl Dispatch, value: T, shape: &[usize]) -> Result<Tensor<T>> {
     let mut out = Tensor::unwritten(on, "full", shape)?;

@@ -34,6 +34,25 @@ use crate::{DType, Device, Dispatch, Element, Result, Tensor, TensorMut};
 /// With the `cxx` feature, `extern "C++"` declares operators that are linked into the program, and
 /// that C++ offers with `ASCEND_EXPORT`. They run on the mock too, and their parameters are checked.
 ///
+/// Each function returns before the work runs.
+///
+/// # Errors
+///
+/// Each function gives [`Error::Cann`](crate::Error::Cann) if phase one refuses its arguments, and
+/// [`Error::Backend`](crate::Error::Backend) if the back end has no such operator. One in C++ gives
+/// [`Error::Operands`](crate::Error::Operands) if the two declarations disagree, and
+/// [`Error::Exception`](crate::Error::Exception) if it throws. Also as for
+/// [any operator](crate::ops#errors).
+///
+/// # Safety
+///
+/// The parameters are those of the C function. For any arguments that its phase one accepts, and any
+/// values of their elements, the operator stays within its tensors and writes only those that are `&mut`.
+/// One in C++ touches no element in phase one. Its phase two queues on the stream that it is given, waits
+/// for no other, and uses the SDK only through exported operators.
+///
+/// # Examples
+///
 /// ```
 /// use ascend::prelude::*;
 /// use ascend::ops::Scalar;
@@ -58,13 +77,6 @@ use crate::{DType, Device, Dispatch, Element, Result, Tensor, TensorMut};
 /// assert_eq!(out.to_vec(&stream)?, [3.0]);
 /// # ascend::Result::<()>::Ok(())
 /// ```
-///
-/// # Safety
-///
-/// The parameters are those of the C function. For any arguments that its phase one accepts, and any
-/// values of their elements, the operator stays within its tensors and writes only those that are `&mut`.
-/// One in C++ touches no element in phase one. Its phase two queues on the stream that it is given, waits
-/// for no other, and uses the SDK only through exported operators.
 #[macro_export]
 macro_rules! operators {
     ($promise:ident extern $abi:tt {$(

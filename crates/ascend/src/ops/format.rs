@@ -15,11 +15,14 @@ pub(crate) const TAKE_NZ: [&str; 2] = ["aclnnNpuFormatCast", "aclnnMatmulWeightN
 /// A matrix in NZ serves as the second operand of [`matmul`](super::matmul), which spares a card
 /// converting it in each product. It has no views and cannot be written, so transpose it first.
 ///
+/// Returns before the work runs.
+///
 /// # Errors
 ///
-/// For NZ, unless `x` has two to six dimensions and some elements. The Atlas A2 and A3 convert `f16`,
-/// `bf16`, `f32`, and integers of 8 or 32 bits; the 950 converts `f16`, `bf16` and `i8`; older chips
-/// do not have the operator.
+/// [`Error::Operands`](crate::Error::Operands) unless `x` has two to six dimensions and some
+/// elements. [`Error::Cann`](crate::Error::Cann) if the chip cannot: the Atlas A2 and A3 convert
+/// `f16`, `bf16`, `f32`, and integers of 8 or 32 bits; the 950 converts `f16`, `bf16` and `i8`;
+/// older chips do not have the operator. Also as for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnNpuFormatCast")]
 #[track_caller]
 pub fn to_format<T: Element>(

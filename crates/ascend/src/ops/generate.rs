@@ -9,6 +9,13 @@ use crate::{DType, Dispatch, Element, Result, Tensor};
 
 /// The integers from `start`, in steps, that come before `end`, as a vector of `T`. It is empty if
 /// the steps lead away from `end`. [`linspace`] takes steps that are not whole.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if `step` is 0, or if `T` is `i32` and a number does
+/// not fit in it. Also as for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnArange")]
 #[track_caller]
 pub fn arange<T: Element>(
@@ -39,6 +46,12 @@ pub fn arange<T: Element>(
 }
 
 /// A vector of `count` evenly spaced numbers, the first of which is `start` and the last `end`.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// As for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnLinspace")]
 #[track_caller]
 pub fn linspace<T: AnyFloat>(
@@ -55,6 +68,13 @@ pub fn linspace<T: AnyFloat>(
 /// Random numbers, spread evenly over `range`.
 ///
 /// The same seed gives the same numbers, also in each run of a plan. The mock's are not a card's.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the range is empty, or is not finite in `T`. Also
+/// as for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnInplaceUniform", alias = "rand")]
 #[track_caller]
 pub fn uniform<T: AnyFloat>(
@@ -81,6 +101,13 @@ pub fn uniform<T: AnyFloat>(
 
 /// Random numbers from a normal distribution with the standard deviation `std`. The seed works as
 /// for [`uniform`].
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) unless `std` is 0 or more. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnInplaceNormal", alias = "randn")]
 #[track_caller]
 pub fn normal<T: AnyFloat>(

@@ -13,6 +13,13 @@ const FEW: usize = 256;
 ///
 /// An index that is negative or past the last row reads nothing out of bounds. It is a device fault,
 /// which the next synchronise or download reports.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) unless `table` has two dimensions, and a row if
+/// there is an index. Also as for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnEmbedding")]
 #[track_caller]
 pub fn embedding<T: Element>(
@@ -39,6 +46,13 @@ pub fn embedding<T: Element>(
 
 /// The slices of `x` along `dim` that the vector `indices` names. An index out of range is a device
 /// fault, as for [`embedding`].
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if there is no dimension `dim`, or `indices` is no
+/// vector, or points into an empty dimension. Also as for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnIndexSelect")]
 #[track_caller]
 pub fn index_select<T: Element>(
@@ -65,6 +79,14 @@ pub fn index_select<T: Element>(
 /// Picks an element of `x` for each of `indices`, which replaces its own index along `dim`. With
 /// `dim` 1 of a matrix, `result[i][j]` is `x[i][indices[i][j]]`. An index out of range is a device
 /// fault, as for [`embedding`].
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if there is no dimension `dim`, or if `indices` has
+/// another rank than `x`, is longer in another dimension, or points into an empty one. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnGather")]
 #[track_caller]
 pub fn gather<T: Element>(
@@ -85,6 +107,13 @@ pub fn gather<T: Element>(
 /// A copy of `x` with elements of `source` put in, as the reverse of [`gather`]. With `dim` 1 of a
 /// matrix, `result[i][indices[i][j]]` is `source[i][j]`. If indices repeat, a card may keep any of
 /// their elements. An index out of range is a device fault, as for [`embedding`].
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// As for [`gather`], and [`Error::Operands`](crate::Error::Operands) if `indices` has another rank
+/// than `source`, or is longer in any dimension.
 #[doc(alias = "aclnnScatter")]
 #[track_caller]
 pub fn scatter<T: Element>(
@@ -100,6 +129,12 @@ pub fn scatter<T: Element>(
 }
 
 /// As [`scatter`], but each element is added to what is there.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// As for [`scatter`].
 #[doc(alias = "aclnnScatterAdd")]
 #[track_caller]
 pub fn scatter_add<T: Element>(

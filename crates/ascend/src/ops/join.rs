@@ -5,6 +5,13 @@ use crate::tensor::{check, require};
 use crate::{Dispatch, Element, Result, Tensor, ops};
 
 /// Joins `parts` along `dim`. They must agree in every other dimension.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if there are no parts, they have no dimension `dim`,
+/// or they differ in another. Also as for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnCat", alias = "cat")]
 #[track_caller]
 pub fn concat<T: Element>(
@@ -34,6 +41,13 @@ pub fn concat<T: Element>(
 
 /// Surrounds `x` with `value`. `widths` says how many elements go before and after, for each of the
 /// last dimensions in order: so `&[[0, 0], [1, 2]]` and `&[[1, 2]]` both lengthen a matrix's rows by 3.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if there are more widths than dimensions. Also as
+/// for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnConstantPadNd")]
 #[track_caller]
 pub fn pad<T: Element>(

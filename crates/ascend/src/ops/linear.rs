@@ -46,6 +46,13 @@ fn rows<T: Element>(
 
 /// `x weightᵀ + bias`, where `x` is `[.., inputs]`, `weight` is `[outputs, inputs]` and `bias` is
 /// `[outputs]`.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the shapes are not those above. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnAddmm", alias = "addmm")]
 #[track_caller]
 pub fn linear<T: AnyFloat>(
@@ -71,6 +78,13 @@ pub fn linear<T: AnyFloat>(
 ///
 /// CANN's operator takes `f16` and `bf16`, and 1 to 65,535 inputs and outputs. For any other call, and
 /// on a chip that lacks it, the weights are widened to `T` in a temporary first.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// As for [`linear`], and [`Error::Operands`](crate::Error::Operands) unless `scales` is
+/// `[outputs]`.
 #[doc(alias = "aclnnWeightQuantBatchMatmulV2")]
 #[track_caller]
 pub fn linear_int8<T: AnyFloat>(

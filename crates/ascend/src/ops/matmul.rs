@@ -12,6 +12,25 @@ const MAX_RANK: usize = 6;
 /// The matrix product over the last two dimensions; those before them broadcast. A vector is one row
 /// of `a`, or one column of `b`. Each may have up to six dimensions. `b` may also be one matrix
 /// [in NZ](super::to_format).
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the columns of `a` are not as many as the rows of
+/// `b`, the dimensions before them do not broadcast, or either has none or over six. One in NZ
+/// needs two rows and two columns. Also as for [any operator](crate::ops#errors).
+///
+/// # Examples
+///
+/// ```
+/// # use ascend::prelude::*;
+/// # let stream = Device::mock()?.stream()?;
+/// let a = Tensor::from_slice(&stream, &[1.0f32, 2.0, 3.0, 4.0], &[2, 2])?;
+/// let ones = ops::full(&stream, 1.0, &[2])?;
+/// assert_eq!(ops::matmul(&stream, &a, &ones)?.to_vec(&stream)?, [3.0, 7.0]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "aclnnMatmul")]
 #[track_caller]
 pub fn matmul<T: AnyFloat>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Result<Tensor<T>> {

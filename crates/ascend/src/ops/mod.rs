@@ -13,10 +13,29 @@
 //! # ascend::Result::<()>::Ok(())
 //! ```
 //!
+//! | Family | Such as |
+//! | --- | --- |
+//! | Making and moving | [`full`], [`arange`], [`uniform`], [`copy`](fn@copy), [`contiguous`], [`cast`], [`concat`](fn@concat), [`pad`] |
+//! | Each element | [`add`], [`mul_scalar`], [`exp`], [`gelu`], [`lt`], [`clamp`], [`where_cond`] |
+//! | Along a dimension | [`sum`], [`max`], [`argmax`], [`cumsum`], [`sort`], [`top_k`], [`softmax`] |
+//! | By index | [`embedding`], [`index_select`], [`gather`], [`scatter`] |
+//! | Layers | [`matmul`](fn@matmul), [`linear`](fn@linear), [`attention`](fn@attention), [`rotary`](fn@rotary), [`rms_norm`], [`convolution`](fn@convolution), [`max_pool2d`] |
+//!
+//! [`operators!`](crate::operators) declares any other.
+//!
 //! # Errors
 //!
-//! Shapes that do not fit give [`Error::Operands`](crate::Error::Operands), and nothing is queued.
-//! An element type that CANN does not have for an operator gives [`Error::Cann`](crate::Error::Cann).
+//! Any operator can give these, and those of [any queuing call](crate::Stream#errors):
+//!
+//! - [`Error::Operands`](crate::Error::Operands) if the shapes do not fit, or the result would have
+//!   over eight dimensions; if a target [cannot be written](crate::Tensor::view_mut); if an input is
+//!   in NZ, where that is not allowed; or if a stand-in is used outside its executor.
+//! - [`Error::Cann`](crate::Error::Cann) if the chip lacks the operator for this element type, which
+//!   [`supports`] tells beforehand, or CANN refuses a value.
+//! - [`Error::Backend`](crate::Error::Backend) if the installed CANN lacks the operator.
+//!
+//! Of these three, an executor gives only the first. The others then come from
+//! [`Plan::run`](crate::Plan::run), or from [`Device::capture`](crate::Device::capture).
 
 pub(crate) mod aclnn;
 mod arithmetic;

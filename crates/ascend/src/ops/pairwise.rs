@@ -8,6 +8,13 @@ use crate::{Bool, Dispatch, Element, Result, Tensor};
 macro_rules! of_two {
     ($($(#[$doc:meta])* $name:ident -> $Result:ty = $operator:ident $alias:literal;)*) => {$(
         $(#[$doc])*
+        ///
+        /// Returns before the work runs.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Operands`](crate::Error::Operands) if the shapes do not broadcast. Also as
+        /// for [any operator](crate::ops#errors).
         #[doc(alias = $alias)]
         #[track_caller]
         pub fn $name<T: Element>(on: &impl Dispatch, a: &Tensor<T>, b: &Tensor<T>) -> Result<Tensor<$Result>> {
@@ -48,6 +55,12 @@ of_two! {
 macro_rules! with_scalar {
     ($($(#[$doc:meta])* $name:ident<$bound:ident> -> $Result:ty = $operator:ident($($alpha:ident)?) $alias:literal;)*) => {$(
         $(#[$doc])*
+        ///
+        /// Returns before the work runs.
+        ///
+        /// # Errors
+        ///
+        /// As for [any operator](crate::ops#errors).
         #[doc(alias = $alias)]
         #[track_caller]
         pub fn $name<T: $bound>(on: &impl Dispatch, x: &Tensor<T>, value: T) -> Result<Tensor<$Result>> {
@@ -85,6 +98,12 @@ with_scalar! {
 }
 
 /// Whether each element is 0.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// As for [any operator](crate::ops#errors).
 #[doc(alias = "aclnnLogicalNot")]
 #[track_caller]
 pub fn logical_not<T: Element>(on: &impl Dispatch, x: &Tensor<T>) -> Result<Tensor<Bool>> {
@@ -94,6 +113,13 @@ pub fn logical_not<T: Element>(on: &impl Dispatch, x: &Tensor<T>) -> Result<Tens
 }
 
 /// Raises elements to `low`, and then lowers them to `high`. NaN stays. One bound may be `None`.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if both bounds are `None`. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnClamp")]
 #[track_caller]
 pub fn clamp<T: Element>(
@@ -123,6 +149,13 @@ pub fn clamp<T: Element>(
 }
 
 /// `a` where `condition` is true, and else `b`. All three broadcast.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the shapes do not broadcast. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnSWhere", alias = "where", alias = "masked_fill")]
 #[track_caller]
 pub fn where_cond<T: Element>(

@@ -35,6 +35,14 @@ macro_rules! reductions {
             $operator:ident($($dtype:ident)?) $alias:literal, needs_elements: $needs:literal;
     )*) => {$(
         #[doc = concat!($what, " over `dims`, which the result does not have. As in PyTorch, an empty list stands for all.")]
+        ///
+        /// Returns before the work runs.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Operands`](crate::Error::Operands) if `dims` names a dimension twice, or one
+        /// that `x` lacks; for a greatest or least element, also an empty one. Also as for
+        /// [any operator](crate::ops#errors).
         #[doc(alias = $alias)]
         #[track_caller]
         pub fn $name<T: $bound>(on: &impl Dispatch, x: &Tensor<T>, dims: &[usize]) -> Result<Tensor<T>> {
@@ -42,6 +50,14 @@ macro_rules! reductions {
         }
 
         #[doc = concat!("As [`", stringify!($name), "`], but `dims` stay with length 1, so the result broadcasts to `x`.")]
+        ///
+        /// Returns before the work runs.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Operands`](crate::Error::Operands) if `dims` names a dimension twice, or one
+        /// that `x` lacks; for a greatest or least element, also an empty one. Also as for
+        /// [any operator](crate::ops#errors).
         #[track_caller]
         pub fn $keeping<T: $bound>(on: &impl Dispatch, x: &Tensor<T>, dims: &[usize]) -> Result<Tensor<T>> {
             reductions!(@issue $keeping, on, x, dims, true, $needs, $operator($($dtype)?))
@@ -69,6 +85,13 @@ reductions! {
 macro_rules! searches {
     ($($name:ident: $what:literal = $operator:ident $alias:literal;)*) => {$(
         #[doc = concat!("The index of the first ", $what, " element along `dim`, which the result does not have. A NaN counts as ", $what, ".")]
+        ///
+        /// Returns before the work runs.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Operands`](crate::Error::Operands) if there is no dimension `dim`, or it is
+        /// empty. Also as for [any operator](crate::ops#errors).
         #[doc(alias = $alias)]
         #[track_caller]
         pub fn $name<T: Element>(on: &impl Dispatch, x: &Tensor<T>, dim: usize) -> Result<Tensor<i64>> {
@@ -86,6 +109,13 @@ searches! {
 }
 
 /// The running sum along `dim`. Integers wrap.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if there is no dimension `dim`. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnCumsum")]
 #[track_caller]
 pub fn cumsum<T: Element>(on: &impl Dispatch, x: &Tensor<T>, dim: usize) -> Result<Tensor<T>> {
@@ -105,6 +135,13 @@ pub enum Order {
 }
 
 /// The elements in order along `dim`, and the index that each had. Equal ones keep their order.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if there is no dimension `dim`. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnSort", alias = "argsort")]
 #[track_caller]
 pub fn sort<T: Element>(
@@ -123,6 +160,25 @@ pub fn sort<T: Element>(
 
 /// The first `k` elements that [`sort`] would give, and their indices. Of equal elements, a card may
 /// pick any.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if there is no dimension `dim`, or it has fewer than
+/// `k` elements. Also as for [any operator](crate::ops#errors).
+///
+/// # Examples
+///
+/// ```
+/// # use ascend::prelude::*;
+/// # let stream = Device::mock()?.stream()?;
+/// let scores = Tensor::from_slice(&stream, &[0.1f32, 0.7, 0.2], &[3])?;
+/// let (best, places) = ops::top_k(&stream, &scores, 2, 0, ops::Order::Descending)?;
+/// assert_eq!(best.to_vec(&stream)?, [0.7, 0.2]);
+/// assert_eq!(places.to_vec(&stream)?, [1, 2]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "aclnnTopk", alias = "topk")]
 #[track_caller]
 pub fn top_k<T: Element>(

@@ -19,6 +19,13 @@ pub enum Pairs {
 /// `x` is `[batch, heads, tokens, dim]`, with an even `dim`. `cos` and `sin` are `[tokens, dim]`, or
 /// `[batch, tokens, dim]`. Where the chip or the sizes rule CANN's operator out, the result is
 /// composed of others.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if the shapes are not those above. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnRotaryPositionEmbedding", alias = "rope")]
 #[track_caller]
 pub fn rotary<T: AnyFloat>(

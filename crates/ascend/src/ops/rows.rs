@@ -8,6 +8,13 @@ use crate::tensor::{check, require};
 use crate::{Dispatch, Result, Tensor};
 
 /// The softmax along `dim`.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if there is no dimension `dim`. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnSoftmax")]
 #[track_caller]
 pub fn softmax<T: AnyFloat>(on: &impl Dispatch, x: &Tensor<T>, dim: usize) -> Result<Tensor<T>> {
@@ -18,6 +25,13 @@ pub fn softmax<T: AnyFloat>(on: &impl Dispatch, x: &Tensor<T>, dim: usize) -> Re
 }
 
 /// The logarithm of the softmax along `dim`, which stays exact where the softmax is tiny.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) if there is no dimension `dim`. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnLogSoftmax")]
 #[track_caller]
 pub fn log_softmax<T: AnyFloat>(
@@ -33,6 +47,14 @@ pub fn log_softmax<T: AnyFloat>(
 
 /// `x / sqrt(mean(x²) + epsilon) * gamma`. The mean is over `gamma`'s dimensions, which are the last
 /// of `x`.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) unless `gamma` has dimensions and elements, its
+/// shape is the end of that of `x`, and `epsilon` is 0 or more. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnRmsNorm")]
 #[track_caller]
 pub fn rms_norm<T: AnyFloat>(
@@ -63,6 +85,14 @@ pub fn rms_norm<T: AnyFloat>(
 
 /// `(x - mean(x)) / sqrt(variance(x) + epsilon) * weight + bias`. The mean and variance are over
 /// `weight`'s dimensions, which are the last of `x`.
+///
+/// Returns before the work runs.
+///
+/// # Errors
+///
+/// [`Error::Operands`](crate::Error::Operands) unless `weight` has dimensions, its shape is that of
+/// `bias` and the end of that of `x`, and `epsilon` is 0 or more. Also as for
+/// [any operator](crate::ops#errors).
 #[doc(alias = "aclnnLayerNorm")]
 #[track_caller]
 pub fn layer_norm<T: AnyFloat>(

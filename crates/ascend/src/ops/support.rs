@@ -6,6 +6,8 @@ use crate::{DType, Device};
 /// it. A chip that this crate does not know is taken to have everything, and an operator that it does
 /// not know to have each type that the chip can cast.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::{DType, MockBuilder, mock::Chip, ops};
 /// let device = MockBuilder::new().chip(Chip::ASCEND_310P).build()?;

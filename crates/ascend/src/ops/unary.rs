@@ -7,6 +7,12 @@ use crate::{Dispatch, Element, Result, Tensor};
 macro_rules! functions {
     ($($(#[$doc:meta])* $name:ident<$bound:ident> = $operator:ident($($argument:expr)?) $alias:literal;)*) => {$(
         $(#[$doc])*
+        ///
+        /// Returns before the work runs.
+        ///
+        /// # Errors
+        ///
+        /// As for [any operator](crate::ops#errors).
         #[doc(alias = $alias)]
         #[track_caller]
         pub fn $name<T: $bound>(on: &impl Dispatch, x: &Tensor<T>) -> Result<Tensor<T>> {

@@ -28,14 +28,19 @@ impl Stream {
     /// # Errors
     ///
     /// [`Error::Fault`], once, if some of that work failed, or some that it depends on. What the
-    /// stream wrote since its last good synchronise is then poisoned; the stream itself still works.
+    /// stream wrote since its last good synchronise is then poisoned; the stream itself still
+    /// works. [`Error::CallbackPanicked`], once, if one of its callbacks did.
     #[doc(alias = "aclrtSynchronizeStream", alias = "cudaStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         self.device.0.tracker.synchronize(self.lane())
     }
 
-    /// As [`synchronize`](Self::synchronize), but gives [`Error::Timeout`] after `timeout`. The work
-    /// then goes on.
+    /// As [`synchronize`](Self::synchronize), but blocks for at most `timeout`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Timeout`] if the work has not finished by then. It goes on. Also as for
+    /// [`synchronize`](Self::synchronize).
     #[doc(alias = "aclrtSynchronizeStreamWithTimeout")]
     pub fn synchronize_timeout(&self, timeout: Duration) -> Result<()> {
         let (tracker, lane) = (&self.device.0.tracker, self.lane());
@@ -46,6 +51,10 @@ impl Stream {
     }
 
     /// Whether the work queued so far has finished. Does not block, and reports no fault.
+    ///
+    /// # Errors
+    ///
+    /// As for [any call](crate#errors).
     #[doc(alias = "aclrtStreamQuery", alias = "cudaStreamQuery")]
     pub fn is_idle(&self) -> Result<bool> {
         self.lane().is_idle()
@@ -57,6 +66,24 @@ impl Stream {
     /// Inside, calls that would reach the device give [`Error::InCallback`], and dropping anything is
     /// safe. A panic comes back from the stream's next synchronise. If the stream is aborted first,
     /// `function` is dropped without being called.
+    ///
+    /// Returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// As for [any queuing call](crate::Stream#errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use ascend::prelude::*;
+    /// # let stream = Device::mock()?.stream()?;
+    /// let (sender, receiver) = std::sync::mpsc::channel();
+    /// stream.callback(move || sender.send("reached").unwrap())?;
+    /// stream.synchronize()?;
+    /// assert_eq!(receiver.try_recv(), Ok("reached"));
+    /// # ascend::Result::<()>::Ok(())
+    /// ```
     #[doc(alias = "aclrtLaunchHostFunc", alias = "cudaLaunchHostFunc")]
     #[track_caller]
     pub fn callback(&self, function: impl FnOnce() + Send + 'static) -> Result<()> {
@@ -82,7 +109,7 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// The 310P, the 310B and the 910A cannot abort a stream.
+    /// [`Error::Cann`] on the 310P, the 310B and the 910A, which cannot abort a stream.
     #[doc(alias = "aclrtStreamAbort")]
     pub fn abort(&self) -> Result<()> {
         let (device, mut aborted) = (&self.device.0, Vec::new());

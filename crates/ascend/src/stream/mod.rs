@@ -20,12 +20,31 @@ pub(crate) use life::{Abandoned, Owned};
 
 /// A queue of work that runs in order, beside the host and beside other streams.
 ///
-/// Calls that queue work return before it runs, and block only while the queue is full (some 2,000
-/// tasks). Work that shares a buffer with another stream's waits for that by itself. Threads may
-/// share a stream.
+/// Work that shares a buffer with another stream's waits for that by itself. Threads may share a
+/// stream.
 ///
-/// Dropping a stream blocks until its work has finished, unless that may still wait for a notify or a
-/// value. A fault that it has not reported by then comes from [`Device::synchronize`].
+/// # Blocking
+///
+/// A call that queues work returns before that runs. It blocks only while the queue is full, which
+/// takes some 2,000 tasks, or as [any allocation](crate#blocking) may.
+///
+/// Dropping a stream blocks until its work has finished, unless that may still wait for a notify or
+/// a value. A fault that it has not reported by then comes from [`Device::synchronize`].
+///
+/// # Errors
+///
+/// Any call that queues work, here or elsewhere in the crate, can give these, and those of
+/// [any call](crate#errors):
+///
+/// - [`Error::WrongDevice`] if something that it is given belongs to another device.
+/// - [`Error::Poisoned`] if the work would read memory that a fault may have reached.
+/// - [`Error::OutOfMemory`] if there is no room for its result, or for its scratch memory.
+/// - [`Error::Fault`] if CANN takes this occasion to report an earlier task's fault.
+///
+/// A fault of the new work comes later, from a wait such as [`synchronize`](Self::synchronize) or
+/// [`download`](Self::download).
+///
+/// # Examples
 ///
 /// ```
 /// # use ascend::prelude::*;
@@ -46,7 +65,11 @@ pub struct Stream {
 }
 
 impl Device {
-    /// Makes a stream of the highest priority. Fails if the chip has none left.
+    /// Makes a stream of the highest priority.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Cann`] if the chip has no stream left. The message names the graphs that hold some.
     #[doc(alias = "aclrtCreateStream", alias = "cudaStreamCreate")]
     #[track_caller]
     pub fn stream(&self) -> Result<Stream> {
@@ -55,6 +78,10 @@ impl Device {
 
     /// Makes a stream with a priority from 0, the highest, to 7. When several streams have work ready,
     /// the mock starts the highest first. A card may ignore the priority.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if `priority` is over 7. Also as for [`stream`](Self::stream).
     #[doc(
         alias = "aclrtCreateStreamWithConfig",
         alias = "cudaStreamCreateWithPriority"
@@ -76,6 +103,10 @@ impl Device {
 
     /// A handle to the one stream that each device has for code that is given none. As in CANN, it has
     /// no special order against other streams. Dropping the handle does not wait.
+    ///
+    /// # Errors
+    ///
+    /// The first call makes the stream, and gives [`Error::Cann`] if the chip has none left.
     #[doc(alias = "aclrtCtxGetCurrentDefaultStream", alias = "cudaStreamLegacy")]
     #[track_caller]
     pub fn default_stream(&self) -> Result<Stream> {

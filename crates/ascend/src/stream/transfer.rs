@@ -10,7 +10,14 @@ use crate::{
 const FILL_SEED: usize = 4 << 10;
 
 impl Stream {
-    /// Allocates `len` elements, and queues their zeroing. Fails if memory has run out.
+    /// Allocates `len` elements, and queues their zeroing.
+    ///
+    /// Returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if device memory has run out. Also as for
+    /// [any queuing call](crate::Stream#errors).
     #[track_caller]
     pub fn zeros<T: Element>(&self, len: usize) -> Result<DeviceBuffer<T>> {
         let mut buffer = DeviceBuffer::unwritten(self, len)?;
@@ -19,6 +26,23 @@ impl Stream {
     }
 
     /// Allocates a buffer and copies `source` into it, as [`memcpy`](Self::memcpy) does.
+    ///
+    /// A slice of over 64 KiB blocks until the stream has caught up and the copy is done. With a
+    /// shorter one, or a buffer of this device, it returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`] if device memory has run out. Also as for [`memcpy`](Self::memcpy).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use ascend::prelude::*;
+    /// # let stream = Device::mock()?.stream()?;
+    /// let buffer = stream.upload(&[1.0f32, 2.0, 3.0])?;
+    /// assert_eq!(stream.download(&buffer.slice(1..)?)?, [2.0, 3.0]);
+    /// # ascend::Result::<()>::Ok(())
+    /// ```
     #[track_caller]
     pub fn upload<T: Element>(
         &self,
@@ -34,7 +58,9 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// A fault of the stream's work, or [`Error::Poisoned`] if one may have reached `source`.
+    /// [`Error::Fault`] if the stream's work failed, as from [`synchronize`](Self::synchronize).
+    /// [`Error::Poisoned`] if an earlier fault may have reached `source`. [`Error::OutOfMemory`] if
+    /// the host has no room. Also as for [`memcpy`](Self::memcpy).
     #[track_caller]
     pub fn download<T: Element>(&self, source: &(impl CopySource<T> + ?Sized)) -> Result<Vec<T>> {
         let source = source.source()?;
@@ -50,17 +76,19 @@ impl Stream {
 
     /// Copies `source` to `target` after the stream's earlier work. The types give the direction.
     ///
-    /// Copies among device and pinned buffers are only queued, and so is the upload of a slice of up
-    /// to 64 KiB. Any other copy with a slice, and a copy within the host, blocks until the stream
-    /// has caught up and the copy is done. Either way a slice is free again when the call returns.
+    /// Copies among device and pinned buffers return before they run, and so does the upload of a
+    /// slice of up to 64 KiB. Any other copy with a slice, and a copy within the host, blocks until
+    /// the stream has caught up and the copy is done. Either way a slice is free again when the
+    /// call returns.
     ///
     /// One side may belong to another device of the machine, if the other is on this one. Between
     /// devices with no [link](crate::Device::can_access_peer) the copy blocks, and passes through the host.
     ///
     /// # Errors
     ///
-    /// If the lengths differ, the sides are not this device's to copy, or the source is poisoned. A copy
-    /// that blocks also returns a fault of the stream's work, and has then copied nothing.
+    /// As for [`Device::memcpy`](crate::Device::memcpy). A copy that blocks also returns a fault of
+    /// the stream's work, and has then copied nothing. Also as for
+    /// [any queuing call](crate::Stream#errors).
     #[doc(
         alias = "aclrtMemcpyAsync",
         alias = "cudaMemcpyAsync",
@@ -75,15 +103,37 @@ impl Stream {
         Transfer::new(target.target()?, source.source()?)?.queue(self)
     }
 
-    /// Queues the zeroing of a buffer or a view. Fails if it belongs to another device.
+    /// Queues the zeroing of a buffer or a view.
+    ///
+    /// Returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// As for [any queuing call](crate::Stream#errors).
     #[doc(alias = "aclrtMemsetAsync", alias = "cudaMemsetAsync")]
     #[track_caller]
     pub fn zero<T: Element>(&self, target: &mut impl AsDeviceSliceMut<T>) -> Result<()> {
         self.fill(target, T::default())
     }
 
-    /// Queues the setting of each element of a buffer or a view to `value`. Fails if it belongs to
-    /// another device.
+    /// Queues the setting of each element of a buffer or a view to `value`.
+    ///
+    /// Returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// As for [any queuing call](crate::Stream#errors).
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # use ascend::prelude::*;
+    /// # let stream = Device::mock()?.stream()?;
+    /// let mut buffer = stream.zeros::<i32>(4)?;
+    /// stream.fill(&mut buffer.slice_mut(2..)?, 7)?;
+    /// assert_eq!(stream.download(&buffer)?, [0, 0, 7, 7]);
+    /// # ascend::Result::<()>::Ok(())
+    /// ```
     #[track_caller]
     pub fn fill<T: Element>(&self, target: &mut impl AsDeviceSliceMut<T>, value: T) -> Result<()> {
         use ascend_sys::{
@@ -127,8 +177,20 @@ impl Stream {
         })
     }
 
-    /// Copies rows from one matrix into another, such as a tile out of an image. It is queued or
-    /// blocks as [`memcpy`](Self::memcpy) does, except that rows from a slice never wait.
+    /// Copies rows from one matrix into another, such as a tile out of an image.
+    ///
+    /// A copy into a slice blocks until the stream has caught up and the copy is done. Any other
+    /// returns before the work runs. Neither side may be another device's.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if the rows overlap or do not fit, or if neither side is on the device.
+    /// [`Error::Operands`] for a tensor, as from [`Device::memcpy`](crate::Device::memcpy).
+    /// [`Error::Cann`] past CANN's limits of 5,000,000 bytes a row and 5,242,880 rows, and from
+    /// device memory to device memory on the 310P, the 310B and the 910A. Also as for
+    /// [any queuing call](crate::Stream#errors).
+    ///
+    /// # Examples
     ///
     /// ```
     /// # use ascend::prelude::*;
@@ -141,12 +203,6 @@ impl Stream {
     /// assert_eq!(stream.download(&tile)?, [2, 3, 5, 6]);
     /// # ascend::Result::<()>::Ok(())
     /// ```
-    ///
-    /// # Errors
-    ///
-    /// As for `memcpy`; if the rows overlap or do not fit; if neither side is on the device; past
-    /// CANN's limits of 5,000,000 bytes a row and 5,242,880 rows. The 310P, the 310B and the 910A
-    /// cannot copy rows from device memory to device memory.
     #[doc(alias = "aclrtMemcpy2dAsync", alias = "cudaMemcpy2DAsync")]
     #[track_caller]
     pub fn memcpy_2d<T: Element>(

@@ -7,6 +7,8 @@ use crate::{DType, Dispatch, Element, Result, Stream, Tensor, ops};
 
 /// Evaluates an expression with a name standing for the [`Element`] type that a [`DType`] names.
 ///
+/// # Examples
+///
 /// ```
 /// let dtype = ascend::DType::Bf16;
 /// assert_eq!(ascend::with_element!(dtype, T => size_of::<T>()), 2);
@@ -33,6 +35,8 @@ macro_rules! with_element {
 /// Any tensor becomes one with `into()`, and neither that nor the way back copies anything.
 /// [`with_element!`](crate::with_element) calls generic code on it.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// # let stream = Device::mock()?.stream()?;
@@ -49,14 +53,26 @@ pub struct AnyTensor {
 }
 
 impl AnyTensor {
-    /// A tensor of zeros. Fails if memory has run out.
+    /// A tensor of zeros.
+    ///
+    /// Returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::zeros`].
     #[track_caller]
     pub fn zeros(on: &impl Dispatch, dtype: DType, shape: &[usize]) -> Result<Self> {
         with_element!(dtype, T => Tensor::<T>::zeros(on, shape).map(Self::from))
     }
 
     /// A copy of little-endian elements, whose last index runs fastest. They need no alignment.
-    /// Fails unless there are as many bytes as the type and the shape call for.
+    ///
+    /// Blocks as [`Tensor::from_slice`] does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) unless there are as many bytes as the type and
+    /// the shape call for. Also as for [any queuing call](crate::Stream#errors).
     #[track_caller]
     pub fn from_bytes(
         on: &impl Dispatch,
@@ -76,7 +92,11 @@ impl AnyTensor {
         Ok(Self { view, dtype })
     }
 
-    /// The bytes of [`Tensor::to_vec`]. Blocks and fails as that does.
+    /// The bytes of [`Tensor::to_vec`]. Blocks as that does.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::to_vec`].
     #[inline] // Only a program that calls this compiles it, for each type.
     #[track_caller]
     pub fn to_bytes(&self, stream: &Stream) -> Result<Vec<u8>> {
@@ -85,7 +105,11 @@ impl AnyTensor {
         })
     }
 
-    /// The same tensor, with its type. Fails if its elements are not `T`.
+    /// The same tensor, with its type.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if its elements are not `T`.
     #[track_caller]
     pub fn typed<T: Element>(self) -> Result<Tensor<T>> {
         require!(
@@ -100,6 +124,12 @@ impl AnyTensor {
     }
 
     /// A new tensor with each element converted to `T`, as by [`ops::cast`].
+    ///
+    /// Returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// As for [any operator](crate::ops#errors).
     #[track_caller]
     pub fn cast<T: Element>(&self, on: &impl Dispatch) -> Result<Tensor<T>> {
         with_element!(self.dtype, S => ops::cast(on, &self.shared::<S>()))

@@ -12,6 +12,8 @@ use crate::{Element, Result, Tensor};
 
 /// A part of a [`Tensor`] that work may write. While it lives, nothing else can use that tensor.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// # let stream = Device::mock()?.stream()?;
@@ -29,7 +31,11 @@ pub struct TensorMut<'a, T> {
 
 /// What an operator can write in place: a [`Tensor`] or a [`TensorMut`].
 pub trait AsTensorMut<T: Element> {
-    /// A view for writing all of it. Fails as [`Tensor::view_mut`] does.
+    /// A view for writing all of it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::view_mut`].
     #[track_caller]
     fn as_tensor_mut(&mut self) -> Result<TensorMut<'_, T>>;
 }
@@ -50,30 +56,50 @@ impl<'a, T: Element> TensorMut<'a, T> {
     }
 
     /// As [`Tensor::reshape`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::reshape`].
     #[track_caller]
     pub fn reshape(self, shape: &[usize]) -> Result<Self> {
         self.with("reshape", |layout| layout.reshape(shape))
     }
 
     /// As [`Tensor::transpose`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::transpose`].
     #[track_caller]
     pub fn transpose(self, a: usize, b: usize) -> Result<Self> {
         self.with("transpose", |layout| layout.transpose(a, b))
     }
 
     /// As [`Tensor::permute`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::permute`].
     #[track_caller]
     pub fn permute(self, order: &[usize]) -> Result<Self> {
         self.with("permute", |layout| layout.permute(order))
     }
 
     /// As [`Tensor::narrow`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::narrow`].
     #[track_caller]
     pub fn narrow(self, dim: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         self.with("narrow", |layout| layout.narrow(dim, range))
     }
 
     /// As [`Tensor::select`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tensor::select`].
     #[track_caller]
     pub fn select(self, dim: usize, index: usize) -> Result<Self> {
         self.with("select", |layout| layout.select(dim, index))

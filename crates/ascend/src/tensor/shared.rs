@@ -18,6 +18,11 @@ use crate::{DeviceBuffer, Dispatch, Element, Result, Stream, ops};
 /// A contiguous tensor can be a side of a `memcpy`, or an argument of `launch!`. The operators are in
 /// [`ops`].
 ///
+/// Making a view queues nothing, and never blocks. A tensor [in NZ](crate::Format::Nz) has no
+/// views: each gives [`Error::Operands`](crate::Error::Operands).
+///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// # let stream = Device::mock()?.stream()?;
@@ -54,7 +59,14 @@ impl<T: Element> Tensor<T> {
         Ok(Self::new(View { storage, layout }))
     }
 
-    /// A tensor of zeros. Fails if memory has run out.
+    /// A tensor of zeros.
+    ///
+    /// Returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) for more than eight dimensions, or more elements
+    /// than any memory has. Also as for [any queuing call](crate::Stream#errors).
     #[track_caller]
     pub fn zeros(on: &impl Dispatch, shape: &[usize]) -> Result<Self> {
         let tensor = Self::unwritten(on, "zeros", shape)?;
@@ -69,12 +81,24 @@ impl<T: Element> Tensor<T> {
     }
 
     /// A copy of `data`, whose last index runs fastest. This is [`Dispatch::copy_to_npu`].
+    ///
+    /// On a stream, data of over 64 KiB blocks until the stream has caught up and the copy is done.
+    /// With less, this returns before the work runs.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Dispatch::copy_to_npu`].
     #[track_caller]
     pub fn from_slice(on: &impl Dispatch, data: &[T], shape: &[usize]) -> Result<Self> {
         on.copy_to_npu(data, shape)
     }
 
-    /// Gives a buffer a shape, with no copy. Fails if the numbers of elements differ.
+    /// Gives a buffer a shape, with no copy.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if the numbers of elements differ, or there are
+    /// more than eight dimensions.
     #[track_caller]
     pub fn from_buffer(buffer: DeviceBuffer<T>, shape: &[usize]) -> Result<Self> {
         let layout = check("from_buffer", Layout::dense_over(buffer.len(), shape))?;
@@ -82,8 +106,13 @@ impl<T: Element> Tensor<T> {
         Ok(Self::new(View { storage, layout }))
     }
 
-    /// Copies the elements to the host, with the last index running fastest. Blocks and fails as
-    /// [`Stream::download`] does.
+    /// Copies the elements to the host, with the last index running fastest. Blocks until the
+    /// stream's work and the copy are done.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) for an executor's stand-in, which has no
+    /// elements. Also as for [`Stream::download`].
     #[track_caller]
     pub fn to_vec(&self, stream: &Stream) -> Result<Vec<T>> {
         let strided = ops::to_format(stream, self, Format::Nd)?;
@@ -96,7 +125,11 @@ impl<T: Element> Tensor<T> {
         &self.view.layout.shape
     }
 
-    /// The shape as an array, as in `let [rows, columns] = x.dims()?`. Fails for another rank.
+    /// The shape as an array, as in `let [rows, columns] = x.dims()?`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) unless it has `N` dimensions.
     #[track_caller]
     pub fn dims<const N: usize>(&self) -> Result<[usize; N]> {
         let shape = self.shape();
@@ -145,39 +178,63 @@ impl<T: Element> Tensor<T> {
         self.view.layout.is_contiguous()
     }
 
-    /// A view of the same elements, in the same order, with another shape. Fails if their numbers
-    /// differ, or if it would take a copy; [`ops::contiguous`] makes that.
+    /// A view of the same elements, in the same order, with another shape.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if the numbers of elements differ, or if it
+    /// would take a copy; [`ops::contiguous`] makes that.
     #[track_caller]
     pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
         self.with("reshape", self.view.layout.reshape(shape))
     }
 
-    /// A view with two dimensions swapped. Fails if there is no such dimension.
+    /// A view with two dimensions swapped.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if there is no such dimension.
     #[track_caller]
     pub fn transpose(&self, a: usize, b: usize) -> Result<Self> {
         self.with("transpose", self.view.layout.transpose(a, b))
     }
 
-    /// A view whose dimension `i` is this one's `order[i]`. Fails unless `order` names each once.
+    /// A view whose dimension `i` is this one's `order[i]`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) unless `order` names each dimension once.
     #[track_caller]
     pub fn permute(&self, order: &[usize]) -> Result<Self> {
         self.with("permute", self.view.layout.permute(order))
     }
 
-    /// A view of a range of one dimension. Fails if the range does not lie within it.
+    /// A view of a range of one dimension.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if there is no such dimension, or the range does
+    /// not lie within it.
     #[track_caller]
     pub fn narrow(&self, dim: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         self.with("narrow", self.view.layout.narrow(dim, range))
     }
 
-    /// A view of one index of a dimension, without that dimension. Fails if there is no such index.
+    /// A view of one index of a dimension, without that dimension.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if there is no such dimension or index.
     #[track_caller]
     pub fn select(&self, dim: usize, index: usize) -> Result<Self> {
         self.with("select", self.view.layout.select(dim, index))
     }
 
-    /// A view that repeats along new leading dimensions, and along those of length 1. Fails if
-    /// another length differs from that of `shape`.
+    /// A view that repeats along new leading dimensions, and along those of length 1.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) if another length differs from that of `shape`.
     #[track_caller]
     pub fn broadcast(&self, shape: &[usize]) -> Result<Self> {
         self.with("broadcast", self.view.layout.broadcast(shape))
@@ -187,16 +244,20 @@ impl<T: Element> Tensor<T> {
     ///
     /// # Errors
     ///
-    /// If the tensor is broadcast, or if a clone, a view or a [`Plan`](crate::Plan) shares its memory.
-    /// Work that is merely queued does not count.
+    /// [`Error::Operands`](crate::Error::Operands) if the tensor is broadcast or in NZ, or if a
+    /// clone, a view, a [`Plan`](crate::Plan) or a [`Graph`](crate::Graph) shares its memory. Work
+    /// that is merely queued does not count.
     #[track_caller]
     pub fn view_mut(&mut self) -> Result<TensorMut<'_, T>> {
         check("write", self.view.expect_writable())?;
         Ok(TensorMut::new(&mut self.view))
     }
 
-    /// A view for writing a range of one dimension. Fails as [`view_mut`](Self::view_mut) and
-    /// [`narrow`](Self::narrow) do.
+    /// A view for writing a range of one dimension.
+    ///
+    /// # Errors
+    ///
+    /// As for [`view_mut`](Self::view_mut) and [`narrow`](Self::narrow).
     #[track_caller]
     pub fn narrow_mut(
         &mut self,

@@ -20,6 +20,8 @@ use crate::{AnyTensor, AsTensorMut, DType, Element, Result, Stream, Tensor, with
 ///
 /// It keeps the files open and holds only their headers.
 ///
+/// # Examples
+///
 /// ```
 /// # use ascend::prelude::*;
 /// use ascend::files::{SafeTensors, save_safetensors};
@@ -58,10 +60,13 @@ impl SafeTensors {
     /// Reads the headers, and checks them against the files' sizes. A path that ends in `.json` is an
     /// index, such as `model.safetensors.index.json`.
     ///
+    /// Blocks until the headers are read.
+    ///
     /// # Errors
     ///
-    /// If a file is missing or damaged, or has a header of over 100 MB. If an index names a file
-    /// outside its folder, or a tensor that is not in its shard.
+    /// [`Error::File`](crate::Error::File) if a file is missing or damaged, or has a header of over
+    /// 100 MB; or if an index names a file outside its folder, or a tensor that is not in its
+    /// shard.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();
         if !path
@@ -102,7 +107,13 @@ impl SafeTensors {
     }
 
     /// The names of the files that an index lists, for fetching them before [`open`](Self::open).
-    /// Fails if it is damaged, or names a file outside its folder.
+    ///
+    /// Blocks until the index is read.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::File`](crate::Error::File) if it is missing or damaged, or names a file outside its
+    /// folder.
     pub fn shards(index: impl AsRef<Path>) -> Result<Vec<String>> {
         naming(index.as_ref(), || Ok(Index::read(index.as_ref())?.shards()))
     }
@@ -122,7 +133,11 @@ impl SafeTensors {
         self.tensors.contains_key(name)
     }
 
-    /// The tensor `name`. Fails if there is none.
+    /// The tensor `name`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::File`](crate::Error::File) if there is none.
     pub fn get(&self, name: &str) -> Result<&StoredTensor> {
         let missing = || format!("it has no tensor {name} among its {}", self.tensors.len()).into();
         naming(&self.path, || self.tensors.get(name).ok_or_else(missing))
@@ -150,7 +165,12 @@ impl StoredTensor {
         self.info.data_offsets.1 - self.info.data_offsets.0
     }
 
-    /// The type of its elements. Fails for one that tensors do not have, such as a float of 8 bits.
+    /// The type of its elements.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::File`](crate::Error::File) for one that tensors do not have, such as a float of 8
+    /// bits.
     pub fn dtype(&self) -> Result<DType> {
         let (name, stored) = (&self.name, self.info.dtype);
         naming(self.path(), || {
@@ -163,10 +183,12 @@ impl StoredTensor {
 
     /// Loads it, with its stored type.
     ///
+    /// [Blocks](crate::files#blocking) until it is read.
+    ///
     /// # Errors
     ///
-    /// As for [`dtype`](Self::dtype); for more than eight dimensions; if the file cannot be read, or
-    /// memory has run out.
+    /// As for [`dtype`](Self::dtype), and [`Error::File`](crate::Error::File) for more than eight
+    /// dimensions. Also as for [any file](crate::files#errors).
     pub fn load(&self, stream: &Stream) -> Result<AnyTensor> {
         self.read(self.dtype()?, |elements| {
             elements.load(stream, self.checked_shape()?)
@@ -174,7 +196,13 @@ impl StoredTensor {
     }
 
     /// Loads it, and converts it to `T` as [`ops::cast`](crate::ops::cast) does. Only the result is
-    /// ever whole in memory. Fails as [`load`](Self::load) does.
+    /// ever whole in memory.
+    ///
+    /// [Blocks](crate::files#blocking) until it is read.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load).
     pub fn load_as<T: Element>(&self, stream: &Stream) -> Result<Tensor<T>> {
         let mut tensor = naming(self.path(), || {
             Ok(Tensor::zeros(stream, self.checked_shape()?)?)
@@ -183,8 +211,15 @@ impl StoredTensor {
         Ok(tensor)
     }
 
-    /// As [`load_as`](Self::load_as), into a tensor or a part of one. Fails also unless `target` is
-    /// contiguous and has as many elements, in any shape.
+    /// As [`load_as`](Self::load_as), into a tensor or a part of one.
+    ///
+    /// [Blocks](crate::files#blocking) until it is read.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Operands`](crate::Error::Operands) unless `target` is contiguous and can be
+    /// written. [`Error::File`](crate::Error::File) unless it has as many elements, in any shape.
+    /// Also as for [`dtype`](Self::dtype) and for [any file](crate::files#errors).
     #[track_caller]
     pub fn load_into<T: Element>(
         &self,
@@ -205,8 +240,13 @@ impl StoredTensor {
         })
     }
 
-    /// Loads its bytes as a vector, whatever its type: those under a byte stay packed. Fails if the
-    /// file cannot be read, or memory has run out.
+    /// Loads its bytes as a vector, whatever its type: those under a byte stay packed.
+    ///
+    /// [Blocks](crate::files#blocking) until it is read.
+    ///
+    /// # Errors
+    ///
+    /// As for [any file](crate::files#errors).
     pub fn load_bytes(&self, stream: &Stream) -> Result<Tensor<u8>> {
         self.read(DType::U8, |elements| elements.load(stream, &[self.bytes()]))?
             .typed()

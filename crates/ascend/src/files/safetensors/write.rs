@@ -14,9 +14,12 @@ use crate::{AnyTensor, Result, Stream};
 
 /// Writes named tensors, which may be any views, as one `.safetensors` file.
 ///
+/// [Blocks](crate::files#blocking) until the file is on disk.
+///
 /// # Errors
 ///
-/// If a name comes twice, a tensor cannot be read, or the file cannot be written.
+/// [`Error::File`](crate::Error::File) if a name comes twice or is `__metadata__`, or the header
+/// would pass 100 MB. Also as for [any file](crate::files#errors).
 pub fn save_safetensors(
     stream: &Stream,
     path: impl AsRef<Path>,
@@ -37,9 +40,13 @@ pub fn save_safetensors(
 /// if the old index names those files, the new shards are `model-v2-00001-of-00003.safetensors` and so
 /// on, and the old ones are removed once the index is replaced.
 ///
+/// [Blocks](crate::files#blocking) until the files are on disk.
+///
 /// # Errors
 ///
-/// As for [`save_safetensors`], and if `index` does not end in `.safetensors.index.json`.
+/// [`Error::File`](crate::Error::File) if `index` does not end in `.safetensors.index.json`. Also
+/// as for [`save_safetensors`].
+#[expect(clippy::missing_panics_doc, reason = "its `expect`s cannot fail")]
 pub fn save_shards(
     stream: &Stream,
     index: impl AsRef<Path>,

@@ -41,6 +41,10 @@ pub struct Rows {
 #[kernel]
 impl Rows {
     /// `count` rows of `len` elements, from `start` on, each `stride` elements after the one before.
+    ///
+    /// # Faults
+    ///
+    /// If there are several rows, and `stride` is less than `len`.
     #[inline]
     #[track_caller]
     pub fn new(start: usize, count: usize, len: usize, stride: usize) -> Self {
@@ -128,6 +132,11 @@ impl<T: KernelElement> LocalTensor<T> {
 #[kernel]
 impl<P: Inbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Allocated, C> {
     /// As [`load`](Self::load), with the plain copy. The length must be a multiple of 32 bytes.
+    ///
+    /// # Faults
+    ///
+    /// If the length is no multiple of 32 bytes. Also as for
+    /// [any copy](crate::kernel::Global#faults).
     #[doc(alias = "DataCopy")]
     #[intrinsic("CopyRowsIn({self}, {src}, WholeBlocks<{T}>({range})); {self}")]
     #[inline]
@@ -139,6 +148,11 @@ impl<P: Inbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Allocat
     }
 
     /// Copies these rows of `src` in, with one instruction.
+    ///
+    /// # Faults
+    ///
+    /// If there are over 4,095 rows, or 4 GiB lie between two. Also as for
+    /// [any copy](crate::kernel::Global#faults).
     #[intrinsic("CopyRowsIn({self}, {src}, {rows}); {self}")]
     #[inline]
     #[track_caller]
@@ -151,6 +165,11 @@ impl<P: Inbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Allocat
     /// As [`load_rows`](Self::load_rows), with `left` elements of `value` before each row. At least
     /// `right` follow it, up to a multiple of 32 bytes. Each side takes at most 32 bytes, and a
     /// 64-bit `value` is 0.
+    ///
+    /// # Faults
+    ///
+    /// If the padding breaks those rules, or the chip is a 310P or a 910A. Also as for
+    /// [`load_rows`](Self::load_rows).
     #[doc(alias("DataCopyPad", "DataCopyPadExtParams"))]
     #[intrinsic("CopyPaddedIn({self}, {src}, {rows}, {left}, {right}, {value}); {self}")]
     #[inline]
@@ -190,6 +209,11 @@ impl<P: Inbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Allocat
 #[kernel]
 impl<P: Outbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Dequeued, C> {
     /// As [`store`](Self::store), with the plain copy. The length must be a multiple of 32 bytes.
+    ///
+    /// # Faults
+    ///
+    /// If the length is no multiple of 32 bytes. Also as for
+    /// [any copy](crate::kernel::Global#faults).
     #[doc(alias = "DataCopy")]
     #[intrinsic("CopyRowsOut({dst}, {self}, WholeBlocks<{T}>({range}));")]
     #[inline]
@@ -200,6 +224,11 @@ impl<P: Outbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Dequeu
     }
 
     /// Copies out to these rows of `dst`, with one instruction.
+    ///
+    /// # Faults
+    ///
+    /// If there are over 4,095 rows, or 4 GiB lie between two. Also as for
+    /// [any copy](crate::kernel::Global#faults).
     #[intrinsic("CopyRowsOut({dst}, {self}, {rows});")]
     #[inline]
     #[track_caller]
@@ -214,6 +243,11 @@ macro_rules! atomics {
         impl<P: Outbound, T: AtomicElement, C: QueueConfig> QueueTensor<'_, P, T, Dequeued, C> {
             #[doc = concat!("As [`store`](Self::store), but each element of `dst` becomes the ", $what, " of itself and the tensor's.")]
             /// Any number of blocks may do so to the same elements, in no fixed order.
+            ///
+            /// # Faults
+            ///
+            /// If the chip lacks this atomic store for `T`, or another block uses those elements in
+            /// another way. Also as for [any copy](crate::kernel::Global#faults).
             #[doc(alias = $alias)]
             #[intrinsic(concat!($call, "<{T}>(); CopyRowsOut({dst}, {self}, OneRow({range})); AscendC::SetAtomicNone();"))]
             #[inline]
@@ -238,6 +272,11 @@ atomics! {
 #[kernel]
 impl<T: KernelElement> LocalTensor<T> {
     /// Copies these elements of `src` to its start. The tensor's size is a multiple of 32 bytes.
+    ///
+    /// # Faults
+    ///
+    /// If the tensor's size is no multiple of 32 bytes. Also as for
+    /// [any copy](crate::kernel::Global#faults).
     #[intrinsic("CopyIn(Loadable({self}), {src}, {range});")]
     #[inline]
     #[track_caller]
@@ -249,6 +288,11 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 
     /// Copies these rows of `src` in. The tensor's size is a multiple of 32 bytes.
+    ///
+    /// # Faults
+    ///
+    /// If there are over 4,095 rows, or 4 GiB lie between two. Also as for
+    /// [`load_from`](Self::load_from).
     #[intrinsic("CopyRowsIn(Loadable({self}), {src}, {rows});")]
     #[inline]
     #[track_caller]
@@ -258,6 +302,10 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 
     /// Copies its first elements to these elements of `dst`.
+    ///
+    /// # Faults
+    ///
+    /// As for [any copy](crate::kernel::Global#faults).
     #[intrinsic("CopyOut({dst}, {self}, {range});")]
     #[inline]
     #[track_caller]
@@ -268,6 +316,11 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 
     /// Copies out to these rows of `dst`.
+    ///
+    /// # Faults
+    ///
+    /// If there are over 4,095 rows, or 4 GiB lie between two. Also as for
+    /// [any copy](crate::kernel::Global#faults).
     #[intrinsic("CopyRowsOut({dst}, {self}, {rows});")]
     #[inline]
     #[track_caller]

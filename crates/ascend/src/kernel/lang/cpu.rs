@@ -13,6 +13,29 @@ use crate::kernel::packing::Plain;
 use crate::kernel::translate::ty::{Ty, Value};
 
 /// A buffer in a `#[kernel(aicpu)]`. `slice[index]` is one of its elements, with a bounds check.
+///
+/// # Faults
+///
+/// If an index is out of bounds.
+///
+/// # Examples
+///
+/// ```
+/// use ascend::prelude::*;
+///
+/// #[kernel(aicpu)]
+/// fn running_sum(values: &mut CpuSlice<i64>) {
+///     for at in 1..values.len() {
+///         values[at] += values[at - 1];
+///     }
+/// }
+///
+/// let stream = Device::mock()?.stream()?;
+/// let mut values = stream.upload(&[1, 2, 3])?;
+/// launch!(running_sum<<<1, &stream>>>(&mut values))?;
+/// assert_eq!(stream.download(&values)?, [1, 3, 6]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 pub struct CpuSlice<T> {
     address: *mut T,
     len: usize,

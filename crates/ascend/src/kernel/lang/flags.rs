@@ -108,6 +108,10 @@ where
     Self: Value,
 {
     /// Makes the later work of `To` wait for the earlier work of `From`.
+    ///
+    /// # Faults
+    ///
+    /// If all flags between the two units are in use.
     #[doc(alias("FetchEventID", "SetFlag", "WaitFlag"))]
     #[intrinsic(with_event::<From, To>("Order<EVENT>();"))]
     #[inline]
@@ -118,6 +122,10 @@ where
 
     /// Reserves a flag until the block ends, so that other work can go between its set and its wait.
     /// Queues draw on the same 8 flags of each pair of units (4 on the 910A).
+    ///
+    /// # Faults
+    ///
+    /// If all flags between the two units are in use.
     #[doc(alias = "AllocEventID")]
     #[intrinsic(with_event::<From, To>("{Result} {result}({self}->AllocEventID<EVENT>());"))]
     #[inline]
@@ -159,6 +167,29 @@ where
 
 /// One bit by which `To` waits for `From`, from [`Pipe::flag`]. Each set needs one wait after it,
 /// before the next set and before the block ends.
+///
+/// # Examples
+///
+/// ```
+/// use ascend::kernel::unit::{Mte2, Mte3};
+/// use ascend::prelude::*;
+///
+/// #[kernel]
+/// fn copy(core: VectorCore, x: &Global<f32>, y: &mut Global<f32>) {
+///     let pipe = core.pipe();
+///     let (mut tensor, loaded) = (pipe.buffer::<f32>(8), pipe.flag::<Mte2, Mte3>());
+///     tensor.load_from(x, 0..8);
+///     loaded.set();
+///     loaded.wait(); // without the flag, the store races with the load
+///     tensor.store_to(y, 0..8);
+/// }
+///
+/// let stream = Device::mock()?.stream()?;
+/// let mut y = stream.zeros(8)?;
+/// launch!(copy<<<1, &stream>>>(&stream.upload(&[1.0; 8])?, &mut y))?;
+/// assert_eq!(stream.download(&y)?, [1.0; 8]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "HardEvent")]
 pub struct Flag<'k, From, To> {
     handle: Handle,
@@ -175,6 +206,10 @@ impl<From: Unit, To: Unit> Value for Flag<'_, From, To> {
 #[kernel]
 impl<From: Unit, To: Unit> Flag<'_, From, To> {
     /// Sets it once the earlier work of `From` has ended.
+    ///
+    /// # Faults
+    ///
+    /// If it is still set; and at the end of the block, if nothing has waited for it.
     #[doc(alias = "SetFlag")]
     #[intrinsic("{self}.Set();")]
     #[inline]
@@ -184,6 +219,10 @@ impl<From: Unit, To: Unit> Flag<'_, From, To> {
     }
 
     /// Holds the later work of `To` until it is set, and clears it.
+    ///
+    /// # Faults
+    ///
+    /// If no `set` comes before it in the program.
     #[doc(alias = "WaitFlag")]
     #[intrinsic("{self}.Wait();")]
     #[inline]

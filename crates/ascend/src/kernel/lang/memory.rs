@@ -13,6 +13,18 @@ use crate::kernel::translate::ty::{Ty, Value};
 
 /// A buffer in global memory, as a kernel sees it. A kernel takes `&Global<T>` to read one, and
 /// `&mut Global<T>` to write it too.
+///
+/// # Faults
+///
+/// Any copy to or from one, by a queue's tensor or a [`LocalTensor`], can raise these:
+///
+/// - Its elements pass the end of the global tensor, or of the local one.
+/// - The local tensor does not start at a multiple of 32 bytes.
+/// - It stores elements that were never written.
+/// - It races with another unit's use of the same bytes, because no queue or flag orders them.
+/// - Another block uses the same global elements, and one of the two writes.
+/// - On a 310P or a 910A, which have no padded copy: rows, the gaps between them, or an atomic
+///   store are no multiple of 32 bytes.
 #[doc(alias = "GlobalTensor")]
 pub struct Global<T> {
     pub(super) handle: Handle,
@@ -53,6 +65,10 @@ impl<T: KernelElement> Global<T> {
     }
 
     /// Reads one element with the scalar unit. Each read goes to memory, so copy longer runs in.
+    ///
+    /// # Faults
+    ///
+    /// If `index` is out of bounds, or another block writes that element.
     #[doc(alias = "GetValue")]
     #[intrinsic("{self}.Get({index})")]
     #[inline]
@@ -66,6 +82,11 @@ impl<T: KernelElement> Global<T> {
 
     /// Writes one element with the scalar unit. A card writes back the whole 64-byte line around it,
     /// so no other block of the launch may write any of that line.
+    ///
+    /// # Faults
+    ///
+    /// If `index` is out of bounds, another block uses that element, or another block writes in its
+    /// line.
     #[doc(alias = "SetValue")]
     #[intrinsic("SetGlobal({self}, {index}, {value});")]
     #[inline]
@@ -80,6 +101,48 @@ impl<T: KernelElement> Global<T> {
 ///
 /// Like a slice, it is always behind a reference. A queue's tensor, a [`View`] and a [`ViewMut`] all
 /// deref to it.
+///
+/// An instruction is a method of its destination, and its last argument is an
+/// [`Extent`](crate::kernel::Extent). The element type decides which there are. A new tensor counts
+/// as unwritten, and so does what is computed from unwritten elements.
+///
+/// # Faults
+///
+/// Any instruction can raise these:
+///
+/// - Its count or its [`Repeats`](crate::kernel::Repeats) pass the end of an operand.
+/// - An operand does not start at a multiple of 32 bytes.
+/// - It has over 255 repeats, a stride that the instruction cannot take, or repeats that read what
+///   an earlier one wrote.
+/// - Nothing of a source was ever written.
+/// - It races with a copy of the same bytes, because no queue or flag orders them.
+/// - The chip lacks it for this element type. The Atlas A2, the A3 and the 950 have them all.
+///
+/// # Examples
+///
+/// ```
+/// use ascend::prelude::*;
+///
+/// #[kernel]
+/// fn norm(core: VectorCore, x: &Global<f32>, out: &mut Global<f32>) {
+///     let (pipe, len) = (core.pipe(), x.len());
+///     let xs = pipe.queue::<VecIn, f32>(1, len);
+///     let (mut sum, mut work) = (pipe.buffer::<f32>(1), pipe.buffer::<f32>(len / 16 + 64));
+///     let mut squares = pipe.buffer::<f32>(len);
+///     xs.alloc().load(x, 0..len).enque();
+///     let input = xs.deque();
+///     squares.mul(&input, &input, len);
+///     sum.reduce_sum(&squares, &mut work, len);
+///     sum.sqrt_in_place(1);
+///     out.set(0, sum.get(0));
+/// }
+///
+/// let stream = Device::mock()?.stream()?;
+/// let mut out = stream.zeros(1)?;
+/// launch!(norm<<<1, &stream>>>(&stream.upload(&[3.0, 4.0])?, &mut out))?;
+/// assert_eq!(stream.download(&out)?, [5.0]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 pub struct LocalTensor<T> {
     pub(super) handle: Handle,
     pub(super) local: Local,
@@ -118,6 +181,10 @@ impl<T: KernelElement> LocalTensor<T> {
 #[kernel]
 impl<T: KernelElement> LocalTensor<T> {
     /// Some of its elements. An instruction needs them to start at a multiple of 32 bytes.
+    ///
+    /// # Faults
+    ///
+    /// If the range does not lie within the tensor.
     #[intrinsic("Slice({self}, {range}.start, {range}.end)")]
     #[inline]
     #[track_caller]
@@ -126,6 +193,10 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 
     /// Some of its elements, to write.
+    ///
+    /// # Faults
+    ///
+    /// If the range does not lie within the tensor.
     #[intrinsic("Slice({self}, {range}.start, {range}.end)")]
     #[inline]
     #[track_caller]
@@ -134,6 +205,10 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 
     /// The elements before `middle`, and the rest.
+    ///
+    /// # Faults
+    ///
+    /// If `middle` is past the end.
     #[intrinsic(
         "{Result} {result}; {result}.item_0 = Slice({self}, 0, {middle}); {result}.item_1 = Slice({self}, {middle}, {self}.GetSize());"
     )]
@@ -147,6 +222,10 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 
     /// Reads one element with the scalar unit.
+    ///
+    /// # Faults
+    ///
+    /// If `index` is out of bounds, or the element was never written.
     #[doc(alias = "GetValue")]
     #[intrinsic("{self}.GetValue(Checked({self}, {index}))")]
     #[inline]
@@ -159,6 +238,10 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 
     /// Writes one element with the scalar unit.
+    ///
+    /// # Faults
+    ///
+    /// If `index` is out of bounds.
     #[doc(alias = "SetValue")]
     #[intrinsic("{self}.SetValue(Checked({self}, {index}), {value});")]
     #[inline]

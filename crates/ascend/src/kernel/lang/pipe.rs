@@ -104,6 +104,10 @@ macro_rules! cores {
 
             /// Cuts `len` elements into tiles of `tile_len`, and gives this core's share of them. The
             /// cores' shares cover each element once, the ragged end included.
+            ///
+            /// # Faults
+            ///
+            /// If `tile_len` is 0.
             #[inline]
             #[track_caller]
             pub fn tiles(&self, len: usize, tile_len: usize) -> Tiles {
@@ -155,6 +159,34 @@ cores! {
 /// Hands out a core's memory. What it gives stays reserved until the block ends.
 ///
 /// `K` is the unit that the core computes with. The default is that of a [`VectorCore`].
+///
+/// # Faults
+///
+/// Making any queue or buffer can raise these:
+///
+/// - The buffers so far do not fit in their memory. The report lists them.
+/// - The kernel has over 64 buffers, or its queues have over 8 at one position (4 on the 910A).
+///
+/// # Examples
+///
+/// ```
+/// use ascend::prelude::*;
+///
+/// #[kernel]
+/// fn reserve(core: VectorCore, len: usize) {
+///     let pipe = core.pipe();
+///     let _inputs = pipe.queue::<VecIn, f32>(2, len);
+///     let _work = pipe.buffer::<f32>(len);
+/// }
+///
+/// let stream = Device::mock()?.stream()?;
+/// launch!(reserve<<<1, &stream>>>(8192))?;
+/// stream.synchronize()?;
+/// launch!(reserve<<<1, &stream>>>(16384))?;
+/// let fault = stream.synchronize().unwrap_err().to_string();
+/// assert!(fault.contains("the buffers need 196608 bytes"));
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "TPipe")]
 pub struct Pipe<'k, K = Vector> {
     pub(super) handle: Handle,
@@ -168,6 +200,10 @@ pub type CubePipe<'k> = Pipe<'k, Cube>;
 impl<'k> Pipe<'k> {
     /// A queue with `buffers` buffers of `len` elements. Two buffers let a copy run beside the
     /// arithmetic. One tensor can be enqueued at a time.
+    ///
+    /// # Faults
+    ///
+    /// As for [any queue or buffer](Pipe#faults).
     #[doc(alias = "InitBuffer")]
     #[intrinsic(NEW_QUEUE)]
     #[inline]
@@ -181,6 +217,10 @@ impl<'k> Pipe<'k> {
     }
 
     /// As [`queue`](Self::queue), but `DEPTH` tensors can be enqueued at a time, to load ahead.
+    ///
+    /// # Faults
+    ///
+    /// As for [any queue or buffer](Pipe#faults).
     #[intrinsic(NEW_QUEUE)]
     #[inline]
     #[track_caller]
@@ -193,6 +233,10 @@ impl<'k> Pipe<'k> {
     }
 
     /// As [`queue`](Self::queue), with a depth of 0: see [`InPlace`].
+    ///
+    /// # Faults
+    ///
+    /// As for [any queue or buffer](Pipe#faults).
     #[intrinsic(
         "{Result} {result}; {self}->InitBuffer({result}.queue, {result}.idle = Buffers({buffers}), Bytes<{T}>({len}));"
     )]
@@ -207,6 +251,10 @@ impl<'k> Pipe<'k> {
     }
 
     /// As [`queue`](Self::queue), with the sizes in its type: see [`Fixed`].
+    ///
+    /// # Faults
+    ///
+    /// As for [any queue or buffer](Pipe#faults).
     #[intrinsic(format!(
         "{{Result}} {{result}}; {{self}}->InitBuffer({{result}}, {BUFFERS}, {});",
         (LEN * size_of::<T>()).next_multiple_of(DATA_BLOCK)
@@ -225,6 +273,10 @@ impl<'k> Pipe<'k> {
     }
 
     /// A tensor of `len` elements for intermediate results. Its contents are arbitrary.
+    ///
+    /// # Faults
+    ///
+    /// As for [any queue or buffer](Pipe#faults).
     #[doc(alias("TBuf", "VECCALC"))]
     #[intrinsic("{Result} {result} = NewBuffer<{T}>({self}, {len});")]
     #[inline]

@@ -38,6 +38,12 @@ pub fn hexadecimal<T: Unsigned>(value: T) -> String {
 #[kernel]
 impl<T: KernelElement> LocalTensor<T> {
     /// Prints its first `count` elements under a tag, such as `const { line!() }`.
+    ///
+    /// As on a card, a dump of over 30 KiB is dropped.
+    ///
+    /// # Faults
+    ///
+    /// If it has fewer than `count` elements.
     #[doc(alias = "DumpTensor")]
     #[intrinsic("Dump({self}, {self}.GetSize(), {tag}, {count});")]
     #[track_caller]
@@ -50,6 +56,12 @@ impl<T: KernelElement> LocalTensor<T> {
 #[kernel]
 impl<T: KernelElement> Global<T> {
     /// Prints its first `count` elements under a tag, such as `const { line!() }`.
+    ///
+    /// As on a card, a dump of over 30 KiB is dropped.
+    ///
+    /// # Faults
+    ///
+    /// If it has fewer than `count` elements.
     #[doc(alias = "DumpTensor")]
     #[intrinsic("Dump({self}.tensor, {self}.len, {tag}, {count});")]
     #[track_caller]

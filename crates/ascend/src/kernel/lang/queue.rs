@@ -1,12 +1,4 @@
 //! Queues, which order the copies and the arithmetic on a buffer.
-//!
-//! A tensor's type says where in that order it is, and so what may be done with it:
-//!
-//! | Position | After `alloc` | After `deque` |
-//! | --- | --- | --- |
-//! | `VecIn` | `load`, `enque` | instructions |
-//! | `VecOut` | instructions, `enque` | `store` |
-//! | `VecInOut` | `load`, `enque`; or `compute`, instructions and `finish` | `store` |
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -106,6 +98,43 @@ pub enum Dequeued {}
 pub enum Computing {}
 
 /// Buffers that pass from one stage of a kernel to the next.
+///
+/// A tensor's type says where it is on that way, and so what may be done with it:
+///
+/// | Position | After `alloc` | After `deque` |
+/// | --- | --- | --- |
+/// | [`VecIn`] | `load`, `enque` | instructions |
+/// | [`VecOut`] | instructions, `enque` | `store` |
+/// | [`VecInOut`] | `load`, `enque`; or `compute`, instructions and `finish` | `store` |
+///
+/// [`CubePosition`](super::cube::CubePosition) has those of a cube core.
+///
+/// # Examples
+///
+/// ```
+/// use ascend::prelude::*;
+///
+/// #[kernel]
+/// fn relu(core: VectorCore, x: &Global<f32>, y: &mut Global<f32>) {
+///     let tiles = core.tiles(x.len(), 256);
+///     let pipe = core.pipe();
+///     let xs = pipe.queue::<VecIn, f32>(2, 256); // the next load runs beside this tile's work
+///     let ys = pipe.queue::<VecOut, f32>(2, 256);
+///     for tile in tiles {
+///         xs.alloc().load(x, tile).enque();
+///         let (input, mut output) = (xs.deque(), ys.alloc());
+///         output.relu(&input, tile.len());
+///         output.enque();
+///         ys.deque().store(y, tile);
+///     }
+/// }
+///
+/// let stream = Device::mock()?.stream()?;
+/// let mut y = stream.zeros(2)?;
+/// launch!(relu<<<1, &stream>>>(&stream.upload(&[-1.0, 2.0])?, &mut y))?;
+/// assert_eq!(stream.download(&y)?, [0.0, 2.0]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[doc(alias = "TQue")]
 pub struct Queue<'k, P, T, C = Depth<1>> {
     handle: Handle,
@@ -151,6 +180,11 @@ impl<P: Position, T: KernelElement, C: QueueConfig> Value for Queue<'_, P, T, C>
 #[kernel]
 impl<P: Position, T: KernelElement, C: QueueConfig> Queue<'_, P, T, C> {
     /// Takes a free buffer. Its contents are arbitrary.
+    ///
+    /// # Faults
+    ///
+    /// If all its buffers are in use, where a card would wait for ever. The report says where each
+    /// is held.
     #[doc(alias = "AllocTensor")]
     #[intrinsic("{Result} {result} = AllocTensor<{T}>({self});")]
     #[inline]
@@ -165,6 +199,10 @@ impl<P: Position, T: KernelElement, C: QueueConfig> Queue<'_, P, T, C> {
 #[kernel]
 impl<P: Position, T: KernelElement, C: Fifo> Queue<'_, P, T, C> {
     /// Takes the tensor that was enqueued first, once the stage before has finished with it.
+    ///
+    /// # Faults
+    ///
+    /// If nothing is enqueued.
     #[doc(alias = "DeQue")]
     #[intrinsic("{Result} {result} = DeQue<{T}>({self});")]
     #[inline]
@@ -195,6 +233,10 @@ impl<P: Position, T: KernelElement, C: Fifo> Queue<'_, P, T, C> {
 
     /// Ends the queue, so that its buffers no longer count towards the 8 of a position (4 on the
     /// 910A). Their memory stays reserved.
+    ///
+    /// # Faults
+    ///
+    /// If a tensor is still enqueued.
     #[doc(alias = "FreeAllEvent")]
     #[intrinsic("Require(!{self}.HasTensorInQue()); {self}.FreeAllEvent();")]
     #[inline]
@@ -242,6 +284,11 @@ impl<P, T, S, C> Drop for QueueTensor<'_, P, T, S, C> {
 #[kernel]
 impl<P: Position, T: KernelElement, C: Fifo> QueueTensor<'_, P, T, Allocated, C> {
     /// Hands it to the next stage.
+    ///
+    /// # Faults
+    ///
+    /// If the queue holds as many tensors as its depth; and at the end of the block, if this one
+    /// was never dequeued.
     #[doc(alias = "EnQue")]
     #[intrinsic("EnQue({self});")]
     #[inline]
@@ -255,6 +302,10 @@ impl<P: Position, T: KernelElement, C: Fifo> QueueTensor<'_, P, T, Allocated, C>
 #[kernel]
 impl<'q, P: Position, T: KernelElement> QueueTensor<'q, P, T, Allocated, InPlace> {
     /// Ends this stage's work on it.
+    ///
+    /// # Faults
+    ///
+    /// At the end of the block, if it was never dequeued.
     #[intrinsic("{self}.queue->queue.EnQue({self}); {self}")]
     #[inline]
     #[track_caller]
@@ -279,6 +330,10 @@ impl<'q, P: Position, T: KernelElement> QueueTensor<'q, P, T, Enqueued, InPlace>
 #[kernel]
 impl<'q, T: KernelElement, C: QueueConfig> QueueTensor<'q, VecInOut, T, Allocated, C> {
     /// Hands it to the vector unit, once its loads have ended.
+    ///
+    /// # Faults
+    ///
+    /// As for [`Pipe::order`](crate::kernel::Pipe::order).
     #[intrinsic(with_event::<Mte2, Vector>("Order<EVENT>(); {self}"))]
     #[inline]
     #[track_caller]
@@ -291,6 +346,10 @@ impl<'q, T: KernelElement, C: QueueConfig> QueueTensor<'q, VecInOut, T, Allocate
 #[kernel]
 impl<'q, T: KernelElement, C: QueueConfig> QueueTensor<'q, VecInOut, T, Computing, C> {
     /// Makes it ready to store, once its instructions have ended.
+    ///
+    /// # Faults
+    ///
+    /// As for [`Pipe::order`](crate::kernel::Pipe::order).
     #[intrinsic(with_event::<Vector, Mte3>("Order<EVENT>(); {self}"))]
     #[inline]
     #[track_caller]
@@ -303,6 +362,10 @@ impl<'q, T: KernelElement, C: QueueConfig> QueueTensor<'q, VecInOut, T, Computin
 #[kernel]
 impl<P: Inbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Allocated, C> {
     /// Copies these elements of `src` to its start. Any length will do.
+    ///
+    /// # Faults
+    ///
+    /// As for [any copy](crate::kernel::Global#faults).
     #[doc(alias("DataCopy", "DataCopyPad"))]
     #[intrinsic("CopyIn({self}, {src}, {range}); {self}")]
     #[inline]
@@ -316,6 +379,10 @@ impl<P: Inbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Allocat
     }
 
     /// As [`load`](Self::load), to its elements from `at` on, which is a multiple of 32 bytes.
+    ///
+    /// # Faults
+    ///
+    /// If `at` is past the tensor's end. Also as for [any copy](crate::kernel::Global#faults).
     #[intrinsic("CopyIn(Slice({self}, {at}, {self}.GetSize()), {src}, {range}); {self}")]
     #[inline]
     #[track_caller]
@@ -331,6 +398,10 @@ impl<P: Inbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Allocat
 #[kernel]
 impl<P: Outbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Dequeued, C> {
     /// Copies its first elements to these elements of `dst`. Any length will do.
+    ///
+    /// # Faults
+    ///
+    /// As for [any copy](crate::kernel::Global#faults).
     #[doc(alias("DataCopy", "DataCopyPad"))]
     #[intrinsic("CopyOut({dst}, {self}, {range});")]
     #[inline]
@@ -343,6 +414,10 @@ impl<P: Outbound, T: KernelElement, C: QueueConfig> QueueTensor<'_, P, T, Dequeu
     }
 
     /// As [`store`](Self::store), from its elements from `at` on, which is a multiple of 32 bytes.
+    ///
+    /// # Faults
+    ///
+    /// If `at` is past the tensor's end. Also as for [any copy](crate::kernel::Global#faults).
     #[intrinsic("CopyOut({dst}, Slice({self}, {at}, {self}.GetSize()), {range});")]
     #[inline]
     #[track_caller]

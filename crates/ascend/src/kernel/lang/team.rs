@@ -18,6 +18,8 @@ const LAST_ID: usize = 10;
 /// All cores of a launch. A kernel that takes it as its second parameter is *cooperative*: its blocks
 /// all run at once, so they can wait for each other, and there can be no more of them than cores.
 ///
+/// # Examples
+///
 /// ```
 /// use ascend::prelude::*;
 ///
@@ -105,6 +107,11 @@ impl<'k> Team<'k> {
     }
 
     /// Waits until every core of the launch has called it, and all their earlier work has ended.
+    ///
+    /// # Faults
+    ///
+    /// A deadlock, if another core ends or waits for something else in place of calling it. The
+    /// report says where each core is.
     #[doc(alias("SyncAll", "grid.sync"))]
     #[intrinsic("{self}.Meet();")]
     #[inline]
@@ -131,6 +138,10 @@ impl<'k> Team<'k> {
     /// The flag with this id, from 0 to 10, between a block's cube core and its vector cores. When the
     /// cube core signals, each vector core can pass one wait. When all vector cores have, the cube
     /// core can. This is Ascend C's mode 2.
+    ///
+    /// # Faults
+    ///
+    /// If `id` is over 10, or the kernel has no [`MixedCore`].
     #[intrinsic("{Result} {result} = NewCrossFlag({self}, 2, {id});")]
     #[inline]
     #[track_caller]
@@ -140,6 +151,10 @@ impl<'k> Team<'k> {
 
     /// The flag with this id, from 0 to 10, between the vector cores of one block of a [`MixedCore`]
     /// kernel. When both have signalled, each can pass one wait. This is Ascend C's mode 1.
+    ///
+    /// # Faults
+    ///
+    /// If `id` is over 10, or the kernel has no [`MixedCore`].
     #[intrinsic("{Result} {result} = NewCrossFlag({self}, 1, {id});")]
     #[inline]
     #[track_caller]
@@ -149,6 +164,10 @@ impl<'k> Team<'k> {
 
     /// The flag with this id, from 0 to 10, between all cores of the launch that are of this one's
     /// type. When all have signalled, each can pass one wait. This is Ascend C's mode 0.
+    ///
+    /// # Faults
+    ///
+    /// If `id` is over 10.
     #[intrinsic("{Result} {result} = NewCrossFlag({self}, 0, {id});")]
     #[inline]
     #[track_caller]
@@ -201,6 +220,11 @@ where
 {
     /// Signals the flag once the earlier work of `U` has ended, and does not wait. After a store, `U`
     /// is `Mte3` on a vector core and `Fix` on a cube core.
+    ///
+    /// # Faults
+    ///
+    /// If this core may be over 15 signals ahead of a waiter, or the id is in use for another kind
+    /// of flag; and at the end of the launch, if a signal has met no wait.
     #[doc(alias = "CrossCoreSetFlag")]
     #[intrinsic(format!("{{flag}}.Set<PIPE_{}>();", U::UNIT.name()))]
     #[inline]
@@ -217,6 +241,11 @@ where
     }
 
     /// Holds all later work of this core until the flag has been signalled.
+    ///
+    /// # Faults
+    ///
+    /// A deadlock, if each core that could signal has ended or waits. The report says where each
+    /// core is.
     #[doc(alias = "CrossCoreWaitFlag")]
     #[intrinsic("{flag}.Wait();")]
     #[inline]

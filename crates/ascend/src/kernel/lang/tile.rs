@@ -118,6 +118,10 @@ impl Tiles {
     }
 
     /// The share's tile with this index. Only the tensor's last tile can be short.
+    ///
+    /// # Faults
+    ///
+    /// Unless `index` is below [`count`](Self::count).
     #[inline]
     #[track_caller]
     pub fn get(self, index: usize) -> Tile {

@@ -21,6 +21,8 @@ pub(super) use unit::Unit;
 
 /// Ascend C for a [`Module`](super::Module), with the options that it is built with.
 ///
+/// # Examples
+///
 /// ```
 /// use ascend::kernel::Source;
 ///

@@ -134,6 +134,7 @@ impl Ty {
 )]
 pub trait Value {
     /// This type, as a value.
+    #[doc(hidden)]
     fn ty() -> Ty;
 }
 

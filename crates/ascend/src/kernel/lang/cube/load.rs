@@ -14,6 +14,11 @@ const MAX_PITCH: usize = 65535;
 #[kernel]
 impl<T: CubeElement> Matrix<Nz, T> {
     /// Copies the matrix `from` of `src` in, and converts it. Any sizes will do.
+    ///
+    /// # Faults
+    ///
+    /// On a 910A, and on a 310P for all but `f16`: these take [`load_nz_from`](Self::load_nz_from).
+    /// Also as for [any use of a matrix](crate::kernel::Matrix#faults).
     #[doc(alias("DataCopy", "nd2nz"))]
     #[track_caller]
     pub fn load_from(&mut self, src: &Global<T>, from: Nd) {
@@ -39,6 +44,10 @@ impl<T: CubeElement> Matrix<Nz, T> {
 
     /// Copies in a matrix of `rows` by `cols` that lies in `src`, from `start` on, as NZ already: in
     /// strips that are 32 bytes wide, and whose rows are padded to a multiple of 16.
+    ///
+    /// # Faults
+    ///
+    /// As for [any use of a matrix](crate::kernel::Matrix#faults).
     #[track_caller]
     pub fn load_nz_from(&mut self, src: &Global<T>, start: usize, rows: usize, cols: usize) {
         let (grid, line) = (Window::whole(rows, cols).grid::<T>(), const { line::<T>() });
@@ -64,6 +73,11 @@ impl<T: CubeElement> Matrix<Nz, T> {
 #[kernel]
 impl<T: CubeElement> Matrix<Zz, T> {
     /// Takes a `window` of `m` by `k` elements of `src`.
+    ///
+    /// # Faults
+    ///
+    /// If the window does not [start on a fractal](Window::part). Also as for
+    /// [any use of a matrix](crate::kernel::Matrix#faults).
     #[doc(alias = "LoadData")]
     #[track_caller]
     pub fn load_from(&mut self, src: &Matrix<Nz, T>, window: Window) {
@@ -74,6 +88,11 @@ impl<T: CubeElement> Matrix<Zz, T> {
 #[kernel]
 impl<T: CubeShort> Matrix<Zz, T> {
     /// Takes the transpose of a `window` of `k` by `m` elements of `src`.
+    ///
+    /// # Faults
+    ///
+    /// If the window does not [start on a fractal](Window::part). Also as for
+    /// [any use of a matrix](crate::kernel::Matrix#faults).
     #[track_caller]
     pub fn load_transposed_from(&mut self, src: &Matrix<Nz, T>, window: Window) {
         self.load_lines(src, window, true, self.has_nz_left_operand(), LINES);
@@ -83,6 +102,11 @@ impl<T: CubeShort> Matrix<Zz, T> {
 #[kernel]
 impl<T: CubeElement> Matrix<Zn, T> {
     /// Takes a `window` of `k` by `n` elements of `src`.
+    ///
+    /// # Faults
+    ///
+    /// If the window does not [start on a fractal](Window::part). Also as for
+    /// [any use of a matrix](crate::kernel::Matrix#faults).
     #[doc(alias("LoadData", "LoadDataWithTranspose"))]
     #[track_caller]
     pub fn load_from(&mut self, src: &Matrix<Nz, T>, window: Window) {
@@ -109,6 +133,11 @@ impl<T: CubeElement> Matrix<Zn, T> {
     }
 
     /// Takes the transpose of a `window` of `n` by `k` elements of `src`, as a layer's weights lie.
+    ///
+    /// # Faults
+    ///
+    /// If the window does not [start on a fractal](Window::part). Also as for
+    /// [any use of a matrix](crate::kernel::Matrix#faults).
     #[track_caller]
     pub fn load_transposed_from(&mut self, src: &Matrix<Nz, T>, window: Window) {
         self.load_lines(src, window, false, true, const { side::<T>() });
@@ -165,6 +194,10 @@ impl<L, T: CubeElement> Matrix<L, T> {
 #[kernel]
 impl<T: CubeSum> Matrix<Row, T> {
     /// Copies `len` elements of `src` in, from `start` on.
+    ///
+    /// # Faults
+    ///
+    /// As for [any use of a matrix](crate::kernel::Matrix#faults).
     #[track_caller]
     pub fn load_from(&mut self, src: &Global<T>, start: usize, len: usize) {
         self.nd_to_nz(0, src, Nd::new(start, 1, len, len), 1);
@@ -174,6 +207,10 @@ impl<T: CubeSum> Matrix<Row, T> {
 #[kernel]
 impl<T: CubeSum> Matrix<Bias, T> {
     /// Takes the first `len` elements of `src`.
+    ///
+    /// # Faults
+    ///
+    /// As for [any use of a matrix](crate::kernel::Matrix#faults).
     #[track_caller]
     pub fn load_from(&mut self, src: &Matrix<Row, T>, len: usize) {
         self.load_bias(src, len.next_multiple_of(LINES));

@@ -40,6 +40,10 @@ struct Tiling {
 #[kernel]
 impl Product {
     /// `c = a b`, where `c` is `m` by `n`, `a` is `m` by `k`, and `b` is `k` by `n`. `k` is not 0.
+    ///
+    /// # Faults
+    ///
+    /// If the sizes do not agree, or `k` is 0.
     #[inline]
     #[track_caller]
     pub fn new(c: Nd, a: Nd, b: Nd) -> Self {
@@ -47,6 +51,10 @@ impl Product {
     }
 
     /// `c = a bᵀ`, where `b` is `n` by `k`, as a layer's weights and attention's keys are.
+    ///
+    /// # Faults
+    ///
+    /// If the sizes do not agree, or `k` is 0.
     #[inline]
     #[track_caller]
     pub fn transposed(c: Nd, a: Nd, b: Nd) -> Self {
@@ -61,6 +69,10 @@ impl Product {
     }
 
     /// The share of `block`, when each of `blocks` blocks runs the same product.
+    ///
+    /// # Faults
+    ///
+    /// Unless `block` is below `blocks`.
     #[inline]
     #[track_caller]
     pub fn shared(mut self, block: usize, blocks: usize) -> Self {
@@ -153,6 +165,29 @@ impl Pipe<'_, Cube> {
 ///
 /// It takes all of L0 and most of L1, so a kernel makes one, and runs it as often as it likes. Each run
 /// waits for the stores of the one before. It loads on `Mte2`, and stores on `Fix`.
+///
+/// # Examples
+///
+/// ```
+/// use ascend::kernel::{Matmul, Nd, Product};
+/// use ascend::prelude::*;
+///
+/// /// `c = a a`, for a matrix of `n` by `n`.
+/// #[kernel]
+/// fn square(core: CubeCore, a: &Global<f32>, c: &mut Global<f32>, n: usize) {
+///     let matrix = Nd::dense(n, n);
+///     let product = Product::new(matrix, matrix, matrix);
+///     let share = product.shared(core.block_index(), core.block_count());
+///     let pipe = core.pipe();
+///     Matmul::<f32>::new(&pipe).run(c, a, a, share);
+/// }
+///
+/// let stream = Device::mock()?.stream()?;
+/// let (a, mut c) = (stream.upload(&[1.0, 2.0, 3.0, 4.0])?, stream.zeros(4)?);
+/// launch!(square<<<2, &stream>>>(&a, &mut c, 2))?;
+/// assert_eq!(stream.download(&c)?, [7.0, 10.0, 15.0, 22.0]);
+/// # ascend::Result::<()>::Ok(())
+/// ```
 #[kernel]
 pub struct Matmul<'p, T: CubeElement> {
     pipe: &'p CubePipe<'p>,
@@ -170,6 +205,11 @@ pub struct Matmul<'p, T: CubeElement> {
 #[kernel]
 impl<'p, T: CubeElement> Matmul<'p, T> {
     /// Lays out its queues, with two buffers for each operand.
+    ///
+    /// # Faults
+    ///
+    /// On a 310P or a 910A, which have no Fixpipe; or if the kernel has already taken the memory
+    /// that it needs.
     #[track_caller]
     pub fn new(pipe: &'p CubePipe<'p>) -> Self {
         assert!(
@@ -193,6 +233,12 @@ impl<'p, T: CubeElement> Matmul<'p, T> {
     }
 
     /// Computes `product`, whose matrices lie in `c`, `a` and `b`.
+    ///
+    /// # Faults
+    ///
+    /// If a matrix passes the end of its tensor, or the product's [`Finish`] has a scale that these
+    /// types do not take. If blocks store the same elements, as when each runs a product that is
+    /// not [shared](Product::shared).
     #[track_caller]
     pub fn run<O: KernelElement>(
         &self,
@@ -214,6 +260,10 @@ impl<'p, T: CubeElement> Matmul<'p, T> {
     }
 
     /// As [`run`](Self::run), with the `n` elements of `bias` from `start` on added to each row.
+    ///
+    /// # Faults
+    ///
+    /// If those elements pass the end of `bias`. Also as for [`run`](Self::run).
     #[track_caller]
     pub fn run_with_bias<O: KernelElement>(
         &self,

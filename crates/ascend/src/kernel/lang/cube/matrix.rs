@@ -32,6 +32,16 @@ pub mod layout {
 ///
 /// Like a [`LocalTensor`], it is always behind a reference, and does not know its sizes. A queue's
 /// tensor and a [`MatrixBuffer`] deref to it.
+///
+/// # Faults
+///
+/// Any load, product or store of one can raise these:
+///
+/// - Its sizes pass the end of a matrix or of a global tensor, or the limits of the instruction.
+/// - It reads elements that were never written, as when its sizes are not those that were loaded.
+/// - It races with another unit's use of the same bytes, because no queue or flag orders them.
+/// - Another block uses the same global elements, and one of the two writes.
+/// - The chip lacks the instruction for this element type.
 #[repr(transparent)]
 pub struct Matrix<L, T>(pub(super) LocalTensor<T>, PhantomData<L>);
 

@@ -1,12 +1,4 @@
-//! The cube core's positions. Each has its layout, and a tensor's state says what may be done with it:
-//!
-//! | Position | After `alloc` | After `deque` |
-//! | --- | --- | --- |
-//! | `A1`, `B1` | `load`, `load_nz` | a source of `A2` or `B2` |
-//! | `A2`, `B2` | `load`, `load_transposed` | an operand |
-//! | `C1`, `C2` | `load` | a source of `C2`; a bias |
-//! | `Co1` | `mmad`, `mmad_add`, `mmad_bias` | `store`; a source of `Co2` |
-//! | `Co2` | `load` | `store` |
+//! The cube core's positions, and their queues.
 
 use std::ops::{Deref, DerefMut};
 
@@ -31,6 +23,16 @@ use crate::kernel::{
 const MAX_SIDE: usize = 1 << 20;
 
 /// A position on a cube core.
+///
+/// Each has its layout, and a tensor's state says what may be done with it:
+///
+/// | Position | After `alloc` | After `deque` |
+/// | --- | --- | --- |
+/// | `A1`, `B1` | `load`, `load_nz` | a source of `A2` or `B2` |
+/// | `A2`, `B2` | `load`, `load_transposed` | an operand |
+/// | `C1`, `C2` | `load` | a source of `C2`; a bias |
+/// | `Co1` | `mmad`, `mmad_add`, `mmad_bias` | `store`; a source of `Co2` |
+/// | `Co2` | `load` | `store` |
 #[diagnostic::on_unimplemented(
     message = "a cube core has no position `{Self}`",
     note = "it has `A1`, `A2`, `B1`, `B2`, `C1`, `C2`, `Co1` and `Co2`"
@@ -123,6 +125,11 @@ fn padded<P: CubePosition, T: KernelElement>(rows: usize, cols: usize) -> usize 
 impl<'k> Pipe<'k, Cube> {
     /// A queue with `buffers` buffers, each for a matrix of up to `rows` by `cols` elements. A bias is
     /// one row. One tensor can be enqueued at a time.
+    ///
+    /// # Faults
+    ///
+    /// If the chip has no such position: `C2` needs a bias table, and `Co2` a chip with no Fixpipe.
+    /// Also as for [any queue or buffer](Pipe#faults).
     #[doc(alias = "InitBuffer")]
     #[inline]
     #[track_caller]
@@ -136,6 +143,11 @@ impl<'k> Pipe<'k, Cube> {
     }
 
     /// As [`queue`](Self::queue), but `DEPTH` tensors can be enqueued at a time, to load ahead.
+    ///
+    /// # Faults
+    ///
+    /// If the chip has no such position: `C2` needs a bias table, and `Co2` a chip with no Fixpipe.
+    /// Also as for [any queue or buffer](Pipe#faults).
     #[inline]
     #[track_caller]
     pub fn deep_queue<P: CubePosition, T: KernelElement, const DEPTH: usize>(
@@ -149,6 +161,11 @@ impl<'k> Pipe<'k, Cube> {
 
     /// Room at `P` for a matrix of up to `rows` by `cols` elements. No queue orders its uses: put
     /// [`order`](Self::order) or a [`Flag`](crate::kernel::Flag) between them.
+    ///
+    /// # Faults
+    ///
+    /// If the chip has no such position: `C2` needs a bias table, and `Co2` a chip with no Fixpipe.
+    /// Also as for [any queue or buffer](Pipe#faults).
     #[doc(alias = "TBuf")]
     #[inline]
     #[track_caller]
@@ -207,6 +224,10 @@ macro_rules! loads {
         #[kernel]
         impl<T: $element, C: QueueConfig> QueueTensor<'_, $position, T, Allocated, C> {
             #[doc = concat!("As `", stringify!($method), "` of a [`Matrix`] in [`", stringify!($layout), "`].")]
+            ///
+            /// # Faults
+            ///
+            /// As for that method.
             #[inline]
             #[track_caller]
             pub fn $name(mut self, $($argument: $ty),*) -> Self {
@@ -234,6 +255,10 @@ loads! {
 impl<S: CubeSum, C: QueueConfig> QueueTensor<'_, Co1, S, Dequeued, C> {
     /// Copies it out to the matrix `to` of `dst`, whose rows are the product's `m`. For more than a
     /// cast, use [`store_to`](Matrix::store_to).
+    ///
+    /// # Faults
+    ///
+    /// As for [`store_to`](Matrix::store_to).
     #[doc(alias = "Fixpipe")]
     #[inline]
     #[track_caller]
@@ -248,6 +273,10 @@ impl<S: CubeSum, C: QueueConfig> QueueTensor<'_, Co1, S, Dequeued, C> {
 #[kernel]
 impl<O: KernelElement, C: QueueConfig> QueueTensor<'_, Co2, O, Allocated, C> {
     /// As `load_from` of a [`Matrix`] in [`Results`].
+    ///
+    /// # Faults
+    ///
+    /// As for [any use of a matrix](crate::kernel::Matrix#faults).
     #[inline]
     #[track_caller]
     pub fn load<S: StoresAs<O>>(
@@ -265,6 +294,10 @@ impl<O: KernelElement, C: QueueConfig> QueueTensor<'_, Co2, O, Allocated, C> {
 #[kernel]
 impl<O: KernelElement, C: QueueConfig> QueueTensor<'_, Co2, O, Dequeued, C> {
     /// As `store_to` of a [`Matrix`] in [`Results`].
+    ///
+    /// # Faults
+    ///
+    /// As for [any use of a matrix](crate::kernel::Matrix#faults).
     #[inline]
     #[track_caller]
     pub fn store(&self, dst: &mut Global<O>, to: Nd) {

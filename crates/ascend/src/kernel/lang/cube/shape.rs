@@ -36,6 +36,10 @@ impl Nd {
     }
 
     /// `rows` by `cols` of its elements, from this `row` and `col` on.
+    ///
+    /// # Faults
+    ///
+    /// If they do not lie within the matrix.
     #[inline]
     #[track_caller]
     pub fn part(self, row: usize, col: usize, rows: usize, cols: usize) -> Self {
@@ -86,6 +90,10 @@ impl Window {
 
     /// `rows` by `cols` of its elements, from this `row` and `col` on. Those two are multiples of 16,
     /// or of 32 for `i8`.
+    ///
+    /// # Faults
+    ///
+    /// If they do not lie within the window. The load that takes it checks the multiples.
     #[inline]
     #[track_caller]
     pub fn part(self, row: usize, col: usize, rows: usize, cols: usize) -> Self {

@@ -82,6 +82,10 @@ fn issued<T: CubeElement>(sizes: [usize; 3]) -> [usize; 3] {
 #[kernel]
 impl<S: CubeSum> Matrix<Sums, S> {
     /// `self = a b`, where `a` is `m` by `k` and `b` is `k` by `n`. `sizes` are `[m, n, k]`.
+    ///
+    /// # Faults
+    ///
+    /// If a size is over 4,095. Also as for [any use of a matrix](crate::kernel::Matrix#faults).
     #[doc(alias = "Mmad")]
     #[track_caller]
     pub fn mmad<T: CubeElement<Sum = S>>(
@@ -94,6 +98,10 @@ impl<S: CubeSum> Matrix<Sums, S> {
     }
 
     /// `self += a b`, with the `m` and `n` of the product before. It waits for that, if it must.
+    ///
+    /// # Faults
+    ///
+    /// If no product has started the sums. Also as for [`mmad`](Self::mmad).
     #[doc(alias = "cmatrixInitVal")]
     #[track_caller]
     pub fn mmad_add<T: CubeElement<Sum = S>>(
@@ -109,6 +117,10 @@ impl<S: CubeSum> Matrix<Sums, S> {
     }
 
     /// `self = a b`, with the `n` elements of `bias` added to each row.
+    ///
+    /// # Faults
+    ///
+    /// If a size is over 4,095. Also as for [any use of a matrix](crate::kernel::Matrix#faults).
     #[doc(alias = "cmatrixSource")]
     #[track_caller]
     pub fn mmad_bias<T: CubeElement<Sum = S>>(
@@ -122,6 +134,11 @@ impl<S: CubeSum> Matrix<Sums, S> {
     }
 
     /// Copies it out to the matrix `to` of `dst`, whose rows are the product's `m`.
+    ///
+    /// # Faults
+    ///
+    /// If `finish` has a scale that these types do not take, or the chip has no Fixpipe. Also as
+    /// for [any use of a matrix](crate::kernel::Matrix#faults).
     #[doc(alias("Fixpipe", "nz2nd"))]
     #[track_caller]
     pub fn store_to<O: KernelElement>(&self, dst: &mut Global<O>, to: Nd, finish: Finish)
@@ -141,6 +158,11 @@ impl<S: CubeSum> Matrix<Sums, S> {
 impl<O: KernelElement> Matrix<Results, O> {
     /// Takes the `rows` by `cols` sums of `src`, as they are, or `f32` as `f16`. With `relu`, those
     /// below 0 become 0.
+    ///
+    /// # Faults
+    ///
+    /// If the types would need a scale. Also as for
+    /// [any use of a matrix](crate::kernel::Matrix#faults).
     #[doc(alias = "DataCopyEnhancedParams")]
     #[track_caller]
     pub fn load_from<S: StoresAs<O>>(
@@ -158,6 +180,11 @@ impl<O: KernelElement> Matrix<Results, O> {
     }
 
     /// Copies it out to the matrix `to` of `dst`, whose columns are a multiple of 16.
+    ///
+    /// # Faults
+    ///
+    /// If the columns or the pitch are no multiple of 16. Also as for
+    /// [any use of a matrix](crate::kernel::Matrix#faults).
     #[doc(alias = "nz2nd")]
     #[track_caller]
     pub fn store_to(&self, dst: &mut Global<O>, to: Nd) {

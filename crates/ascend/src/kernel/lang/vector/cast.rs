@@ -83,6 +83,10 @@ impl<T: KernelElement> LocalTensor<T> {
 #[kernel]
 impl<T: KernelElement> LocalTensor<T> {
     /// `self[i] = a[i]`, rounded to nearest even. An integer result saturates, and NaN gives 0.
+    ///
+    /// # Faults
+    ///
+    /// As for [any instruction](crate::kernel::LocalTensor#faults).
     #[doc(alias("Cast", "CAST_RINT"))]
     #[intrinsic(template::<T, U, E>("{a}", U::MODE))]
     #[inline]
@@ -92,6 +96,10 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 
     /// As [`cast`](Self::cast), into the same bytes. `U` is no wider than `T`.
+    ///
+    /// # Faults
+    ///
+    /// As for [any instruction](crate::kernel::LocalTensor#faults).
     #[intrinsic(guard::<U, T>(T::MODE) + &format!("{{Result}} {{result}} = Reinterpret<{{T}}>({{self}}); {}", cast("{result}", "{self}", T::MODE)))]
     #[inline]
     #[track_caller]
@@ -118,6 +126,10 @@ macro_rules! directions {
             #[kernel]
             impl<T: KernelElement> LocalTensor<T> {
                 #[doc = concat!("As [`cast`](Self::cast), rounded ", $direction, ".")]
+                ///
+                /// # Faults
+                ///
+                /// As for [any instruction](crate::kernel::LocalTensor#faults).
                 #[doc(alias = $spelling)]
                 #[intrinsic(template::<T, U, E>("{a}", $spelling))]
                 #[inline]
@@ -131,6 +143,10 @@ macro_rules! directions {
         #[kernel]
         impl LocalTensor<f32> {
             #[doc = concat!("`self[i] = a[i]`, rounded ", $direction, " to an integer.")]
+            ///
+            /// # Faults
+            ///
+            /// As for [any instruction](crate::kernel::LocalTensor#faults).
             #[intrinsic(template::<f32, f32, E>("{a}", $spelling))]
             #[inline]
             #[track_caller]
@@ -139,6 +155,10 @@ macro_rules! directions {
             }
 
             #[doc = concat!("Rounds each element ", $direction, " to an integer.")]
+            ///
+            /// # Faults
+            ///
+            /// As for [any instruction](crate::kernel::LocalTensor#faults).
             #[intrinsic(template::<f32, f32, E>("{self}", $spelling))]
             #[inline]
             #[track_caller]
@@ -160,6 +180,10 @@ directions! {
 #[kernel]
 impl LocalTensor<i8> {
     /// The reverse of [`cast_from_i4`](LocalTensor::cast_from_i4). It rounds to nearest even, and saturates.
+    ///
+    /// # Faults
+    ///
+    /// If `count` is odd. Also as for [any instruction](crate::kernel::LocalTensor#faults).
     #[intrinsic(print::unless(|chip| matches!(chip.arch, A910 | A310B)) + "AscendC::Cast(Nibbles({self}, {count}), {a}, NEAREST, Within({count}, {a}));")]
     #[inline]
     #[track_caller]
@@ -174,6 +198,10 @@ impl LocalTensor<i8> {
 impl LocalTensor<f16> {
     /// As [`cast`](Self::cast), but an inexact result is the odd neighbour. A later rounding to fewer
     /// digits is then as if it were the only one.
+    ///
+    /// # Faults
+    ///
+    /// As for [any instruction](crate::kernel::LocalTensor#faults).
     #[doc(alias = "CAST_ODD")]
     #[intrinsic(template::<f16, f32, E>("{a}", "CAST_ODD"))]
     #[inline]
@@ -186,6 +214,10 @@ impl LocalTensor<f16> {
 
     /// `self[i]` is the signed integer of 4 bits at `i` in `a`. Each byte has two, with the first in
     /// its low bits, so `count` is even.
+    ///
+    /// # Faults
+    ///
+    /// If `count` is odd. Also as for [any instruction](crate::kernel::LocalTensor#faults).
     #[doc(alias = "int4b_t")]
     #[intrinsic(print::unless(|chip| matches!(chip.arch, A910 | A310P | A310B)) + "AscendC::Cast({self}, Nibbles({a}, {count}), AscendC::RoundMode::CAST_NONE, Within({count}, {self}));"
     )]
@@ -198,6 +230,10 @@ impl LocalTensor<f16> {
     }
 
     /// `self[i] = a[i] * scale`, computed in `f32`.
+    ///
+    /// # Faults
+    ///
+    /// As for [any instruction](crate::kernel::LocalTensor#faults).
     #[doc(alias = "SetDeqScale")]
     #[intrinsic(format!("AscendC::SetDeqScale({{scale}}); {}", template::<f16, i32, E>("{a}", "CAST_NONE")))]
     #[inline]
@@ -213,6 +249,10 @@ impl LocalTensor<f16> {
 impl LocalTensor<f32> {
     /// `self[i] = a[i]`, from any float type. With [`narrow`](Self::narrow), this lets one generic
     /// kernel serve `f32`, `f16` and `bf16`.
+    ///
+    /// # Faults
+    ///
+    /// As for [any instruction](crate::kernel::LocalTensor#faults).
     #[intrinsic(float_template::<f32, U, E>())]
     #[inline]
     #[track_caller]
@@ -224,6 +264,10 @@ impl LocalTensor<f32> {
 #[kernel]
 impl<T: AnyFloat> LocalTensor<T> {
     /// `self[i] = a[i]`, rounded to nearest even if `T` is narrower than `f32`.
+    ///
+    /// # Faults
+    ///
+    /// As for [any instruction](crate::kernel::LocalTensor#faults).
     #[intrinsic(float_template::<T, f32, E>())]
     #[inline]
     #[track_caller]

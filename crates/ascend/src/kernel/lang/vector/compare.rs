@@ -31,6 +31,11 @@ macro_rules! comparisons {
             ///
             /// The hardware compares whole repeats of 256 bytes, so each operand must have room for
             /// them. The bits after `count` are arbitrary.
+            ///
+            /// # Faults
+            ///
+            /// If an operand lacks room for whole repeats, or the mask for their bits. Also as for
+            /// [any instruction](crate::kernel::LocalTensor#faults).
             #[doc(alias = "Compare")]
             #[intrinsic(print::guarded::<T>(Instruction::Compare, compare::<T, E>(Instruction::Compare, Comparison::$how)))]
             #[inline]
@@ -40,6 +45,11 @@ macro_rules! comparisons {
             }
 
             #[doc = concat!("As [`", stringify!($method), "`](Self::", stringify!($method), "), for `a[i] ", $operator, " b`.")]
+            ///
+            /// # Faults
+            ///
+            /// If an operand lacks room for whole repeats, or the mask for their bits. Also as for
+            /// [any instruction](crate::kernel::LocalTensor#faults).
             #[doc(alias("CompareScalar", "Compares"))]
             #[intrinsic(print::guarded::<T>(Instruction::CompareScalar, compare::<T, E>(Instruction::CompareScalar, Comparison::$how)))]
             #[inline]
@@ -104,6 +114,11 @@ fn select<T: VectorFloat, E: Extent>(a: &str, choice: Choice) -> String {
 #[kernel]
 impl<T: VectorFloat> LocalTensor<T> {
     /// `self[i]` is `a[i]` if bit `i` of `mask` is set, and else `b[i]`.
+    ///
+    /// # Faults
+    ///
+    /// If `mask` has too few bits. Also as for
+    /// [any instruction](crate::kernel::LocalTensor#faults).
     #[doc(alias = "Select")]
     #[intrinsic(select::<T, E>("{a}", Choice::Tensors))]
     #[inline]
@@ -113,6 +128,11 @@ impl<T: VectorFloat> LocalTensor<T> {
     }
 
     /// Keeps `self[i]` if bit `i` of `mask` is set, and else takes `b[i]`.
+    ///
+    /// # Faults
+    ///
+    /// If `mask` has too few bits. Also as for
+    /// [any instruction](crate::kernel::LocalTensor#faults).
     #[intrinsic(select::<T, E>("{self}", Choice::Tensors))]
     #[inline]
     #[track_caller]
@@ -121,6 +141,11 @@ impl<T: VectorFloat> LocalTensor<T> {
     }
 
     /// `self[i]` is `a[i]` if bit `i` of `mask` is set, and else `b`.
+    ///
+    /// # Faults
+    ///
+    /// If `mask` has too few bits. Also as for
+    /// [any instruction](crate::kernel::LocalTensor#faults).
     #[intrinsic(select::<T, E>("{a}", Choice::Scalar))]
     #[inline]
     #[track_caller]
@@ -129,6 +154,11 @@ impl<T: VectorFloat> LocalTensor<T> {
     }
 
     /// Keeps `self[i]` if bit `i` of `mask` is set, and else takes `b`.
+    ///
+    /// # Faults
+    ///
+    /// If `mask` has too few bits. Also as for
+    /// [any instruction](crate::kernel::LocalTensor#faults).
     #[intrinsic(select::<T, E>("{self}", Choice::Scalar))]
     #[inline]
     #[track_caller]
@@ -140,6 +170,11 @@ impl<T: VectorFloat> LocalTensor<T> {
 
     /// As [`select`](Self::select), but each repeat takes the same bits: the first of `mask`. The 910A
     /// has no other selection.
+    ///
+    /// # Faults
+    ///
+    /// If `mask` has too few bits. Also as for
+    /// [any instruction](crate::kernel::LocalTensor#faults).
     #[intrinsic(select::<T, E>("{a}", Choice::SameBits))]
     #[inline]
     #[track_caller]

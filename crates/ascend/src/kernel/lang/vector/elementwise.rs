@@ -17,6 +17,10 @@ macro_rules! method {
         impl<T: $set> LocalTensor<T> {
             #[doc = $doc]
             #[doc = concat!("\n\nThis is Ascend C's `", stringify!($name), "`.")]
+            ///
+            /// # Faults
+            ///
+            /// As for [any instruction](crate::kernel::LocalTensor#faults).
             #[intrinsic(print::elementwise::<T, $Source, E>(Instruction::$name, &[], &$sources, &$after))]
             #[inline]
             #[track_caller]

@@ -40,6 +40,10 @@ const GELU_TANH: [f32; 2] = [-0.071_354_814, -1.595_769_2];
 #[kernel]
 impl LocalTensor<f32> {
     /// The softmax of the first `count` elements of `a`. `work` has `count / 16 + 72` elements.
+    ///
+    /// # Faults
+    ///
+    /// If `work` is too short. Also as for [any instruction](crate::kernel::LocalTensor#faults).
     #[inline]
     #[track_caller]
     pub fn softmax(&mut self, a: &Self, work: &mut Self, count: usize) {
@@ -54,6 +58,10 @@ impl LocalTensor<f32> {
     }
 
     /// `self[i] = a[i] / sqrt(mean(a²) + epsilon) * weight[i]`. `work` has `count / 16 + 72` elements.
+    ///
+    /// # Faults
+    ///
+    /// If `work` is too short. Also as for [any instruction](crate::kernel::LocalTensor#faults).
     #[inline]
     #[track_caller]
     pub fn rms_norm(
@@ -77,6 +85,10 @@ impl LocalTensor<f32> {
     }
 
     /// `self[i] = 1 / (1 + exp(-a[i]))`. `work` has `count` elements.
+    ///
+    /// # Faults
+    ///
+    /// If `work` is too short. Also as for [any instruction](crate::kernel::LocalTensor#faults).
     #[inline]
     #[track_caller]
     pub fn sigmoid(&mut self, a: &Self, work: &mut Self, count: usize) {
@@ -87,6 +99,10 @@ impl LocalTensor<f32> {
     }
 
     /// `self[i] = a[i] / (1 + exp(-a[i]))`. `work` has `count` elements.
+    ///
+    /// # Faults
+    ///
+    /// If `work` is too short. Also as for [any instruction](crate::kernel::LocalTensor#faults).
     #[doc(alias = "swish")]
     #[inline]
     #[track_caller]
@@ -97,6 +113,10 @@ impl LocalTensor<f32> {
     }
 
     /// `a[i]` times the normal distribution at `a[i]`. `work` has `count` elements.
+    ///
+    /// # Faults
+    ///
+    /// If `work` is too short. Also as for [any instruction](crate::kernel::LocalTensor#faults).
     #[inline]
     #[track_caller]
     pub fn gelu(&mut self, a: &Self, work: &mut Self, count: usize) {
@@ -104,6 +124,10 @@ impl LocalTensor<f32> {
     }
 
     /// The approximation of [`gelu`](Self::gelu) by tanh, as in GPT-2.
+    ///
+    /// # Faults
+    ///
+    /// If `work` is too short. Also as for [any instruction](crate::kernel::LocalTensor#faults).
     #[inline]
     #[track_caller]
     pub fn gelu_tanh(&mut self, a: &Self, work: &mut Self, count: usize) {
@@ -111,6 +135,10 @@ impl LocalTensor<f32> {
     }
 
     /// `self[i] = tanh(a[i])`. `work` has `2 * count + 8` elements.
+    ///
+    /// # Faults
+    ///
+    /// If `work` is too short. Also as for [any instruction](crate::kernel::LocalTensor#faults).
     #[inline]
     #[track_caller]
     pub fn tanh(&mut self, a: &Self, work: &mut Self, count: usize) {

@@ -27,6 +27,11 @@ impl<T: VectorElement> LocalTensor<T> {
     /// `self[i]` is the element that starts `offsets[i]` *bytes* into `a`.
     ///
     /// On a card, the scalar unit checks each offset first.
+    ///
+    /// # Faults
+    ///
+    /// If an offset is not the start of an element of `a`. Also as for
+    /// [any instruction](crate::kernel::LocalTensor#faults).
     #[doc(alias = "Gather")]
     #[intrinsic(print::guarded::<T>(Instruction::Gather, gather::<T, E>()))]
     #[inline]
@@ -44,6 +49,11 @@ impl<T: VectorElement> LocalTensor<T> {
 
     /// Packs together those of the first `count` elements of `a` whose bit in `mask` is set, and gives
     /// their number. `self` must have room for all `count`.
+    ///
+    /// # Faults
+    ///
+    /// If `mask` has too few bits. Also as for
+    /// [any instruction](crate::kernel::LocalTensor#faults).
     #[doc(alias = "GatherMask")]
     #[intrinsic(print::guarded::<T>(Instruction::GatherMask, "{Result} {result} = Compress({self}, {a}, {mask}, {count});"))]
     #[inline]
@@ -57,6 +67,11 @@ impl<T: VectorElement> LocalTensor<T> {
 
     /// `self[i] = a[first + i * step]`, from the first `count` elements of `a`. The step is 2 or 4, and
     /// `first` is less. Gives the number of results.
+    ///
+    /// # Faults
+    ///
+    /// For another `step` or `first`. Also as for
+    /// [any instruction](crate::kernel::LocalTensor#faults).
     #[inline]
     #[track_caller]
     pub fn take_every(&mut self, a: &Self, first: usize, step: usize, count: usize) -> usize {
@@ -86,6 +101,10 @@ impl<T: VectorElement> LocalTensor<T> {
     /// row of a matrix a scalar of its own.
     ///
     /// `count` is at most 2040. It is rounded up to a multiple of 8, for which both must have room.
+    ///
+    /// # Faults
+    ///
+    /// As for [any instruction](crate::kernel::LocalTensor#faults).
     #[doc(alias = "Brcb")]
     #[inline]
     #[track_caller]
@@ -94,6 +113,10 @@ impl<T: VectorElement> LocalTensor<T> {
     }
 
     /// As [`broadcast`](Self::broadcast), with 8 elements in each repeat and strides for the destination.
+    ///
+    /// # Faults
+    ///
+    /// As for [any instruction](crate::kernel::LocalTensor#faults).
     #[intrinsic(print::guarded::<T>(Instruction::Brcb, broadcast::<T>()))]
     #[inline]
     #[track_caller]
@@ -105,6 +128,11 @@ impl<T: VectorElement> LocalTensor<T> {
 #[kernel]
 impl<T: VectorShort> LocalTensor<T> {
     /// Gives the 16 columns of a matrix of 16 rows, as rows.
+    ///
+    /// # Faults
+    ///
+    /// If an operand has fewer than 256 elements. Also as for
+    /// [any instruction](crate::kernel::LocalTensor#faults).
     #[doc(alias = "Transpose")]
     #[intrinsic("Within(256, {self}, {a}); AscendC::Transpose({self}, {a});")]
     #[inline]
@@ -114,6 +142,11 @@ impl<T: VectorShort> LocalTensor<T> {
     }
 
     /// [`transpose`](Self::transpose), with `self` as `a` and as the result.
+    ///
+    /// # Faults
+    ///
+    /// If an operand has fewer than 256 elements. Also as for
+    /// [any instruction](crate::kernel::LocalTensor#faults).
     #[intrinsic("Within(256, {self}); AscendC::Transpose({self}, {self});")]
     #[inline]
     #[track_caller]

@@ -56,6 +56,11 @@ macro_rules! method {
         impl<T: VectorFloat> LocalTensor<T> {
             #[doc = concat!($($doc),*)]
             #[doc = concat!("\n\nWith no elements, it does nothing. `work` is room to work in: `count / 16 + 64` elements are enough. This is Ascend C's `", stringify!($name), "`.")]
+            ///
+            /// # Faults
+            ///
+            /// If `work` is too short, an element was never written, or the index of an `f16` would
+            /// pass 16 bits. Also as for [any instruction](crate::kernel::LocalTensor#faults).
             #[intrinsic(print::guarded::<T>(Instruction::$name, whole::<T, E>(Instruction::$name, $indexed)))]
             #[inline]
             #[track_caller]
@@ -69,6 +74,11 @@ macro_rules! method {
         impl<T: VectorFloat> LocalTensor<T> {
             #[doc = concat!($($doc),*)]
             #[doc = concat!("\n\nThis is Ascend C's `", stringify!($name), "`.")]
+            ///
+            /// # Faults
+            ///
+            /// If an element was never written. Also as for
+            /// [any instruction](crate::kernel::LocalTensor#faults).
             #[intrinsic(print::guarded::<T>(Instruction::$name, parts::<T>(Instruction::$name, $indexed)))]
             #[inline]
             #[track_caller]
@@ -107,6 +117,10 @@ ascend_core::instructions!(declare);
 #[kernel]
 impl<T: VectorFloat> LocalTensor<T> {
     /// The index that a search left in element `at`, as that element's bits.
+    ///
+    /// # Faults
+    ///
+    /// As for [`get`](Self::get).
     #[inline]
     #[track_caller]
     pub fn index_at(&self, at: usize) -> usize {

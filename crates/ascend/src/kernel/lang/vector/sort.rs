@@ -10,6 +10,10 @@ use crate::kernel;
 impl<T: VectorFloat> LocalTensor<T> {
     /// Sorts each group of 32 scores, with their indices, into records of 8 bytes. Equal scores keep
     /// their order. There are at most 255 groups.
+    ///
+    /// # Faults
+    ///
+    /// For more groups. Also as for [any instruction](crate::kernel::LocalTensor#faults).
     #[doc(alias = "Sort32")]
     #[intrinsic(print::guarded::<T>(Instruction::Sort32, "SortGroups({self}, {scores}, {indices}, {groups});"))]
     #[inline]
@@ -27,6 +31,11 @@ impl<T: VectorFloat> LocalTensor<T> {
 
     /// Merges two sorted lists. `lens` has the number of records in each, at most 4095. Of equal scores,
     /// the earlier list's comes first.
+    ///
+    /// # Faults
+    ///
+    /// If a list is longer, is not sorted, or starts inside a record. Also as for
+    /// [any instruction](crate::kernel::LocalTensor#faults).
     #[doc(alias = "MrgSort")]
     #[inline]
     #[track_caller]
@@ -35,6 +44,10 @@ impl<T: VectorFloat> LocalTensor<T> {
     }
 
     /// As [`merge2`](Self::merge2), for three lists.
+    ///
+    /// # Faults
+    ///
+    /// As for [`merge2`](Self::merge2).
     #[inline]
     #[track_caller]
     pub fn merge3(&mut self, a: &Self, b: &Self, c: &Self, lens: [usize; 3]) {
@@ -42,6 +55,10 @@ impl<T: VectorFloat> LocalTensor<T> {
     }
 
     /// As [`merge2`](Self::merge2), for four lists.
+    ///
+    /// # Faults
+    ///
+    /// As for [`merge2`](Self::merge2).
     #[inline]
     #[track_caller]
     pub fn merge4(&mut self, a: &Self, b: &Self, c: &Self, d: &Self, lens: [usize; 4]) {
@@ -67,6 +84,10 @@ impl<T: VectorFloat> LocalTensor<T> {
     }
 
     /// The score and the index of one record, read with the scalar unit.
+    ///
+    /// # Faults
+    ///
+    /// As for [`get`](Self::get).
     #[inline]
     #[track_caller]
     pub fn record(&self, at: usize) -> (T, u32) {

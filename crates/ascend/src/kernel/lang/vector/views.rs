@@ -27,6 +27,10 @@ impl<T: KernelElement> LocalTensor<T> {
 #[kernel]
 impl<T: KernelElement> LocalTensor<T> {
     /// The same bytes, as elements of another type.
+    ///
+    /// # Faults
+    ///
+    /// If the tensor does not start at a multiple of the size of `U`.
     #[doc(alias = "ReinterpretCast")]
     #[intrinsic("Reinterpret<{T}>({self})")]
     #[inline]
@@ -36,6 +40,10 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 
     /// The same bytes, to write as elements of another type.
+    ///
+    /// # Faults
+    ///
+    /// If the tensor does not start at a multiple of the size of `U`.
     #[intrinsic("Reinterpret<{T}>({self})")]
     #[inline]
     #[track_caller]
@@ -44,6 +52,10 @@ impl<T: KernelElement> LocalTensor<T> {
     }
 
     /// The first `N` runs of `len` elements, each to write: `let [a, b, c] = work.parts_mut(64)`.
+    ///
+    /// # Faults
+    ///
+    /// If it has fewer than `N * len` elements.
     #[intrinsic("{Result} {result} = Parts<{Result}>({self}, {len});")]
     #[inline]
     #[track_caller]
