@@ -103,6 +103,7 @@ mod memory;
 pub mod mock;
 mod model;
 pub mod ops;
+#[expect(clippy::missing_errors_doc)]
 mod profile;
 pub mod raw;
 mod stream;

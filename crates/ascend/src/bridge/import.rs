@@ -56,6 +56,10 @@ impl Words {
 
 /// `names` are those of the two phases.
 ///
+/// # Errors
+///
+/// As [`operators!`](crate::operators) says.
+///
 /// # Safety
 ///
 /// `export` is the function of an `ASCEND_EXPORT`, and its operator keeps the promise of `operators!`

@@ -86,6 +86,10 @@ pub unsafe fn enter(block: &Block, body: impl for<'k> FnOnce(&mut Arguments<'k>)
 }
 
 /// Ends the kernel with a fault at the caller's line, as `panic!` does in a kernel.
+///
+/// # Panics
+///
+/// In a build with `panic = "abort"`, where nothing can unwind to the core.
 #[cold]
 #[track_caller]
 pub fn fail(message: fmt::Arguments<'_>) -> ! {

@@ -72,6 +72,10 @@ impl<'k> Arguments<'k> {
 }
 
 /// The type of a kernel whose first parameter is of this type.
+///
+/// # Panics
+///
+/// For a [`MixedCore`] with no team. In a constant, that is a compile error.
 pub const fn kernel_type(of_core: KernelType, has_team: bool) -> KernelType {
     match (of_core, has_team) {
         (KernelType::AivOnly, true) => KernelType::MixAiv10,
