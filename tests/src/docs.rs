@@ -1,4 +1,4 @@
-//! Runs the code in the README and the book.
+//! Runs the code in the README and the book. The `book` test fails if a page with Rust is missing here.
 
 macro_rules! pages {
     ($($name:ident: $path:literal,)*) => {$(
@@ -9,6 +9,9 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    introduction: "book/src/introduction.md",
+    language: "book/src/language.md",
+    errors: "book/src/errors.md",
     streams: "book/src/streams.md",
     waiting: "book/src/waiting.md",
     testing: "book/src/testing.md",
@@ -29,5 +32,4 @@ pages! {
     devices: "book/src/devices.md",
     graphs: "book/src/graphs.md",
     cards: "book/src/cards.md",
-    compiling: "book/src/compiling.md",
 }

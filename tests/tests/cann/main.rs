@@ -4,6 +4,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod book;
 mod compiling;
 mod loader;
 
