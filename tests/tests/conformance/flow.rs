@@ -451,3 +451,25 @@ fn a_fault_ends_a_loop_and_poisons_its_outputs() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn graphviz_shows_where_each_jump_leads() -> Result<()> {
+    let device = device();
+    let dot = by_twos(&device, &device.stream()?)?.to_dot();
+    let steps = |name: &str| {
+        let start = format!("[label=\"{name}(");
+        let nodes = dot.lines().filter(|line| line.contains(&start));
+        Vec::from_iter(nodes.filter_map(|line| line.split_whitespace().next()))
+    };
+    let (&[top, body, end], &[test, back]) = (&steps("label")[..], &steps("jump")[..]) else {
+        panic!("not one loop: {dot}");
+    };
+    let leaving = |step: &str| {
+        let start = format!("  {step} -> ");
+        Vec::from_iter(dot.lines().filter_map(|line| line.strip_prefix(&start)))
+    };
+    let choices = [(end, 0), (body, 1)].map(|(to, index)| format!("{to} [label=\" {index}\"];"));
+    assert_eq!(leaving(test), choices);
+    assert_eq!(leaving(back), [format!("{top};")]);
+    Ok(())
+}

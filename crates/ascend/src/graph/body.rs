@@ -6,6 +6,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use super::Updated;
+use super::dot::Jumps;
 use super::group::Group;
 use super::schedule::Schedule;
 use super::script::Script;
@@ -25,6 +26,7 @@ pub(super) struct Body<P> {
     pub(super) program: Program,
     pub(super) schedule: Schedule,
     pub(super) groups: Vec<Group<P>>,
+    pub(super) jumps: Jumps,
     assemble: Box<Assemble>,
     /// `None` if it could not be made, or may not be what `groups` says.
     pub(super) model: Option<RawModel>,
@@ -74,6 +76,7 @@ impl<P> Body<P> {
             tasks: Usage::new(device.0.name.clone()),
             model: None,
             runs: None,
+            jumps: Jumps::default(),
             last: None,
             constants,
             program,

@@ -1,8 +1,36 @@
 //! A graph in the language of Graphviz.
 
+use std::collections::BTreeMap;
+
 use super::body::Body;
 use crate::executor::{Order, Step};
 use crate::hazard::Mode;
+
+/// Where the jumps of a built graph lead. A list of labels is known by its address.
+#[derive(Default)]
+pub(super) struct Jumps {
+    /// The list of each step that is a jump.
+    pub(super) lists: BTreeMap<usize, usize>,
+    /// The step that sets each label, by its list and its place there.
+    pub(super) labels: BTreeMap<(usize, usize), usize>,
+}
+
+impl Jumps {
+    /// Where there is a choice, each edge shows the index that takes it.
+    fn edges(&self) -> String {
+        let mut edges = String::new();
+        for (from, &list) in &self.lists {
+            let is_choice = self.labels.contains_key(&(list, 1));
+            for ((_, place), to) in self.labels.range((list, 0)..=(list, usize::MAX)) {
+                edges += &match is_choice {
+                    true => format!("  t{from} -> t{to} [label=\" {place}\"];\n"),
+                    false => format!("  t{from} -> t{to};\n"),
+                };
+            }
+        }
+        edges
+    }
+}
 
 impl<P> Body<P> {
     pub(super) fn to_dot(&self) -> String {
@@ -18,6 +46,7 @@ impl<P> Body<P> {
             let (label, stream) = (quoted(&label.join("\n")), self.schedule.stream(index));
             streams[stream] += &format!("    t{index} [label={label}{style}];\n");
             let previous = last[stream].replace(index);
+            let previous = previous.filter(|step| !self.jumps.lists.contains_key(step));
             for before in previous.iter().chain(&self.schedule.places[index].waits) {
                 edges += &format!("  t{before} -> t{index};\n");
             }
@@ -31,7 +60,7 @@ impl<P> Body<P> {
                 "  subgraph cluster_{index} {{\n    label=\"stream {index}\";\n{nodes}  }}\n"
             );
         }
-        dot + &edges + "}\n"
+        dot + &edges + &self.jumps.edges() + "}\n"
     }
 }
 
@@ -44,7 +73,8 @@ fn describe(step: &Step) -> String {
         let shapes = uses.map(|it| format!("{}{:?}", it.dtype, it.layout.shape));
         shapes.collect::<Vec<_>>().join(", ")
     });
-    format!("{}({reads}) -> {writes}\n{}", step.name, step.origin)
+    let arrow = if writes.is_empty() { "" } else { " -> " };
+    format!("{}({reads}){arrow}{writes}\n{}", step.name, step.origin)
 }
 
 /// A label that shows `text` as it is. Graphviz would act on backslashes, quotes and HTML entities.

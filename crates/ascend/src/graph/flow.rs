@@ -3,10 +3,11 @@
 //! They are jumps between labels on one bound stream, which every chip has. A switch with one label is
 //! a plain jump, whatever its index holds.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::sync::Arc;
 
+use super::dot::Jumps;
 use super::runs::Runs;
 use super::script::Script;
 use super::variables::Variables;
@@ -54,6 +55,7 @@ type Labels = Arc<RawLabels>;
 pub struct Flow<'a> {
     on: &'a Capture,
     labels: &'a Mutex<Vec<Labels>>,
+    jumps: &'a RefCell<Jumps>,
     /// The branches and loops that have begun and not ended, whose labels are not all set.
     open: Cell<usize>,
 }
@@ -95,9 +97,14 @@ impl Device {
         record: impl FnOnce(&Flow<'_>, &mut I) -> Result<O>,
     ) -> Result<Graph<I, O>> {
         let labels = Arc::new(Mutex::new(Vec::new()));
+        let jumps = RefCell::default();
         let record = |on: &Capture, inputs: &mut I| {
-            let (labels, open) = (&*labels, Cell::new(0));
-            let flow = Flow { on, labels, open };
+            let flow = Flow {
+                on,
+                labels: &labels,
+                jumps: &jumps,
+                open: Cell::new(0),
+            };
             let outputs = record(&flow, inputs)?;
             let why = "a branch or a loop failed half-way, so the graph cannot be built; pass its error on";
             (flow.open.get() == 0)
@@ -117,6 +124,7 @@ impl Device {
         let runs = Runs::new(self, model.binding.clone().expect("it is bound"));
         model.kept.push(Box::new(runs.clone()));
         graph.body.runs = Some(runs);
+        graph.body.jumps = jumps.into_inner();
         Ok(graph)
     }
 }
@@ -310,6 +318,8 @@ impl Flow<'_> {
 
     #[track_caller]
     fn set(&self, labels: &Labels, label: usize) -> Result<()> {
+        let place = (Arc::as_ptr(labels).addr(), label);
+        (self.jumps.borrow_mut().labels).insert(place, self.on.steps());
         let labels = labels.clone();
         let set = move |call: Call<'_>| call.submit(|raw| labels.set(label, raw));
         self.route().issue("label", &[], set)
@@ -317,13 +327,16 @@ impl Flow<'_> {
 
     #[track_caller]
     fn jump(&self, labels: &Labels, index: &Tensor<i32>) -> Result<()> {
+        let (step, list) = (self.on.steps(), Arc::as_ptr(labels).addr());
         let labels = labels.clone();
         let jump = move |call: Call<'_>| {
             // SAFETY: the index is an operand, and no graph is built while a label is left unset.
             call.submit(|raw| unsafe { labels.switch(call.operands[0].span.address(), raw) })
         };
         self.route()
-            .issue("jump", &[index.operand(Mode::Read)], jump)
+            .issue("jump", &[index.operand(Mode::Read)], jump)?;
+        self.jumps.borrow_mut().lists.insert(step, list);
+        Ok(())
     }
 }
 

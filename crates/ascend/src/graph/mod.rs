@@ -310,7 +310,8 @@ impl<I, O, P> Graph<I, O, P> {
     }
 
     /// The graph for Graphviz: each stream's tasks, with their shapes and the lines that captured them,
-    /// and the waits between streams. Updatable parts are dashed.
+    /// and the waits between streams. Updatable parts are dashed, and each jump of a branch or a loop
+    /// points at its labels.
     #[doc(alias = "cudaGraphDebugDotPrint")]
     pub fn to_dot(&self) -> String {
         self.body.to_dot()
