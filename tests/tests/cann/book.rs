@@ -1,12 +1,13 @@
 //! The book's examples that need CANN.
 
-use std::error::Error;
 use std::path::Path;
 use std::process::Command;
 
 use super::on_machine;
 
 // ANCHOR: bundle
+use std::error::Error;
+
 use ascend::{Bundle, prelude::*};
 
 #[kernel(elementwise)]
