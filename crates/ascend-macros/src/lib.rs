@@ -27,8 +27,8 @@ use root::Root;
 /// | `#[kernel]` | a struct | a type that kernels can use, or take by value |
 /// | `#[kernel]` | an `impl` block | methods that kernels can call |
 ///
-/// Add `crate = name` if the `ascend` dependency has another name. The module `ascend::kernel`
-/// describes the language.
+/// The module `ascend::kernel` describes the language. The dependency may have any name in
+/// `Cargo.toml`. Where the SDK is reached only through another crate's re-export, add `crate = path`.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     expand(options, item)
@@ -53,13 +53,13 @@ enum Form {
 }
 
 fn expand(options: TokenStream, item: TokenStream) -> Result<proc_macro2::TokenStream> {
-    let (mut form, mut root) = (Form::Plain, Root::default());
+    let (mut form, mut root) = (Form::Plain, None);
     let parser = syn::meta::parser(|option| {
         match option.path.require_ident()?.to_string().as_str() {
             "elementwise" => form = Form::Elementwise,
             "aicpu" => form = Form::AiCpu,
             "helper" => form = Form::Helper,
-            "crate" => root = Root::new(option.value()?.parse()?),
+            "crate" => root = Some(Root::new(option.value()?.parse()?)),
             _ => {
                 return Err(
                     option.error("expected `elementwise`, `aicpu`, `helper` or `crate = name`")
@@ -69,6 +69,7 @@ fn expand(options: TokenStream, item: TokenStream) -> Result<proc_macro2::TokenS
         Ok(())
     });
     syn::parse::Parser::parse(parser, options)?;
+    let root = root.unwrap_or_else(Root::of_manifest);
 
     match (form, syn::parse(item)?) {
         (Form::Plain, Item::Fn(kernel)) => entry::expand(&root, kernel, Entry::Blocks),

@@ -1,17 +1,22 @@
 //! The path by which generated code reaches `ascend`.
 
+use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use quote::{format_ident, quote};
 
 pub struct Root(TokenStream);
 
-impl Default for Root {
-    fn default() -> Self {
-        Self(quote!(::ascend))
-    }
-}
-
 impl Root {
+    /// The name that the user's `Cargo.toml` gives the dependency, or else its own.
+    pub fn of_manifest() -> Self {
+        let name = match crate_name("ascend") {
+            Ok(FoundCrate::Name(name)) => name,
+            Ok(FoundCrate::Itself) | Err(_) => "ascend".into(),
+        };
+        let name = format_ident!("{name}");
+        Self(quote!(::#name))
+    }
+
     pub fn new(path: syn::Path) -> Self {
         Self(quote!(#path))
     }

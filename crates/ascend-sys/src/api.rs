@@ -407,7 +407,7 @@ macro_rules! table {
         }
 
         /// Each call's name, its library, and the oldest supported CANN that has it.
-        const HOMES: &[(&str, Library, &str)] = &[$($((stringify!($name), Library::$library, $since),)*)*];
+        pub(crate) const HOMES: &[(&str, Library, &str)] = &[$($((stringify!($name), Library::$library, $since),)*)*];
 
         static MOCK: Api = Api {
             $($($name: mock::$name,)*)*

@@ -204,6 +204,13 @@ pub mod prelude {
     pub use crate::{Device, Element, Event, Stream, bf16, f16};
 }
 
+/// What `ascend-smi` reports.
+#[doc(hidden)]
+pub mod __setup {
+    pub use crate::driver::Choice;
+    pub use crate::kernel::compile::{cache_folder, find_bisheng};
+}
+
 const _: () = {
     const fn shareable<T: Send + Sync + 'static>() {}
     shareable::<(

@@ -28,6 +28,16 @@ pub enum Library {
 }
 
 impl Library {
+    pub(super) const ALL: [Self; 7] = [
+        Self::Runtime,
+        Self::Operands,
+        Self::Operators,
+        Self::Models,
+        Self::Compiler,
+        Self::Collectives,
+        Self::Profiler,
+    ];
+
     /// Its files: those of the first list that has one that exists. A list's files go together.
     fn files(self) -> &'static [&'static [&'static str]] {
         match self {
@@ -58,7 +68,7 @@ type Opened = Result<Vec<(PathBuf, libloading::Library)>, String>;
 pub(crate) struct Libraries {
     /// Empty if the system's loader finds them by name.
     pub(super) folder: PathBuf,
-    opened: [OnceLock<Opened>; 7],
+    opened: [OnceLock<Opened>; Library::ALL.len()],
     /// The packages of custom operators, each with why it does not load if it does not.
     custom: OnceLock<Vec<(PathBuf, Result<libloading::Library, String>)>>,
 }
@@ -66,15 +76,15 @@ pub(crate) struct Libraries {
 impl Libraries {
     /// Finds the installation, and opens its runtime.
     pub(super) fn find() -> Result<Self, LoadError> {
-        let search = Search::new();
+        let search = Search::of_machine();
         let folder = match search.runtime() {
             // Two copies of the runtime in one process would not share devices or streams.
             _ if is_in_process() => PathBuf::new(),
             Some(file) => file.parent().map(Path::to_owned).unwrap_or_default(),
-            None if !search.is_named && is_known_to_the_system() => PathBuf::new(),
+            None if search.named_by.is_none() && is_known_to_the_system() => PathBuf::new(),
             None => return Err(LoadError::NotFound(search.folders)),
         };
-        let opened = [const { OnceLock::new() }; 7];
+        let opened = [const { OnceLock::new() }; Library::ALL.len()];
         let libraries = Self {
             folder,
             opened,
@@ -124,7 +134,7 @@ impl Libraries {
         })
     }
 
-    fn open(&self, library: Library) -> &Opened {
+    pub(super) fn open(&self, library: Library) -> &Opened {
         self.opened[library as usize].get_or_init(|| {
             let by_name = self.folder.as_os_str().is_empty();
             for list in library.files() {

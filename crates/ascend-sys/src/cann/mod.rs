@@ -1,5 +1,6 @@
 //! The back end for cards: the table, filled from the vendor's libraries.
 
+mod inventory;
 mod libraries;
 mod search;
 
@@ -7,11 +8,13 @@ use std::path::{Path, PathBuf};
 
 use once_cell::sync::OnceCell;
 
+pub use inventory::Contents;
 pub(crate) use libraries::Libraries;
 pub use libraries::Library;
+pub use search::Search;
 
 use crate::Api;
-use search::{RUNTIME, Search};
+use search::RUNTIME;
 
 /// Why CANN cannot be used at all.
 #[derive(Debug, thiserror::Error)]
@@ -35,9 +38,11 @@ fn list(folders: &[PathBuf]) -> String {
     names.join(", ")
 }
 
-/// Whether the machine has an NPU or a CANN installation, in working order or not.
-pub fn is_present() -> bool {
-    Search::new().finds_any_sign() || libraries::is_known_to_the_system()
+/// What shows that the machine has an NPU or a CANN installation, in working order or not.
+pub fn sign() -> Option<String> {
+    Search::of_machine().sign().or_else(|| {
+        libraries::is_known_to_the_system().then(|| "the system's loader finds its runtime".into())
+    })
 }
 
 impl Api {

@@ -1,5 +1,6 @@
 //! Where CANN is, if anywhere.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -11,24 +12,21 @@ pub(super) const RUNTIME: [&str; 2] = ["libacl_rt.so", "libascendcl.so"];
 const HOME_VARIABLES: [&str; 2] = ["ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME"];
 /// The installer's defaults, below `/usr/local` for root and below `$HOME` for other users.
 const DEFAULT_HOMES: [&str; 2] = ["Ascend/cann", "Ascend/ascend-toolkit/latest"];
-/// What an NPU or its driver leaves on a machine, below `/`.
-const SIGNS_OF_AN_NPU: [&str; 3] = [
-    "dev/davinci_manager",
-    "etc/ascend_install.info",
-    "usr/local/Ascend/driver",
-];
+/// What an NPU's driver leaves on a machine, below `/`.
+const SIGNS_OF_A_DRIVER: [&str; 2] = ["etc/ascend_install.info", "usr/local/Ascend/driver"];
 
-/// The places to look, worked out from the environment.
-pub(super) struct Search {
+/// The places to look for CANN, worked out from the environment. It loads nothing.
+pub struct Search {
     /// The folders that may hold the libraries, in order.
-    pub(super) folders: Vec<PathBuf>,
-    /// Whether a variable names the installation. No other is then tried, so versions never mix.
-    pub(super) is_named: bool,
+    pub folders: Vec<PathBuf>,
+    /// The variable that names the installation. No other is then tried, so versions never mix.
+    pub named_by: Option<&'static str>,
     root: PathBuf,
 }
 
 impl Search {
-    pub(super) fn new() -> Self {
+    /// The search on this machine.
+    pub fn of_machine() -> Self {
         Self::with(Path::new("/"), |name| env::var_os(name))
     }
 
@@ -38,9 +36,11 @@ impl Search {
                 .filter(|value| !value.is_empty())
                 .map(PathBuf::from)
         };
-        let named = HOME_VARIABLES.into_iter().find_map(path);
+        let named = HOME_VARIABLES
+            .into_iter()
+            .find_map(|name| Some((name, path(name)?)));
         let folders = match &named {
-            Some(home) => vec![home.join("lib64")],
+            Some((_, home)) => vec![home.join("lib64")],
             None => {
                 let listed = variable("LD_LIBRARY_PATH").unwrap_or_default();
                 let bases = [Some(root.join("usr/local")), path("HOME")]
@@ -56,13 +56,13 @@ impl Search {
         };
         Self {
             folders,
-            is_named: named.is_some(),
+            named_by: named.map(|(name, _)| name),
             root: root.to_owned(),
         }
     }
 
     /// The first runtime library that exists.
-    pub(super) fn runtime(&self) -> Option<PathBuf> {
+    pub fn runtime(&self) -> Option<PathBuf> {
         let mut files = self
             .folders
             .iter()
@@ -71,22 +71,34 @@ impl Search {
         files.find(|file| file.symlink_metadata().is_ok())
     }
 
-    /// Whether the machine has an NPU or a CANN installation, whole or not.
-    pub(super) fn finds_any_sign(&self) -> bool {
-        let is_npu = |name: OsString| name.to_string_lossy().starts_with("davinci");
-        let devices = self
-            .root
-            .join("dev")
-            .read_dir()
-            .into_iter()
+    /// The folder of the installation, even if its runtime is missing or does not load.
+    pub fn home(&self) -> Option<PathBuf> {
+        let libraries = match self.named_by {
+            Some(_) => self.folders.first()?.clone(),
+            None => self.runtime()?.parent()?.to_owned(),
+        };
+        libraries.parent().map(Path::to_owned)
+    }
+
+    /// The files that an NPU or its driver has left on the machine.
+    pub fn npu_files(&self) -> BTreeSet<PathBuf> {
+        let devices = self.root.join("dev").read_dir().into_iter().flatten();
+        let npus = devices
             .flatten()
-            .flatten();
-        self.is_named
-            || self.runtime().is_some()
-            || SIGNS_OF_AN_NPU
-                .iter()
-                .any(|sign| self.root.join(sign).exists())
-            || devices.map(|entry| entry.file_name()).any(is_npu)
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with("davinci"));
+        let signs = SIGNS_OF_A_DRIVER.map(|sign| self.root.join(sign));
+        npus.map(|entry| entry.path())
+            .chain(signs.into_iter().filter(|sign| sign.exists()))
+            .collect()
+    }
+
+    /// What shows that the machine has an NPU or a CANN installation, whole or not.
+    pub(super) fn sign(&self) -> Option<String> {
+        if let Some(variable) = self.named_by {
+            return Some(format!("{variable} is set"));
+        }
+        let file = self.runtime().or_else(|| self.npu_files().pop_first())?;
+        Some(format!("{} exists", file.display()))
     }
 }
 
@@ -106,7 +118,7 @@ mod tests {
             Some(value.replace('~', root.path().to_str()?).into())
         });
         let within = |file: PathBuf| file.strip_prefix(root.path()).unwrap().to_owned();
-        (search.finds_any_sign(), search.runtime().map(within))
+        (search.sign().is_some(), search.runtime().map(within))
     }
 
     const NEW: &str = "usr/local/Ascend/cann/lib64/libacl_rt.so";
@@ -124,6 +136,7 @@ mod tests {
     fn an_npu_without_cann_is_a_sign() {
         for file in [
             "dev/davinci3",
+            "dev/davinci_manager",
             "etc/ascend_install.info",
             "usr/local/Ascend/driver/version.info",
         ] {

@@ -9,6 +9,38 @@ use crate::{Error, Result};
 
 const USE_THE_MOCK: &str = "To run without a card, set ASCEND_BACKEND=mock";
 
+/// Which back end the machine's devices have.
+pub struct Choice {
+    /// Whether it is the mock, and not CANN.
+    pub is_mock: bool,
+    /// The words that follow "because".
+    pub why: String,
+}
+
+impl Choice {
+    /// Chooses.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Backend`] if `ASCEND_BACKEND` names no back end.
+    pub fn of_machine() -> Result<Self> {
+        let forced = std::env::var_os("ASCEND_BACKEND").unwrap_or_default();
+        let (is_mock, why) = match forced.to_str() {
+            Some(name @ ("mock" | "cann")) => (name == "mock", format!("ASCEND_BACKEND is {name}")),
+            Some("") => match cann::sign() {
+                Some(sign) => (false, sign),
+                None => (true, "the machine has neither an NPU nor CANN".into()),
+            },
+            _ => {
+                return Err(Error::Backend(format!(
+                    "ASCEND_BACKEND is {forced:?}; it must be \"cann\" or \"mock\""
+                )));
+            }
+        };
+        Ok(Self { is_mock, why })
+    }
+}
+
 /// Who answers the calls.
 #[derive(Clone, Copy)]
 pub(crate) struct Backend {
@@ -20,18 +52,16 @@ impl Backend {
 
     /// The back end of the machine's devices.
     pub(crate) fn of_machine() -> Result<Self> {
-        let forced = std::env::var_os("ASCEND_BACKEND").unwrap_or_default();
-        match forced.to_str() {
-            Some("mock") => Ok(Self::MOCK),
-            Some("") if !cann::is_present() => Ok(Self::MOCK),
-            Some("" | "cann") => match Api::cann() {
-                Ok(api) => Ok(Self { api }),
-                Err(error) => Err(Error::Backend(format!("{error}. {USE_THE_MOCK}"))),
-            },
-            _ => Err(Error::Backend(format!(
-                "ASCEND_BACKEND is {forced:?}; it must be \"cann\" or \"mock\""
-            ))),
+        let Choice { is_mock, why } = Choice::of_machine()?;
+        if is_mock {
+            return Ok(Self::MOCK);
         }
+        let api = Api::cann().map_err(|error| {
+            Error::Backend(format!(
+                "{error}. CANN is the back end because {why}; `ascend-smi` says more. {USE_THE_MOCK}"
+            ))
+        })?;
+        Ok(Self { api })
     }
 
     #[inline]

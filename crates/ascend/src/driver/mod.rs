@@ -19,6 +19,7 @@ mod profiler;
 mod stream;
 
 pub(crate) use backend::Backend;
+pub use backend::Choice;
 pub(crate) use binary::{RawBinary, RawFunction};
 pub(crate) use built::{Binding, RawLabels};
 pub(crate) use callback::{

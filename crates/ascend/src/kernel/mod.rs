@@ -69,7 +69,7 @@ macro_rules! for_each_length {
 }
 
 mod argument;
-mod compile;
+pub(crate) mod compile;
 mod cooperative;
 mod handle;
 mod lang;

@@ -111,7 +111,8 @@ pub fn compiler_version() -> &'static str {
     &VERSION
 }
 
-pub(super) fn compiler() -> std::ffi::OsString {
+/// The program that [`compile`] runs.
+pub fn compiler() -> std::ffi::OsString {
     std::env::var_os("CXX").unwrap_or_else(|| "c++".into())
 }
 

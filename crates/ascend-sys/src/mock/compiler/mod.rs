@@ -14,7 +14,7 @@ use ascend_core::{Chip, Error};
 
 pub use extent::Extent;
 pub(super) use host::{ENTRY_PREFIX, TYPE_PREFIX};
-pub use host::{compile, compile_for, compiler_version};
+pub use host::{compile, compile_for, compiler, compiler_version};
 pub use kernels::{EntryPoint, kernels_in};
 pub use tokens::{Token, closing, nesting, tokens};
 pub(super) use unit::HALVES;

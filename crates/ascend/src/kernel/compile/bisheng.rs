@@ -3,7 +3,7 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ascend_sys::Api;
@@ -70,8 +70,29 @@ pub(super) struct Bisheng {
     finish: &'static [&'static str],
 }
 
+/// Looks in CANN's installation, and then along `PATH`.
+///
+/// # Errors
+///
+/// Where it looked, if there is none.
+pub fn find_bisheng(home: Option<&Path>) -> Result<PathBuf, String> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let installed = home
+        .iter()
+        .flat_map(|home| FOLDERS.map(|folder| home.join(folder)));
+    let listed = env::split_paths(&path).filter(|folder| folder.is_absolute());
+    let mut files = installed.chain(listed).map(|folder| folder.join("bisheng"));
+    files.find(|file| file.is_file()).ok_or_else(|| match home {
+        Some(home) => format!(
+            "there is no `bisheng` along PATH, nor in {} of {}",
+            FOLDERS.join(", "),
+            home.display()
+        ),
+        None => "there is no `bisheng` along PATH".into(),
+    })
+}
+
 impl Bisheng {
-    /// Looks in CANN's installation, and then along `PATH`.
     pub(super) fn find(
         api: &Api,
         core: &str,
@@ -79,18 +100,7 @@ impl Bisheng {
         for_ai_cpu: bool,
     ) -> Result<Self, String> {
         let home = api.home().and_then(|home| std::path::absolute(home).ok());
-        let path = env::var_os("PATH").unwrap_or_default();
-        let installed = home
-            .iter()
-            .flat_map(|home| FOLDERS.map(|folder| home.join(folder)));
-        let folders: Vec<_> = installed
-            .chain(env::split_paths(&path).filter(|folder| folder.is_absolute()))
-            .collect();
-        let program = folders
-            .iter()
-            .map(|folder| folder.join("bisheng"))
-            .find(|file| file.is_file());
-        let program = program.ok_or_else(|| format!("there is no `bisheng` in {folders:?}"))?;
+        let program = find_bisheng(home.as_deref())?;
         if for_ai_cpu {
             let mut options = Vec::from(AI_CPU_FLAGS.map(OsString::from));
             if let Some(home) = &home {

@@ -14,18 +14,35 @@ const SUFFIX: &str = ".ascend-kernel";
 
 pub(super) struct Cache(PathBuf);
 
+/// Makes the cache's folder.
+///
+/// # Errors
+///
+/// Why there is none that only this user can write.
+pub fn cache_folder() -> Result<PathBuf, String> {
+    let folder = match std::env::var_os("ASCEND_KERNEL_CACHE") {
+        Some(folder) if !folder.is_empty() => folder.into(),
+        _ => dirs::cache_dir()
+            .ok_or("the user has no cache folder")?
+            .join("ascend-rs/kernels"),
+    };
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    let made = builder.recursive(true).create(&folder);
+    match made.and_then(|()| fs::metadata(&folder)) {
+        Ok(facts) if is_private(&facts) => Ok(folder),
+        Ok(_) => Err(format!(
+            "another user owns or can write {}",
+            folder.display()
+        )),
+        Err(error) => Err(format!("{} cannot be made: {error}", folder.display())),
+    }
+}
+
 impl Cache {
-    /// `None` if there is no folder that only this user can write.
     pub(super) fn open() -> Option<Self> {
-        let folder = match std::env::var_os("ASCEND_KERNEL_CACHE") {
-            Some(folder) if !folder.is_empty() => folder.into(),
-            _ => dirs::cache_dir()?.join("ascend-rs/kernels"),
-        };
-        let mut builder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&folder).ok()?;
-        is_private(&fs::metadata(&folder).ok()?).then_some(Self(folder))
+        cache_folder().ok().map(Self)
     }
 
     fn path(&self, key: &Key) -> PathBuf {

@@ -16,8 +16,10 @@ use ascend_sys::{ACL_RT_BINARY_MAGIC_ELF_AICORE, Api, mock};
 
 use archive::{Binary, key};
 use bisheng::Bisheng;
+pub use bisheng::find_bisheng;
 pub use bundle::Bundle;
 use cache::Cache;
+pub use cache::cache_folder;
 use chips::Architecture;
 pub(super) use symbol::symbol;
 
