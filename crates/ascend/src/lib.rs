@@ -73,9 +73,9 @@
 //! - [`Error::Fault`] for an earlier fault, on a device that [stops](Device::stop_on_failure) at one.
 //!
 //! Queued work fails later than the call that queued it. Its [`Error::Fault`] comes from the next
-//! wait for its stream, and what it may have spoiled is [poisoned](Error::Poisoned), so no read gives
-//! a wrong result. Items of the kernel language list their [*Faults*](mod@kernel#faults). A function
-//! panics only where it has *Panics*.
+//! synchronise or download of its stream. What it may have spoiled is [poisoned](Error::Poisoned),
+//! so no read gives a wrong result. Items of the kernel language list their
+//! [*Faults*](mod@kernel#faults). A function that can panic by itself has *Panics*.
 
 #![warn(clippy::missing_errors_doc, clippy::missing_panics_doc)]
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+pub use ascend_core::chip::PeerAccess;
 pub use ascend_core::{Chip, Plant, Statistics, TaskId, TaskKind, TaskRecord};
 use ascend_core::{DeviceConfig, Order};
 

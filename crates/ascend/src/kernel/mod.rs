@@ -2,7 +2,7 @@
 //!
 //! [`#[kernel]`](macro@crate::kernel) makes a function into a [`Kernel`], and [`launch!`](crate::launch)
 //! queues it. The mock runs the Rust itself; [`Kernel::source`] is the same kernel as Ascend C. The
-//! book's page on kernels has the language and its rules.
+//! book's page on the kernel language says which part of Rust a kernel may use.
 //!
 //! ```
 //! use ascend::prelude::*;

@@ -114,6 +114,7 @@ impl<T: KernelElement> Global<T> {
 /// - An operand does not start at a multiple of 32 bytes.
 /// - It has over 255 repeats, a stride that the instruction cannot take, or repeats that read what
 ///   an earlier one wrote.
+/// - It shifts by less than 0, or by more than the element's width.
 /// - Nothing of a source was ever written.
 /// - It races with a copy of the same bytes, because no queue or flag orders them.
 /// - The chip lacks it for this element type. The Atlas A2, the A3 and the 950 have them all.

@@ -164,6 +164,7 @@ cores! {
 ///
 /// Making any queue or buffer can raise these:
 ///
+/// - It has no buffer, or a buffer has no element.
 /// - The buffers so far do not fit in their memory. The report lists them.
 /// - The kernel has over 64 buffers, or its queues have over 8 at one position (4 on the 910A).
 ///

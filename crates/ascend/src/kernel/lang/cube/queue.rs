@@ -164,8 +164,7 @@ impl<'k> Pipe<'k, Cube> {
     ///
     /// # Faults
     ///
-    /// If the chip has no such position: `C2` needs a bias table, and `Co2` a chip with no Fixpipe.
-    /// Also as for [any queue or buffer](Pipe#faults).
+    /// At `C2`, if the chip has no bias table. Also as for [any queue or buffer](Pipe#faults).
     #[doc(alias = "TBuf")]
     #[inline]
     #[track_caller]
