@@ -9,6 +9,17 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    tutorial_first_kernel: "book/src/tutorials/first-kernel.md",
+    tutorial_memory_and_streams: "book/src/tutorials/memory-and-streams.md",
+    tutorial_double_buffering: "book/src/tutorials/double-buffering.md",
+    tutorial_cube_matmul: "book/src/tutorials/cube-matmul.md",
+    tutorial_composite_operator: "book/src/tutorials/composite-operator.md",
+    tutorial_graphs: "book/src/tutorials/graphs.md",
+    tutorial_several_devices: "book/src/tutorials/several-devices.md",
+    tutorial_testing: "book/src/tutorials/testing.md",
+    tutorial_kernel_bug: "book/src/tutorials/kernel-bug.md",
+    tutorial_cxx: "book/src/tutorials/cxx.md",
+    tutorial_moving_to_a_card: "book/src/tutorials/moving-to-a-card.md",
     introduction: "book/src/introduction.md",
     language: "book/src/language.md",
     errors: "book/src/errors.md",

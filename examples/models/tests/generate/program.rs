@@ -1,5 +1,7 @@
 //! Prompts, stopping and output.
 
+use std::process::Command;
+
 use ascend_models::{Checkpoint, Tokenizer};
 use serde_json::json;
 
@@ -97,4 +99,15 @@ fn a_closed_stdout_ends_the_program_quietly() {
     drop(reader);
     let (_, notes) = run(Folder::new("tied").generate("a", 20).stdout(writer), 0);
     assert_eq!(notes.lines().count(), 1, "{notes}");
+}
+
+#[test]
+fn the_tutorials_program_gives_the_text_that_generate_does() {
+    let case = &cases()[1];
+    let folder = Folder::new(&case.model);
+    let (expected, _) = run(&mut folder.generate(&case.prompt, 16), 0);
+    let mut complete = Command::new(env!("CARGO_BIN_EXE_complete"));
+    assert_refused(&mut complete, &["two arguments"]);
+    let (text, _) = run(complete.args([folder.name(), &case.prompt]), 0);
+    assert_eq!(text, expected + "\n");
 }
