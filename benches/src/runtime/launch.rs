@@ -84,9 +84,10 @@ pub fn graph_replay() -> Result<Measurement> {
     })?;
     let mut replay = || graph.replay(&stream).and_then(|()| stream.synchronize());
 
-    let profile = device.profile("unused")?;
+    let log = device.as_mock().map(|mock| mock.log_tasks());
+    let log = log.expect("the benchmark runs on the mock")?;
     replay()?;
-    let ran = profile
+    let ran = log
         .finish()?
         .iter()
         .filter(|task| task.name == "empty")

@@ -21,6 +21,7 @@ use crate::machine::{Machine, Tenant};
 use crate::memory::{Pool, Transfer};
 use crate::stream::{Abandoned, Owned};
 use crate::sync::{Mutex, lock};
+use crate::trace::{Label, Probe, trace_if_asked};
 use crate::{
     CopySource, CopyTarget, Element, Error, MockBuilder, PinnedBuffer, PoolStatistics, Result,
 };
@@ -65,6 +66,7 @@ pub struct Properties {
 pub(crate) struct Shared {
     pub(crate) context: Arc<Context>,
     pub(crate) tracker: Tracker,
+    pub(crate) probe: Probe,
     /// What errors call the device. Each of its allocations holds this very `Arc`.
     pub(crate) name: Arc<str>,
     /// CANN's name for the chip.
@@ -183,6 +185,7 @@ impl Device {
             built: Default::default(),
             stopper: OnceCell::new(),
             tracker: machine.admit(&name),
+            probe: Probe::default(),
             name,
             soc_name: context.soc_name()?,
             vector_cores: context.attribute(ACL_DEV_ATTR_VECTOR_CORE_NUM)?,
@@ -191,7 +194,8 @@ impl Device {
             pinned_pool: Pool::new(Place::Pinned),
             context,
         };
-        Ok(Self(Arc::new(Tenant::new(shared, machine))))
+        let device = Self(Arc::new(Tenant::new(shared, machine)));
+        trace_if_asked(&device).map(|()| device)
     }
 
     /// Whether this is the mock.
@@ -325,6 +329,7 @@ impl Device {
     /// - [`Error::Operands`] if a side is a tensor that is not contiguous, or `target` is one that
     ///   [cannot be written](crate::Tensor::view_mut).
     #[doc(alias = "aclrtMemcpy", alias = "cudaMemcpy")]
+    #[track_caller]
     pub fn memcpy<T: Element>(
         &self,
         target: &mut (impl CopyTarget<T> + ?Sized),
@@ -340,7 +345,9 @@ impl Device {
     /// The first [`Error::Fault`] or [`Error::CallbackPanicked`] that no stream has reported yet;
     /// else [`Error::Dropped`], for an error that arose in a `Drop`.
     #[doc(alias = "aclrtSynchronizeDevice", alias = "cudaDeviceSynchronize")]
+    #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
+        let _call = self.0.probe.blocking(Label::Wait("synchronize device"));
         let synchronized = self.0.tracker.synchronize_all();
         self.0.close_abandoned(Patience::None);
         self.0.pending.prune();

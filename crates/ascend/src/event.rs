@@ -6,7 +6,10 @@ use std::time::Duration;
 
 use crate::hazard::{Lane, Mark, Patience};
 use crate::stream::within;
+use crate::trace::Label;
 use crate::{Device, Error, Result, Stream};
+
+const SYNCHRONIZE: Label<'_> = Label::Wait("synchronize event");
 
 /// A point in a stream's work, made by [`Stream::record`].
 ///
@@ -71,18 +74,29 @@ impl Stream {
     ///
     /// As for [any queuing call](crate::Stream#errors).
     #[doc(alias = "aclrtStreamWaitEvent", alias = "cudaStreamWaitEvent")]
+    #[track_caller]
     pub fn wait(&self, event: &Event) -> Result<()> {
         let device = self.device();
         if *device != event.device && !device.0.machine.entangle(&event.device.0.name) {
             return event.synchronize();
         }
-        device.0.tracker.wait(self.lane(), &event.lane, &event.mark)
+        let wait = || device.0.tracker.wait(self.lane(), &event.lane, &event.mark);
+        if !device.0.probe.is_on() {
+            return wait();
+        }
+        // The track must be there to see the wait, which an empty task after it then shows.
+        self.submit(Label::Hidden, [], |_| Ok(()))?;
+        wait()?;
+        self.submit(Label::Wait("wait for event"), [], |_| Ok(()))
     }
 }
 
 impl Event {
     fn new(stream: &Stream, is_timed: bool) -> Result<Self> {
         let (device, lane) = (stream.device().clone(), stream.lane().clone());
+        if device.0.probe.is_on() {
+            device.0.probe.yield_events();
+        }
         let mark = Arc::new(device.0.tracker.record(&lane, is_timed)?);
         Ok(Self { mark, lane, device })
     }
@@ -109,7 +123,9 @@ impl Event {
     ///
     /// As for [any call](crate#errors).
     #[doc(alias = "aclrtSynchronizeEvent", alias = "cudaEventSynchronize")]
+    #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
+        let _call = self.device.0.probe.blocking(SYNCHRONIZE);
         self.wait_for(Patience::Forever).map(drop)
     }
 
@@ -119,7 +135,9 @@ impl Event {
     ///
     /// [`Error::Timeout`] if the work has not finished by then. It goes on.
     #[doc(alias = "aclrtSynchronizeEventWithTimeout")]
+    #[track_caller]
     pub fn synchronize_timeout(&self, timeout: Duration) -> Result<()> {
+        let _call = self.device.0.probe.blocking(SYNCHRONIZE);
         within(timeout, |patience| self.wait_for(patience))
     }
 
@@ -140,6 +158,7 @@ impl Event {
     /// [`Error::Invalid`] unless both come from [`Stream::record_timed`] of one stream, `start`
     /// first.
     #[doc(alias = "aclrtEventElapsedTime", alias = "cudaEventElapsedTime")]
+    #[track_caller]
     pub fn elapsed_since(&self, start: &Event) -> Result<Duration> {
         let are_timed = self.mark.event.is_timed && start.mark.event.is_timed;
         if !are_timed
@@ -149,6 +168,7 @@ impl Event {
             let why = "a time is measured between two events from `record_timed` of one stream, the start first";
             return Err(Error::Invalid(why.into()));
         }
+        let _call = self.device.0.probe.blocking(SYNCHRONIZE);
         // CANN has the time only once it has seen both events itself.
         start.mark.event.synchronize(None)?;
         self.mark.event.synchronize(None)?;

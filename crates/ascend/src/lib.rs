@@ -39,7 +39,7 @@
 //! | use several devices | [`Communicator`], [`Batch`], [`Device::can_access_peer`] |
 //! | run an offline model | [`Model`] |
 //! | test without a card | [`MockBuilder`], [`mock`], [`testing`] |
-//! | see where the time goes | [`Profile`] |
+//! | see where the time goes | [`trace`] |
 //! | work beside other CANN code | [`raw`] |
 //!
 //! # Features
@@ -86,6 +86,7 @@ extern crate self as ascend;
 pub mod bridge;
 mod collective;
 mod device;
+mod draft;
 mod driver;
 mod element;
 mod error;
@@ -103,13 +104,12 @@ mod memory;
 pub mod mock;
 mod model;
 pub mod ops;
-#[expect(clippy::missing_errors_doc)]
-mod profile;
 pub mod raw;
 mod stream;
 mod sync;
 mod tensor;
 pub mod testing;
+pub mod trace;
 
 pub use ascend_core::DType;
 /// Makes Rust into code for the AI cores.
@@ -178,7 +178,6 @@ pub use memory::{
 #[doc(inline)]
 pub use mock::MockBuilder;
 pub use model::{Model, ModelInputs, ModelOutputs, Port};
-pub use profile::Profile;
 pub use stream::Stream;
 pub use tensor::{AnyTensor, AsTensorMut, Format, Tensor, TensorMut};
 
@@ -217,7 +216,8 @@ const _: () = {
         Device,
         Stream,
         (Event, Communicator, RootInfo),
-        (Notify, DeviceValue, Completion, Profile, Model, Aborter),
+        (Notify, DeviceValue, Completion, Model, Aborter),
+        (trace::Trace, trace::Range),
         DeviceBuffer<f32>,
         PinnedBuffer<f32>,
         Tensor<f32>,

@@ -8,9 +8,9 @@ pub use ascend_core::chip::PeerAccess;
 pub use ascend_core::{Chip, Plant, Statistics, TaskId, TaskKind, TaskRecord};
 use ascend_core::{DeviceConfig, Order};
 
-use crate::driver::{Backend, Context, Tenure};
+use crate::driver::{Backend, Context, Tenure, outside_callbacks, refuse_in_callback};
 pub use crate::model::{Array, StandIn};
-use crate::{Device, Result};
+use crate::{Device, Error, Result};
 
 /// The options of a private mock device. [`Device::mock`] takes the defaults.
 ///
@@ -177,6 +177,35 @@ impl Mock {
         self.0.is_planted(plant)
     }
 
+    /// Starts a log of the tasks that the mock runs, for tests that assert what ran and in which order.
+    /// It has each task of a graph and each wait, up to four million. To see where time goes, take a
+    /// [trace](crate::trace). Does not wait for queued work.
+    ///
+    /// ```
+    /// # use ascend::prelude::*;
+    /// use ascend::mock::TaskKind;
+    ///
+    /// let device = Device::mock()?;
+    /// let (stream, log) = (device.stream()?, device.as_mock().unwrap().log_tasks()?);
+    /// stream.zeros::<f32>(10)?;
+    /// stream.synchronize()?;
+    /// assert!(log.finish()?.iter().any(|task| task.kind == TaskKind::Fill));
+    /// # ascend::Result::<()>::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if the device has stopped. [`Error::InCallback`] in a callback.
+    pub fn log_tasks(&self) -> Result<TaskLog> {
+        self.set_logging(true).map(|()| TaskLog(Some(self.clone())))
+    }
+
+    fn set_logging(&self, on: bool) -> Result<()> {
+        refuse_in_callback()?;
+        let refusal = |error| Error::Invalid(format!("the mock cannot log its tasks: {error}"));
+        self.0.set_profiling(on).map_err(refusal)
+    }
+
     /// Whether the device still exists: a private mock ends with its last handle, stream or buffer.
     pub fn is_open(&self) -> bool {
         ascend_core::Device::get(self.0.id()).is_ok()
@@ -185,5 +214,32 @@ impl Mock {
     /// Once the device is gone: what raw calls made on it and never freed.
     pub fn leaks(&self) -> Option<String> {
         self.0.leaks()
+    }
+}
+
+/// The log of a mock's tasks, from [`Mock::log_tasks`]. A mock has one at a time. Dropping it ends it.
+#[must_use]
+pub struct TaskLog(Option<Mock>);
+
+impl TaskLog {
+    /// Gives the tasks that have ended since the log began, in that order. It does not wait for queued
+    /// work, so synchronise first.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Mock::log_tasks`].
+    pub fn finish(mut self) -> Result<Vec<TaskRecord>> {
+        refuse_in_callback()?;
+        let take = |mock: Mock| mock.set_logging(false).map(|()| mock.0.take_task_log());
+        self.0.take().map_or(Ok(Vec::new()), take)
+    }
+}
+
+impl Drop for TaskLog {
+    fn drop(&mut self) {
+        if self.0.is_some() {
+            let log = Self(self.0.take());
+            outside_callbacks(move || drop(log.finish()));
+        }
     }
 }

@@ -25,6 +25,7 @@ use sys::{ACL_ERROR_FAILURE, Api, aclError, aclrtContext, aclrtStream};
 
 use crate::driver::{Backend, Context, RawStream, Tenure};
 use crate::hazard::Access;
+use crate::trace::Label;
 use crate::{AsDeviceSlice, AsDeviceSliceMut, Device, DeviceBuffer, Element, Result, Stream};
 
 /// What CANN's operators demand of a tensor's storage.
@@ -118,7 +119,7 @@ impl Stream {
         queue: impl FnOnce(&Api, aclrtStream, [*mut c_void; N]) -> aclError,
     ) -> Result<()> {
         let (addresses, mut panic) = (loans.map(|loan| loan.address), None);
-        let result = self.submit(loans.map(|loan| loan.access), |raw| {
+        let result = self.submit(Label::Lent(name), loans.map(|loan| loan.access), |raw| {
             raw.amend_origin(|origin| origin.is_tracked = false);
             raw.context.call(name, |api| {
                 // What was queued before a panic must still be tracked.
@@ -173,7 +174,7 @@ impl<T: Element> DeviceBuffer<T> {
             return Err(crate::tensor::refusal("DeviceBuffer::adopt", problem));
         }
         let buffer = Self::foreign(stream.device(), address, len, Box::new(owner));
-        stream.submit([buffer.span().update()], |_| Ok(()))?;
+        stream.submit(Label::Hidden, [buffer.span().update()], |_| Ok(()))?;
         Ok(buffer)
     }
 }

@@ -290,17 +290,17 @@ fn task_ids_wrap_and_serial_numbers_do_not() -> Result<()> {
     let mut buffer = stream.zeros::<u8>(1)?;
     (1..65534).try_for_each(|_| stream.zero(&mut buffer))?;
     stream.synchronize()?;
-    let profile = device.profile("unused")?;
-    assert_error(device.profile("unused"), &["already"]);
+    let log = device.as_mock().unwrap().log_tasks()?;
     (0..2).try_for_each(|_| stream.zero(&mut buffer))?;
-    let fills = profile
+    stream.synchronize()?;
+    let fills = log
         .finish()?
         .into_iter()
         .filter(|task| task.kind == TaskKind::Fill);
     let ids: Vec<_> = fills
         .map(|task| (task.id.flip, task.id.task, task.serial))
         .collect();
-    // Turning profiling on took two tasks.
+    // Starting the log took two tasks.
     assert_eq!(ids, [(0, 65534, 65536), (1, 0, 65537)]);
     Ok(())
 }
@@ -321,7 +321,7 @@ fn a_double_buffered_pipeline_has_only_the_waits_that_it_needs() -> Result<()> {
         .collect::<Result<Vec<_>>>()?;
     device.synchronize()?;
 
-    let profile = device.profile("unused")?;
+    let log = device.as_mock().unwrap().log_tasks()?;
     for (batch, result) in results.iter_mut().enumerate() {
         let (host, input, output) = &mut slots[batch % 2];
         host.write()?.fill(batch as i32);
@@ -330,7 +330,8 @@ fn a_double_buffered_pipeline_has_only_the_waits_that_it_needs() -> Result<()> {
         down.memcpy(result, output)?;
     }
     assert!(device.as_mock().unwrap().statistics().events < 300);
-    let log = profile.finish()?;
+    device.synchronize()?;
+    let log = log.finish()?;
     for (batch, result) in (1..).zip(&results) {
         assert_eq!(result.read()?, [batch; 8]);
     }

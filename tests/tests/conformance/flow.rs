@@ -81,13 +81,10 @@ fn a_loop_takes_the_host_no_more_tasks_for_more_passes() -> Result<()> {
     let (stream, mock) = (device.stream()?, device.as_mock().unwrap());
     let mut graph = by_twos(&device, &stream)?;
     stream.synchronize()?;
-    let (profile, before) = (
-        device.profile(std::env::temp_dir())?,
-        mock.statistics().tasks,
-    );
+    let (log, before) = (mock.log_tasks()?, mock.statistics().tasks);
     assert_eq!(graph.replay(&stream)?.to_vec(&stream)?, [1000]);
     assert!(mock.statistics().tasks - before < 5);
-    let log = profile.finish()?;
+    let log = log.finish()?;
     assert_eq!(
         log.iter()
             .filter(|task| task.kind == TaskKind::LabelSwitch)

@@ -380,9 +380,10 @@ fn a_graph_may_have_more_tasks_and_forks_than_a_chip_has_entries_and_events() ->
     let mut graph = device.capture(Tensor::zeros(s, &[1])?, |on, sum| {
         (0..3000).try_for_each(|_| ops::add_assign(on, sum, &on.fork(|on| ops::full(on, 1, &[1]))?))
     })?;
-    let profile = device.profile("unused")?;
+    let log = device.as_mock().unwrap().log_tasks()?;
     graph.replay(s)?;
-    let tasks = profile.finish()?;
+    s.synchronize()?;
+    let tasks = log.finish()?;
     let count = |kind| tasks.iter().filter(|task| task.kind == kind).count();
     assert_eq!(
         (count(TaskKind::ModelExecute), count(TaskKind::AiCore)),

@@ -316,9 +316,10 @@ fn random_programs_match_the_model_and_the_mock_finds_nothing() {
 fn a_seed_replays_its_order_and_another_seed_picks_another() -> Result<()> {
     let order = |seed| {
         let device = MockBuilder::new().seed(seed).build()?;
-        let profile = device.profile("unused")?;
+        let log = device.as_mock().unwrap().log_tasks()?;
         run(std::slice::from_ref(&device), 0)?;
-        Ok::<Vec<_>, ascend::Error>(profile.finish()?.iter().map(|task| task.serial).collect())
+        device.synchronize()?;
+        Ok::<Vec<_>, ascend::Error>(log.finish()?.iter().map(|task| task.serial).collect())
     };
     // Addresses and hashes differ from run to run, so an order that depends on them shows.
     for seed in 1..8 {

@@ -13,6 +13,7 @@ use crate::kernel::Code;
 use crate::ops::aclnn::Handles;
 use crate::ops::declared::{Kept, Operands, Parameter};
 use crate::tensor::require;
+use crate::trace::Label;
 use crate::{Dispatch, Error, Kernel, Result};
 
 /// The `extern "C++"` half of [`operators!`](crate::operators).
@@ -112,17 +113,18 @@ unsafe fn run(
     with_device(device, || cann::call(first, plan))??;
 
     let mut unused = Some(executor);
-    let queued = call.submit_with_scratch(size as usize, |raw, workspace| {
-        let (workspace, stream) = (workspace.expose_provenance(), StreamHandle(raw.handle));
-        scope::queuing(call, raw, graph, || {
-            unused = None;
-            // SAFETY: the executor is fresh, and this takes it. The operands and the workspace are
-            // kept and ordered for the work, and the caller answers for what it does with them.
-            cann::call(name, || unsafe {
-                ffi::run(operator, workspace, size, executor, stream)
+    let queued =
+        call.submit_with_scratch(Label::Operator(name), size as usize, |raw, workspace| {
+            let (workspace, stream) = (workspace.expose_provenance(), StreamHandle(raw.handle));
+            scope::queuing(call, raw, graph, || {
+                unused = None;
+                // SAFETY: the executor is fresh, and this takes it. The operands and the workspace are
+                // kept and ordered for the work, and the caller answers for what it does with them.
+                cann::call(name, || unsafe {
+                    ffi::run(operator, workspace, size, executor, stream)
+                })
             })
-        })
-    });
+        });
     let Some(executor @ 1..) = unused else {
         return queued;
     };

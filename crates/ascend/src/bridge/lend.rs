@@ -12,6 +12,7 @@ use crate::executor::{Call, Operand};
 use crate::hazard::Mode;
 use crate::ops::aclnn::Handles;
 use crate::tensor::{Storage, View, require};
+use crate::trace::Label;
 use crate::{AnyTensor, DeviceBuffer, Element, Error, Result, Stream, Tensor, TensorMut};
 
 /// An `aclrtStream`, in a `#[cxx::bridge]`. In C++ it is `ascend::Stream`, which converts to one.
@@ -82,7 +83,7 @@ pub unsafe fn lend<const N: usize, R, E: Display>(
         let mut handles = Handles::new(device.api(), call.operands);
         let tensors = [(); N].map(|()| handles.tensor().cast());
         handles.expect_whole(name)?;
-        call.submit(|raw| {
+        call.submit(Label::Lent(name), |raw| {
             scope::queuing(call, raw, None, || {
                 // What was queued before a panic must still be tracked.
                 let queue = AssertUnwindSafe(|| queue(StreamHandle(raw.handle), tensors));
@@ -127,7 +128,7 @@ pub unsafe fn adopt(
     let it = unsafe { Described::read(device.0.context.backend, "tensor", tensor.cast()) }?;
     let buffer =
         DeviceBuffer::<u8>::foreign(device, it.storage.cast(), it.reach.end, Box::new(owner));
-    stream.submit([buffer.span().update()], |_| Ok(()))?;
+    stream.submit(Label::Hidden, [buffer.span().update()], |_| Ok(()))?;
     let (storage, layout) = (Storage::Buffer(buffer).into(), it.layout);
     let (view, dtype) = (View { storage, layout }, it.dtype);
     Ok(AnyTensor { view, dtype })

@@ -8,9 +8,10 @@ use std::ptr;
 use ascend_sys::*;
 
 use super::scope;
-use crate::driver::{RawEvent, RawStream, call};
+use crate::driver::{RawEvent, RawStream};
 use crate::executor::{InTurn, Memory, Program, Sink};
 use crate::hazard::Access;
+use crate::trace::Label;
 use crate::{Device, DeviceBuffer, Error, Result};
 
 /// Where the workspace is said to be until there is one. No memory lies there, nor is any that large.
@@ -107,7 +108,7 @@ impl Untracked {
     /// and the modules then know when they may let go. Gives `false` if the work was stored in a graph
     /// of the caller's, whose end nothing tells.
     fn follow(&self, stream: &RawStream) -> Result<bool> {
-        if is_captured(stream) {
+        if (stream.is_captured().inspect_err(scope::note_fault)).unwrap_or(false) {
             return Ok(false);
         }
         let done = RawEvent::new(&self.device.0.context, false)?;
@@ -119,20 +120,7 @@ impl Untracked {
             recorded => recorded?,
         }
         let follower = self.device.own_stream(&self.device.0.follower)?;
-        follower.submit(self.constants(), |raw| raw.wait(&done))?;
+        follower.submit(Label::Hidden, self.constants(), |raw| raw.wait(&done))?;
         Ok(true)
     }
-}
-
-/// A chip that has no capture refuses the question.
-fn is_captured(stream: &RawStream) -> bool {
-    let (mut status, mut model) = (ACL_MODEL_RI_CAPTURE_STATUS_NONE, ptr::null_mut());
-    // SAFETY: the stream is live, and the out parameters are valid.
-    let asked = unsafe {
-        call!(
-            stream.context,
-            aclmdlRICaptureGetInfo(stream.handle, &mut status, &mut model)
-        )
-    };
-    asked.inspect_err(scope::note_fault).is_ok() && status != ACL_MODEL_RI_CAPTURE_STATUS_NONE
 }

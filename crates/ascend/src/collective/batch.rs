@@ -14,6 +14,7 @@ use crate::driver::refuse_in_callback;
 use crate::hazard::{Access, Hold, Mode};
 use crate::memory::Span;
 use crate::sync::lock;
+use crate::trace::{Label, Queuing};
 use crate::{DeviceBuffer, Error, Result, Stream};
 
 /// The most kinds of exchange that a communicator remembers having made.
@@ -139,16 +140,24 @@ impl Call<'_> {
         memory.chain([Access { usage, mode }]).collect()
     }
 
+    fn show(&self, label: Label<'_>) -> Option<Queuing<'_>> {
+        let probe = &self.stream.device().0.probe;
+        (probe.is_on()).then(|| probe.queuing(self.stream, label, self.at))?
+    }
+
     /// The caller holds the communicator's lock.
     fn queue(&self, agreement: &Agreement, hold: Option<Hold>) -> Result<()> {
         let (comm, lane) = (self.communicator, self.stream.lane());
         let sides = [self.source, self.target().map(|(span, _)| span)];
         let addresses = sides.map(|side| side.map_or(null_mut(), Span::address));
         let (tracker, tickets) = (&comm.device.0.tracker, agreement.tickets.iter());
+        let call = self.show(Label::Exchange(&self.exchange));
         let queued = tracker.submit_jointly(lane, &self.accesses(), tickets, hold, |raw| {
-            raw.set_origin(self.at);
-            // SAFETY: the lengths are checked, and `accesses` has the memory and the communicator.
-            unsafe { comm.raw.queue(raw, comm.rank, self.exchange, addresses) }
+            Queuing::time(call.as_ref(), raw, &mut |raw| {
+                raw.set_origin(self.at);
+                // SAFETY: the lengths are checked, and `accesses` has the memory and the communicator.
+                unsafe { comm.raw.queue(raw, comm.rank, self.exchange, addresses) }
+            })
         });
         // What a chip lacks, all ranks refuse alike. Anything else may have struck this one alone.
         queued.inspect_err(|error| {
@@ -172,6 +181,8 @@ fn make(calls: &[Call<'_>]) -> Result<()> {
 
     let seats = calls.iter().map(|call| {
         let comm = call.communicator;
+        // A trace is to see the waits that the ticket queues.
+        call.show(Label::Hidden);
         comm.circle.arrive(Arrival {
             rank: comm.rank,
             exchange: call.exchange,
@@ -186,6 +197,7 @@ fn make(calls: &[Call<'_>]) -> Result<()> {
     let (mut hold, mut may_block) = (None, false);
     let mut made: SmallVec<[usize; 8]> = smallvec::smallvec![0; ranks.len()];
     for (call, seat) in calls.iter().zip(&seats) {
+        let _call = call.show(Label::Wait("wait for ranks"));
         let seat = seat.as_ref().map_err(Error::clone);
         match seat.and_then(|seat| call.communicator.circle.wait(seat)) {
             Ok(agreement) => {

@@ -47,11 +47,25 @@ impl EventPool {
     }
 }
 
+impl Context {
+    pub(crate) fn events_in_use(&self) -> usize {
+        lock(&self.events.0).in_use
+    }
+
+    fn create_event(&self, is_timed: bool) -> Result<aclrtEvent> {
+        let mut handle = ptr::null_mut();
+        let flag = ACL_EVENT_SYNC | if is_timed { ACL_EVENT_TIME_LINE } else { 0 };
+        // SAFETY: the out parameter is valid.
+        unsafe { call!(self, aclrtCreateEventExWithFlag(&mut handle, flag)) }.map(|()| handle)
+    }
+}
+
 /// An event that goes back to the pool on drop. That is safe while it is pending, because a wait
 /// binds to the record that was the latest when the wait was queued.
 pub(crate) struct RawEvent {
     pub(super) handle: aclrtEvent,
     pub(crate) is_timed: bool,
+    is_pooled: bool,
     pub(super) context: Arc<Context>,
 }
 
@@ -63,20 +77,24 @@ unsafe impl Sync for RawEvent {}
 impl RawEvent {
     pub(crate) fn new(context: &Arc<Context>, is_timed: bool) -> Result<Self> {
         let mut events = lock(&context.events.0);
-        let mut handle = events.idle[usize::from(is_timed)]
-            .pop()
-            .unwrap_or(ptr::null_mut());
-        if handle.is_null() {
-            let flag = ACL_EVENT_SYNC | if is_timed { ACL_EVENT_TIME_LINE } else { 0 };
-            // SAFETY: the out parameter is valid.
-            unsafe { call!(context, aclrtCreateEventExWithFlag(&mut handle, flag)) }?;
-        }
+        let idle = events.idle[usize::from(is_timed)].pop();
+        let handle = idle.map_or_else(|| context.create_event(is_timed), Ok)?;
         events.in_use += 1;
-        let context = context.clone();
         Ok(Self {
             handle,
             is_timed,
-            context,
+            is_pooled: true,
+            context: context.clone(),
+        })
+    }
+
+    /// A timed event that the pool does not count, so that having it changes none of the SDK's choices.
+    pub(crate) fn unpooled(context: &Arc<Context>) -> Result<Self> {
+        Ok(Self {
+            handle: context.create_event(true)?,
+            is_timed: true,
+            is_pooled: false,
+            context: context.clone(),
         })
     }
 
@@ -125,9 +143,9 @@ impl RawEvent {
 impl Drop for RawEvent {
     fn drop(&mut self) {
         let mut events = lock(&self.context.events.0);
-        events.in_use -= 1;
+        events.in_use -= usize::from(self.is_pooled);
         let idle = &mut events.idle[usize::from(self.is_timed)];
-        if idle.len() < SCARCE_FROM || is_in_callback() {
+        if self.is_pooled && idle.len() < SCARCE_FROM || is_in_callback() {
             return idle.push(self.handle);
         }
         // SAFETY: the event is live, and is not used again. CANN allows this while it is pending.

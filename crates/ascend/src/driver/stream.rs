@@ -259,6 +259,23 @@ impl RawStream {
         Ok(status == ACL_STREAM_STATUS_COMPLETE)
     }
 
+    pub(crate) fn is_adopted(&self) -> bool {
+        self.priority.is_none()
+    }
+
+    /// Whether it stores its tasks in a graph. A chip that has no capture refuses the question.
+    pub(crate) fn is_captured(&self) -> Result<bool> {
+        let (mut status, mut model) = (ACL_MODEL_RI_CAPTURE_STATUS_NONE, ptr::null_mut());
+        // SAFETY: the stream is live, and the out parameters are valid.
+        unsafe {
+            call!(
+                self.context,
+                aclmdlRICaptureGetInfo(self.handle, &mut status, &mut model)
+            )
+        }?;
+        Ok(status != ACL_MODEL_RI_CAPTURE_STATUS_NONE)
+    }
+
     pub(crate) fn events_are_exhausted(&self) -> bool {
         self.context.events.is_exhausted()
     }
@@ -270,7 +287,7 @@ impl RawStream {
 
 impl Drop for RawStream {
     fn drop(&mut self) {
-        if self.priority.is_none() {
+        if self.is_adopted() {
             return;
         }
         // SAFETY: the stream is live, and is not used again.

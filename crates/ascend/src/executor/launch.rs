@@ -6,6 +6,7 @@ use super::{Call, Dispatch, Executor, Route};
 use crate::Result;
 use crate::kernel::{Buffer, Code, Launch, LaunchTarget};
 use crate::tensor::require;
+use crate::trace::Label;
 
 impl<D: Dispatch> LaunchTarget for &D {
     #[inline]
@@ -55,18 +56,21 @@ fn record(
             let address = operand.span.address().expose_provenance().to_le_bytes();
             packed[place..][..address.len()].copy_from_slice(&address);
         }
+        let label = Label::Kernel(code.name(), blocks);
         if code.kernel_type().is_cooperative() {
             // SAFETY: as below.
             return unsafe {
                 code.launch_together(call.device(), blocks, (&packed, writes), |bytes, queue| {
-                    call.submit_with_scratch(bytes, queue)
+                    call.submit_with_scratch(label, bytes, queue)
                 })
             };
         }
         let function = code.function(call.device())?;
         // SAFETY: the arguments were packed for this kernel, and each buffer among them is now an
         // operand of the same length, in the mode that its parameter has.
-        call.submit(|raw| unsafe { raw.launch(function, blocks, &packed, writes, false) })
+        call.submit(label, |raw| unsafe {
+            raw.launch(function, blocks, &packed, writes, false)
+        })
     };
     executor.record(name, &operands, Arc::new(work))
 }

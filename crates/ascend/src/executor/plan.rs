@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Executor, InTurn, Memory, Operand, Program, Results, Route, Signature, Sink, Slot};
 use crate::tensor::{Storage, View, check, require};
+use crate::trace::Label;
 use crate::{Device, DeviceBuffer, Dispatch, Result, Stream};
 
 const RUN: &str = "Plan::run";
@@ -137,7 +138,7 @@ impl<S: Signature, R: Results> Plan<S, R> {
             None => &DeviceBuffer::<u8>::unwritten(stream, self.workspace_size())?,
         };
         // No step reads what the memory held before, so a fault of its last owner does not matter.
-        stream.submit([workspace.span().overwrite()], |_| Ok(()))?;
+        stream.submit(Label::Hidden, [workspace.span().overwrite()], |_| Ok(()))?;
         let memory = Memory {
             arguments: &arguments,
             returned: &spans,

@@ -12,6 +12,7 @@ use crate::hazard::{Access, Mode};
 use crate::memory::{Source, Span, Target, Transfer};
 use crate::ops::TAKE_NZ;
 use crate::tensor::{Layout, Storage, check};
+use crate::trace::Label;
 use crate::{DType, Device, DeviceBuffer, Format, Result, Stream};
 
 /// A tensor, and what some work does to its elements.
@@ -112,21 +113,26 @@ impl<'a> Call<'a> {
 
     /// As [`Stream::submit`], for work that uses the operands.
     #[inline]
-    pub(crate) fn submit(self, queue: impl FnOnce(&RawStream) -> Result<()>) -> Result<()> {
-        self.submit_with_scratch(0, |raw, _| queue(raw))
+    pub(crate) fn submit(
+        self,
+        label: Label<'_>,
+        queue: impl FnOnce(&RawStream) -> Result<()>,
+    ) -> Result<()> {
+        self.submit_with_scratch(label, 0, |raw, _| queue(raw))
     }
 
     /// As [`Stream::submit_with_scratch`], for work that uses the operands.
     #[inline]
     pub(crate) fn submit_with_scratch(
         self,
+        label: Label<'_>,
         bytes: usize,
         queue: impl FnOnce(&RawStream, *mut c_void) -> Result<()>,
     ) -> Result<()> {
         match self.sink {
             Sink::Stream(stream) => {
                 let accesses = self.operands.iter().map(Bound::access);
-                stream.submit_with_scratch(self.origin, accesses, bytes, queue)
+                stream.submit_with_scratch(label, self.origin, accesses, bytes, queue)
             }
             Sink::Stored {
                 raw,
@@ -162,7 +168,7 @@ impl<'a> Call<'a> {
         let [from, to] = [0, 1].map(|index| self.operands[index].span);
         let transfer = Transfer::new(Target::<u8>::tracked(to), Source::tracked(from))?;
         // SAFETY: both sides are operands.
-        self.submit(|raw| unsafe { transfer.issue(raw) })
+        self.submit(transfer.label(), |raw| unsafe { transfer.issue(raw) })
     }
 }
 

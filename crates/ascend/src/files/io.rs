@@ -1,10 +1,8 @@
 //! Moving elements between files and a device, a piece at a time.
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Write};
+use std::io::{Read, Write};
 use std::path::Path;
-
-use tempfile::TempPath;
 
 use super::{Attempt, ensure};
 use crate::{AnyTensor, AsTensorMut, DType, Dispatch, Element, Format, Stream};
@@ -113,38 +111,4 @@ fn write_as<T: Element>(out: &mut dyn Write, stream: &Stream, tensor: &Tensor<T>
         out.write_all(bytes)?;
     }
     Ok(())
-}
-
-/// A whole file on disk, beside the place that it is meant for. Dropping it removes it.
-pub(super) struct Draft(TempPath);
-
-impl Draft {
-    pub(super) fn write(
-        path: &Path,
-        contents: impl FnOnce(&mut dyn Write) -> Attempt<()>,
-    ) -> Attempt<Self> {
-        let old = path.metadata().ok();
-        ensure!(
-            old.as_ref().is_none_or(|old| old.is_file()),
-            "it is not a file"
-        );
-        // Made as any new file is, and not for its owner alone.
-        let create = |path: &Path| File::create_new(path);
-        let folder = path.parent().unwrap_or(path);
-        let (file, draft) = tempfile::Builder::new()
-            .make_in(folder, create)?
-            .into_parts();
-        if let Some(old) = old {
-            file.set_permissions(old.permissions())?;
-        }
-        let mut out = BufWriter::new(&file);
-        contents(&mut out)?;
-        out.flush()?;
-        file.sync_all()?;
-        Ok(Self(draft))
-    }
-
-    pub(super) fn publish(self, path: &Path) -> Attempt<()> {
-        Ok(self.0.persist(path).map_err(|failure| failure.error)?)
-    }
 }

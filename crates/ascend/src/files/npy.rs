@@ -5,8 +5,9 @@ use std::path::Path;
 
 use npyz::{Endianness, NpyHeader, Order, TypeStr, WriteOptions, WriterBuilder};
 
-use super::io::{self, Draft, Elements};
+use super::io::{self, Elements};
 use super::{Attempt, ensure, naming};
+use crate::draft::Draft;
 use crate::tensor::Layout;
 use crate::{AnyTensor, DType, Result, Stream};
 
@@ -119,7 +120,7 @@ pub fn save_npy(
                 .write_header_only()?;
             io::write_elements(out, stream, &tensor)
         });
-        draft?.publish(path)
+        Ok(draft?.publish(path)?)
     })
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::pending::Use;
 use crate::driver::RawNotify;
 use crate::hazard::Hold;
+use crate::trace::{Label, Latch};
 use crate::{Device, Result, Stream};
 
 /// One bit that a stream sets, and that another waits for and clears.
@@ -62,7 +63,9 @@ impl Stream {
     #[track_caller]
     pub fn signal(&self, notify: &Notify) -> Result<()> {
         self.device().check_is("notify", &notify.device.0.name)?;
-        self.submit([], |stream| notify.raw.record(stream))?;
+        self.submit(Label::Open(notify.latch()), [], |stream| {
+            notify.raw.record(stream)
+        })?;
         self.device()
             .0
             .pending
@@ -85,7 +88,8 @@ impl Stream {
     #[track_caller]
     pub fn wait_notify(&self, notify: &Notify) -> Result<()> {
         self.device().check_is("notify", &notify.device.0.name)?;
-        self.submit_from(Location::caller(), [], Some(Hold::Gate), |stream| {
+        let label = Label::WaitAt(notify.latch());
+        self.submit_from(label, Location::caller(), [], Some(Hold::Gate), |stream| {
             notify.raw.wait(stream)
         })?;
         self.device()
@@ -93,6 +97,12 @@ impl Stream {
             .pending
             .add(self.lane(), Use::Wait(notify.raw.clone()));
         Ok(())
+    }
+}
+
+impl Notify {
+    fn latch(&self) -> Latch {
+        Latch::Notify(Arc::as_ptr(&self.raw).addr())
     }
 }
 

@@ -10,6 +10,7 @@ use ascend_sys::*;
 use super::pending::Use;
 use crate::driver::{Context, call};
 use crate::hazard::Hold;
+use crate::trace::{Label, Latch};
 use crate::{Device, DeviceBuffer, Error, Result, Stream};
 
 /// A `u64` in device memory, which streams and the host write and which streams wait for.
@@ -109,8 +110,9 @@ impl Stream {
     #[track_caller]
     pub fn write_value(&self, target: &DeviceValue, value: u64) -> Result<()> {
         let span = target.0.span();
+        let label = Label::Open(Latch::Value(target.address()));
         // SAFETY: the 8 bytes are aligned, and kept for this work.
-        self.submit([span.read()], |raw| unsafe {
+        self.submit(label, [span.read()], |raw| unsafe {
             call!(
                 raw.context,
                 aclrtValueWrite(span.address(), value, 0, raw.handle)
@@ -147,7 +149,14 @@ impl Stream {
                 aclrtValueWait(span.address(), number, flag, raw.handle)
             )
         };
-        self.submit_from(Location::caller(), [span.read()], Some(Hold::Gate), wait)?;
+        let label = Label::WaitAt(Latch::Value(value.address()));
+        self.submit_from(
+            label,
+            Location::caller(),
+            [span.read()],
+            Some(Hold::Gate),
+            wait,
+        )?;
         self.device()
             .0
             .pending

@@ -15,6 +15,7 @@ use crate::executor::{Memory, Order, Program, Scratch};
 use crate::hazard::{Access, Lane, Mode, Usage};
 use crate::memory::Span;
 use crate::tensor::{Storage, View, check};
+use crate::trace::Label;
 use crate::{Device, DeviceBuffer, Error, Result, Stream};
 
 /// What has CANN make a model of a script.
@@ -169,7 +170,8 @@ impl<P> Body<P> {
         accesses.extend(own.chain(outputs).map(Span::overwrite));
 
         let model = self.model.as_ref().expect("built above");
-        let queued = stream.submit_from(origin, accesses.iter().copied(), None, |raw| {
+        let label = Label::Replay(self.made_at, self.program.steps.len());
+        let queued = stream.submit_from(label, origin, accesses.iter().copied(), None, |raw| {
             self.last = Some(stream.lane().clone());
             // SAFETY: the accesses are all the memory that the model's tasks were given.
             unsafe {
@@ -218,7 +220,8 @@ impl<P> Body<P> {
                 self.fit_groups()?;
                 let usage = &self.tasks;
                 self.with_script(ends, |script| {
-                    stream.submit_from(origin, [Access { usage, mode }], None, |raw| {
+                    let accesses = [Access { usage, mode }];
+                    stream.submit_from(Label::GraphUpdate, origin, accesses, None, |raw| {
                         has_queued = true;
                         script.update(model, raw)
                     })

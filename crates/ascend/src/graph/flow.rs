@@ -17,6 +17,7 @@ use crate::executor::{Call, Route};
 use crate::hazard::Mode;
 use crate::sync::{Mutex, lock};
 use crate::tensor::require;
+use crate::trace::Label;
 use crate::{Bool, Device, Dispatch, Error, Result, Tensor, ops};
 
 /// The most cases of a switch. CANN has 65,535 labels in all, and the least roomy chip half as many tasks.
@@ -321,7 +322,7 @@ impl Flow<'_> {
         let place = (Arc::as_ptr(labels).addr(), label);
         (self.jumps.borrow_mut().labels).insert(place, self.on.steps());
         let labels = labels.clone();
-        let set = move |call: Call<'_>| call.submit(|raw| labels.set(label, raw));
+        let set = move |call: Call<'_>| call.submit(Label::Hidden, |raw| labels.set(label, raw));
         self.route().issue("label", &[], set)
     }
 
@@ -331,7 +332,9 @@ impl Flow<'_> {
         let labels = labels.clone();
         let jump = move |call: Call<'_>| {
             // SAFETY: the index is an operand, and no graph is built while a label is left unset.
-            call.submit(|raw| unsafe { labels.switch(call.operands[0].span.address(), raw) })
+            call.submit(Label::Hidden, |raw| unsafe {
+                labels.switch(call.operands[0].span.address(), raw)
+            })
         };
         self.route()
             .issue("jump", &[index.operand(Mode::Read)], jump)?;

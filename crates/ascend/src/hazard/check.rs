@@ -230,7 +230,7 @@ impl Tracker {
 
     /// Publishes a fault of `lane`'s unchecked work, and returns any other error.
     #[cold]
-    pub(super) fn take_in(&self, lane: &Lane, error: Error) -> Result<()> {
+    pub(crate) fn take_in(&self, lane: &Lane, error: Error) -> Result<()> {
         if !matches!(error, Error::Fault { .. }) {
             return Err(error);
         }

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 /// The numbering of one stream's work. A later stream may take the lane over and carries on
 /// counting, so a lane and a number never name two pieces of work.
 pub(crate) struct Lane {
-    pub(super) index: usize,
+    pub(crate) index: usize,
     /// Held while work is queued, which blocks if the ring is full.
     pub(super) queue: Mutex<Queue>,
     pub(super) state: Mutex<State>,
@@ -27,6 +27,8 @@ pub(crate) struct Lane {
     pub(super) verified: AtomicU64,
     /// How many aborts are under way.
     pub(super) aborts: AtomicU64,
+    /// What a trace calls the stream, or 0.
+    pub(super) watcher: AtomicU64,
     has_failed: AtomicBool,
     /// The work whose results a fault may have spoiled. Both ends of the ranges ascend.
     failures: Mutex<Vec<(RangeInclusive<u64>, Arc<Error>)>>,
@@ -53,6 +55,8 @@ pub(super) struct State {
     pub(super) marks: VecDeque<Arc<Mark>>,
     /// A fault that no synchronise of this stream has returned yet.
     pub(super) unreported: Option<Error>,
+    /// The waits that a trace has yet to take, each for a watched lane's work up to a number.
+    pub(super) waits: Vec<(u64, u64)>,
 }
 
 /// What may hold work up for as long as the program likes.
@@ -102,6 +106,7 @@ impl Lane {
             checked: AtomicU64::new(0),
             verified: AtomicU64::new(0),
             aborts: AtomicU64::new(0),
+            watcher: AtomicU64::new(0),
             has_failed: AtomicBool::new(false),
             failures: Mutex::new(Vec::new()),
         }
@@ -139,6 +144,22 @@ impl Lane {
 
     pub(crate) fn hold(&self) -> Option<Hold> {
         self.hold_in(&lock(&self.state))
+    }
+
+    /// Whether work that comes after `number` may still be holding up the lane.
+    pub(crate) fn is_held_after(&self, number: u64) -> bool {
+        let held = lock(&self.state).held;
+        held.iter().any(|&it| it > number && !self.has_finished(it))
+    }
+
+    /// Has the waits between this lane and other watched ones noted, under this name. 0 ends that.
+    pub(crate) fn watch(&self, name: u64) {
+        self.watcher.store(name, Ordering::Relaxed);
+        self.take_waits();
+    }
+
+    pub(crate) fn take_waits(&self) -> Vec<(u64, u64)> {
+        std::mem::take(&mut lock(&self.state).waits)
     }
 
     /// The sources of the work up to `number`, and perhaps of some later work.

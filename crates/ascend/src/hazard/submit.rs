@@ -148,6 +148,10 @@ impl Tracker {
         lane.queued.store(number, Ordering::Release);
         let mut state = lock(&lane.state);
         state.joining = None;
+        if lane.watcher.load(Ordering::Relaxed) != 0 {
+            let theirs = of.watcher.load(Ordering::Relaxed);
+            state.waits.push((theirs, mark.number));
+        }
         waited.map(|()| state.order.join(mark.lane, mark.number, &mark.order))
     }
 

@@ -167,7 +167,8 @@ impl Code {
         }
     }
 
-    pub(super) fn name(&self) -> &str {
+    #[inline]
+    pub(crate) fn name(&self) -> &str {
         match self {
             Self::Rust(definition, _) => definition.name,
             Self::Foreign(foreign) => &foreign.name,

@@ -10,6 +10,7 @@ use super::argument::{Buffer, Parameter};
 use super::handle::{AsKernel, Code, Kernel, KernelForm};
 use super::packing::{MAX_BYTES, Packer};
 use crate::tensor::STAND_IN;
+use crate::trace::Label;
 use crate::{Error, Result, Stream};
 
 /// Queues a kernel: `launch!(kernel<<<blocks, &stream>>>(arguments))`. Gives a [`Result`].
@@ -91,7 +92,7 @@ macro_rules! block_counts {
 }
 block_counts!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
 
-impl<const N: usize> Launch<'_, N> {
+impl<'a, const N: usize> Launch<'a, N> {
     /// A bit for each word of the arguments that is the address of a buffer which the kernel may write.
     #[inline]
     pub(crate) fn writes(&self) -> u64 {
@@ -99,6 +100,11 @@ impl<const N: usize> Launch<'_, N> {
             Some(buffer) if buffer.is_written && buffer.len > 0 => bits | 1 << (buffer.place / 8),
             _ => bits,
         })
+    }
+
+    #[inline]
+    fn label(&self) -> Label<'a> {
+        Label::Kernel(self.code.name(), self.blocks)
     }
 
     #[inline]
@@ -118,13 +124,15 @@ impl<const N: usize> Launch<'_, N> {
                     stream.device(),
                     self.blocks,
                     arguments,
-                    |bytes, queue| stream.submit_with_scratch(origin, accesses, bytes, queue),
+                    |bytes, queue| {
+                        stream.submit_with_scratch(self.label(), origin, accesses, bytes, queue)
+                    },
                 )
             };
         }
         let function = self.code.function(stream.device())?;
         // SAFETY: the arguments were packed for this kernel, and its buffers are the accesses.
-        stream.submit(accesses, |raw| unsafe {
+        stream.submit(self.label(), accesses, move |raw| unsafe {
             raw.launch(function, self.blocks, self.packed, self.writes(), false)
         })
     }

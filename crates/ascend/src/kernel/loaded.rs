@@ -9,6 +9,7 @@ use super::compile;
 use super::handle::{Definition, KernelForm};
 use super::translate::translate;
 use crate::driver::{RawBinary, RawFunction};
+use crate::trace::Label;
 use crate::{Device, Result};
 
 const LISTS: usize = 61;
@@ -115,6 +116,7 @@ impl Binaries {
 pub(super) fn compiled(device: &Device, definition: &'static Definition) -> Result<RawFunction> {
     let binaries = &device.0.binaries;
     binaries.lists[ptr::from_ref(definition).addr() % LISTS].get(definition, || {
+        let _call = device.0.probe.blocking(Label::Compile(definition.name));
         let source = translate(definition, definition.chip_for(&device.0.soc_name)?);
         // SAFETY: the source is our own translation, and the device keeps the binary.
         let binary = unsafe { compile::load(device, &definition.job(&source)) }?;

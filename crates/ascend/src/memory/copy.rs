@@ -17,6 +17,7 @@ use super::Span;
 use super::peer::copy_through_host;
 use crate::driver::{Place, RawStream, call};
 use crate::hazard::{Access, Mode};
+use crate::trace::Label;
 use crate::{AsDeviceSlice, AsDeviceSliceMut, Device, DeviceBuffer, DeviceSlice, DeviceSliceMut};
 use crate::{Element, Error, PinnedBuffer, Result, Stream};
 
@@ -214,9 +215,13 @@ impl<'a> Transfer<'a> {
             }
         };
         // SAFETY: tracked sides are the accesses, and a borrowed one is read before the call returns.
-        stream.submit_across(origin, self.accesses(), None, |raw| unsafe {
-            self.issue_as(kind, raw)
-        })
+        stream.submit_across(
+            Label::Copy(kind, bytes),
+            origin,
+            self.accesses(),
+            None,
+            |raw| unsafe { self.issue_as(kind, raw) },
+        )
     }
 
     /// Queues a copy between two tracked sides, of which one is on the device.
@@ -248,7 +253,9 @@ impl<'a> Transfer<'a> {
     }
 
     /// Waits for the work that is in the way, and copies.
+    #[track_caller]
     pub(crate) fn run(self, device: &Device) -> Result<()> {
+        let _call = device.0.probe.blocking(self.label());
         let detour = self.detour(device)?;
         self.accesses()
             .try_for_each(|access| device.0.tracker.wait_on_host(access))?;
@@ -270,6 +277,11 @@ impl<'a> Transfer<'a> {
             .filter(|access| access.mode == Mode::Overwrite);
         overwritten.for_each(|access| access.usage.clear());
         Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn label(&self) -> Label<'static> {
+        Label::Copy(kind_of(self.to, self.from), self.to.bytes())
     }
 
     /// Fails unless `device` may make the copy. Gives the sides if it must pass through the host.

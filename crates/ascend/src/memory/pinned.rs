@@ -9,6 +9,8 @@ use std::marker::PhantomData;
 use super::pool::Lease;
 use super::{Span, Transfer};
 use crate::driver::Place;
+use crate::hazard::Access;
+use crate::trace::Label;
 use crate::{CopySource, CopyTarget, Device, Element, Result, Stream};
 
 /// An array of `T` in page-locked host memory, which a stream can copy while the host goes on.
@@ -94,12 +96,9 @@ impl<T: Element> PinnedBuffer<T> {
     /// # Errors
     ///
     /// [`Error::Poisoned`](crate::Error::Poisoned) if a fault may have reached them.
+    #[track_caller]
     pub fn read(&self) -> Result<&[T]> {
-        self.lease
-            .device
-            .0
-            .tracker
-            .wait_on_host(self.span().read())?;
+        self.wait_for(self.span().read())?;
         // SAFETY: the memory is initialised and any bits are a `T`. No work writes it now, and none
         // can be queued to while `self` is borrowed.
         Ok(unsafe { std::slice::from_raw_parts(self.span().address().cast(), self.len) })
@@ -111,14 +110,18 @@ impl<T: Element> PinnedBuffer<T> {
     ///
     /// [`Error::Poisoned`](crate::Error::Poisoned) if a fault may have reached them. A `memcpy`
     /// into the buffer cures that.
+    #[track_caller]
     pub fn write(&mut self) -> Result<&mut [T]> {
-        self.lease
-            .device
-            .0
-            .tracker
-            .wait_on_host(self.span().update())?;
+        self.wait_for(self.span().update())?;
         // SAFETY: as in `read`; no work uses it now, and the borrow is exclusive.
         Ok(unsafe { std::slice::from_raw_parts_mut(self.span().address().cast(), self.len) })
+    }
+
+    #[track_caller]
+    fn wait_for(&self, access: Access<'_>) -> Result<()> {
+        let device = &self.device().0;
+        let _call = device.probe.blocking(Label::Wait("wait for pinned buffer"));
+        device.tracker.wait_on_host(access)
     }
 
     pub(crate) fn device(&self) -> &Device {

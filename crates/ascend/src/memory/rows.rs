@@ -5,6 +5,7 @@ use ascend_sys::ACL_MEMCPY_HOST_TO_HOST;
 use super::copy::{Side, kind_of};
 use super::{Source, Span, Target};
 use crate::driver::call;
+use crate::trace::Label;
 use crate::{Element, Error, PinnedBuffer, Result, Stream};
 
 /// The shape of a [`Stream::memcpy_2d`], in elements. Each side's first row starts at its first element.
@@ -109,8 +110,9 @@ impl Rows {
             height,
             pitches: [to_pitch, from_pitch],
         } = self.bytes::<T>();
+        let label = Label::Copy(kind, width * height);
         // SAFETY: the rows lie within both sides, which are kept and ordered for this work.
-        stream.submit([from.read(), to.update()], |raw| unsafe {
+        stream.submit(label, [from.read(), to.update()], |raw| unsafe {
             call!(
                 raw.context,
                 aclrtMemcpy2dAsync(

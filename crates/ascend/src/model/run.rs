@@ -8,6 +8,7 @@ use crate::hazard::{Access, Mode};
 use crate::memory::Span;
 use crate::sync::lock;
 use crate::tensor::{Checked, Storage, View, check};
+use crate::trace::Label;
 use crate::{AnyTensor, Format, Result, Stream, Tensor, ops, with_element};
 
 const RUN: &str = "Model::run";
@@ -136,7 +137,7 @@ impl Model {
             }]);
         // SAFETY: each buffer has the bytes that the model asks for, and is among the accesses, as
         // the model is. Its drop waits for queued work.
-        stream.submit(accesses, |queue| unsafe {
+        stream.submit(Label::Model, accesses, |queue| unsafe {
             raw.execute(queue, &input_set, &output_set)
         })?;
         Ok(outputs)

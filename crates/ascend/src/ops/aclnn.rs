@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 
 use crate::executor::{Bound, Call};
 use crate::raw::STORAGE_ALIGN;
+use crate::trace::Label;
 use crate::{DType, Element, Error, Result};
 
 /// Issues an operator. Each name in a list is a local variable, and stands for its handle in the call.
@@ -299,7 +300,7 @@ pub(super) unsafe fn run<P: Copy>(
     handles.executor = executor;
     handles.expect_whole(name)?;
 
-    call.submit_with_scratch(size as usize, |raw, address| {
+    call.submit_with_scratch(Label::Operator(name), size as usize, |raw, address| {
         raw.context.call(name, |_| {
             handles.executor = ptr::null_mut();
             // SAFETY: the executor is fresh, and this takes it. The operands and the workspace are

@@ -6,7 +6,10 @@ use std::time::{Duration, Instant};
 use super::life::key_of;
 use crate::driver::{drop_callbacks, panic_message};
 use crate::hazard::{Hold, Patience};
+use crate::trace::Label;
 use crate::{Error, Result, Stream};
+
+const SYNCHRONIZE: Label<'_> = Label::Wait("synchronize stream");
 
 /// Runs a wait that gives `false` if its patience ends, and turns that into an error.
 pub(crate) fn within(timeout: Duration, wait: impl FnOnce(Patience) -> Result<bool>) -> Result<()> {
@@ -31,7 +34,9 @@ impl Stream {
     /// stream wrote since its last good synchronise is then poisoned; the stream itself still
     /// works. [`Error::CallbackPanicked`], once, if one of its callbacks did.
     #[doc(alias = "aclrtSynchronizeStream", alias = "cudaStreamSynchronize")]
+    #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
+        let _call = self.device.0.probe.blocking(SYNCHRONIZE);
         self.device.0.tracker.synchronize(self.lane())
     }
 
@@ -42,7 +47,9 @@ impl Stream {
     /// [`Error::Timeout`] if the work has not finished by then. It goes on. Also as for
     /// [`synchronize`](Self::synchronize).
     #[doc(alias = "aclrtSynchronizeStreamWithTimeout")]
+    #[track_caller]
     pub fn synchronize_timeout(&self, timeout: Duration) -> Result<()> {
+        let _call = self.device.0.probe.blocking(SYNCHRONIZE);
         let (tracker, lane) = (&self.device.0.tracker, self.lane());
         within(timeout, |patience| {
             tracker.verify(lane, &lane.checkpoint(), patience)
@@ -95,9 +102,13 @@ impl Stream {
                 resume_unwind(payload);
             }
         });
-        self.submit_from(queued_at, [], Some(Hold::Callback), |raw| {
-            raw.call_back(key_of(self.lane()), job)
-        })
+        self.submit_from(
+            Label::Callback,
+            queued_at,
+            [],
+            Some(Hold::Callback),
+            |raw| raw.call_back(key_of(self.lane()), job),
+        )
     }
 
     /// Stops the running task and drops the queued ones, and blocks until that is done. Streams that

@@ -78,9 +78,10 @@ impl Shared {
     }
 
     fn try_close(&self, Owned { lane, made_at }: &Owned, patience: Patience) -> bool {
-        let closed = self
-            .tracker
-            .close(lane, patience, || drop_callbacks(key_of(lane)));
+        let closed = self.tracker.close(lane, patience, || {
+            drop_callbacks(key_of(lane));
+            self.probe.close(lane);
+        });
         let is_closed = matches!(closed, Ok(Some(_)));
         let outcome: Result<()> = closed.and_then(|unreported| unreported.unwrap_or(Ok(())));
         self.context.defer(

@@ -10,10 +10,12 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
+use smallvec::SmallVec;
 
 use crate::driver::{RawStream, outside_callbacks};
 use crate::hazard::{Access, Hold, Lane, Patience};
 use crate::memory::Span;
+use crate::trace::{Label, Queuing};
 use crate::{Device, DeviceBuffer, Error, Result};
 pub(crate) use control::within;
 pub(crate) use life::{Abandoned, Owned};
@@ -154,22 +156,28 @@ impl Stream {
         &self.owned.lane
     }
 
+    pub(crate) fn made_at(&self) -> &'static Location<'static> {
+        self.owned.made_at
+    }
+
     /// The one way to queue work. `queue` makes the raw calls; it may use only the memory that
     /// `accesses` lists, in those modes, and must not call this stream again, whose lock is held.
     #[inline]
     #[track_caller]
     pub(crate) fn submit<'a>(
         &self,
+        label: Label<'_>,
         accesses: impl IntoIterator<Item = Access<'a>, IntoIter: Clone>,
         queue: impl FnOnce(&RawStream) -> Result<()>,
     ) -> Result<()> {
-        self.submit_from(Location::caller(), accesses, None, queue)
+        self.submit_from(label, Location::caller(), accesses, None, queue)
     }
 
     /// As [`Stream::submit`], for work that the line `origin` asked for, and that may hold the stream up.
     #[inline]
     pub(crate) fn submit_from<'a>(
         &self,
+        label: Label<'_>,
         origin: &'static Location<'static>,
         accesses: impl IntoIterator<Item = Access<'a>, IntoIter: Clone>,
         hold: Option<Hold>,
@@ -177,25 +185,45 @@ impl Stream {
     ) -> Result<()> {
         let accesses = accesses.into_iter();
         self.device.check_owns(accesses.clone())?;
-        self.submit_across(origin, accesses, hold, queue)
+        self.submit_across(label, origin, accesses, hold, queue)
     }
 
     /// As [`Stream::submit_from`], for memory that may be another device's of the same machine.
     #[inline]
     pub(crate) fn submit_across<'a>(
         &self,
+        label: Label<'_>,
         origin: &'static Location<'static>,
         accesses: impl Iterator<Item = Access<'a>> + Clone,
         hold: Option<Hold>,
         queue: impl FnOnce(&RawStream) -> Result<()>,
     ) -> Result<()> {
-        self.device
-            .0
-            .tracker
-            .submit(self.lane(), accesses, hold, |raw| {
-                raw.set_origin(origin);
-                queue(raw)
-            })
+        let queue = move |raw: &RawStream| {
+            raw.set_origin(origin);
+            queue(raw)
+        };
+        if self.device.0.probe.is_on() {
+            // All is moved here, so that the other path need not keep any of it in memory.
+            let (mut accesses, mut queue) = (accesses, Some(queue));
+            let queue = &mut |raw: &RawStream| queue.take().map_or(Ok(()), |queue| queue(raw));
+            return self.submit_traced((label, origin), &mut accesses, hold, queue);
+        }
+        (self.device.0.tracker).submit(self.lane(), accesses, hold, queue)
+    }
+
+    #[cold]
+    fn submit_traced(
+        &self,
+        (label, origin): (Label<'_>, &'static Location<'static>),
+        accesses: &mut dyn Iterator<Item = Access<'_>>,
+        hold: Option<Hold>,
+        queue: &mut dyn FnMut(&RawStream) -> Result<()>,
+    ) -> Result<()> {
+        let call = self.device.0.probe.queuing(self, label, origin);
+        let accesses: SmallVec<[_; 8]> = accesses.collect();
+        (self.device.0.tracker).submit(self.lane(), accesses.iter().copied(), hold, |raw| {
+            Queuing::time(call.as_ref(), raw, queue)
+        })
     }
 
     /// As [`Stream::submit_from`], for work that also gets the address of `bytes` with any contents, or
@@ -203,6 +231,7 @@ impl Stream {
     #[inline]
     pub(crate) fn submit_with_scratch<'a>(
         &self,
+        label: Label<'_>,
         origin: &'static Location<'static>,
         accesses: impl Iterator<Item = Access<'a>> + Clone,
         bytes: usize,
@@ -215,7 +244,7 @@ impl Stream {
         // The borrows are shortened to that of the scratch memory.
         let accesses = accesses.map(|Access { usage, mode }| Access { usage, mode });
         let accesses = accesses.chain(span.map(Span::overwrite));
-        self.submit_from(origin, accesses, None, |raw| queue(raw, address))
+        self.submit_from(label, origin, accesses, None, |raw| queue(raw, address))
     }
 }
 

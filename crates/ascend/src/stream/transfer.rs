@@ -2,6 +2,7 @@
 
 use crate::driver::call;
 use crate::memory::Transfer;
+use crate::trace::Label;
 use crate::{
     AsDeviceSliceMut, CopySource, CopyTarget, DeviceBuffer, Element, Error, Result, Rows, Stream,
 };
@@ -147,7 +148,7 @@ impl Stream {
         let (address, bytes, pattern) = (span.address(), span.bytes, bytemuck::bytes_of(&value));
         // SAFETY: each range lies in a block that is kept and ordered for this work. The seed is read
         // during its call, and each doubling reads only what lies before what it writes.
-        self.submit([span.overwrite()], |raw| unsafe {
+        self.submit(Label::Fill(bytes), [span.overwrite()], |raw| unsafe {
             let (context, stream) = (&raw.context, raw.handle);
             if bytes == 0 {
                 return Ok(());

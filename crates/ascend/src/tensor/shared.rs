@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::{Checked, Format, Layout, Storage, TensorMut, View, check, refusal};
 use crate::executor::{Call, Operand};
 use crate::hazard::Mode;
+use crate::trace::Label;
 use crate::{DeviceBuffer, Dispatch, Element, Result, Stream, ops};
 
 /// An array of `T` on a device, with up to eight dimensions.
@@ -73,7 +74,9 @@ impl<T: Element> Tensor<T> {
         let zero = |call: Call<'_>| {
             let span = call.operands[0].span;
             // SAFETY: the bytes are the operand's.
-            call.submit(|raw| unsafe { raw.zero(span.address(), span.bytes) })
+            call.submit(Label::Fill(span.bytes), |raw| unsafe {
+                raw.zero(span.address(), span.bytes)
+            })
         };
         on.route()
             .issue("zeros", &[tensor.operand(Mode::Overwrite)], zero)?;

@@ -8,7 +8,8 @@ use safetensors::tensor::{Metadata, TensorInfo};
 
 use super::index::Index;
 use super::{MAX_JSON, TYPES};
-use crate::files::io::{self, Draft};
+use crate::draft::Draft;
+use crate::files::io;
 use crate::files::{Attempt, ensure, naming};
 use crate::{AnyTensor, Result, Stream};
 
@@ -27,7 +28,7 @@ pub fn save_safetensors(
 ) -> Result<()> {
     let path = path.as_ref();
     naming(path, || {
-        draft(stream, path, &listed(tensors)?)?.publish(path)
+        Ok(draft(stream, path, &listed(tensors)?)?.publish(path)?)
     })
 }
 
@@ -105,7 +106,7 @@ pub fn save_shards(
     let last = naming(path, || Draft::write(path, |out| Ok(out.write_all(&json)?)))?;
     drafts.push((last, path.into()));
     for (draft, path) in drafts {
-        naming(&path, || draft.publish(&path))?;
+        naming(&path, || Ok(draft.publish(&path)?))?;
     }
     for file in (1..=version + 1).flat_map(names).filter(is_old) {
         // The save has succeeded, and a shard that stays only takes room.
