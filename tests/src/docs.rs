@@ -42,5 +42,6 @@ pages! {
     models: "book/src/models.md",
     devices: "book/src/devices.md",
     graphs: "book/src/graphs.md",
+    profiling: "book/src/tutorials/profiling.md",
     cards: "book/src/cards.md",
 }

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use ascend::{Device, MockBuilder};
 
 pub use kernels::{both_ways, faults_both_ways};
-pub use rerun::rerun;
+pub use rerun::{rerun, this_test};
 
 /// The device under test: a private mock, or device 0 if `ASCEND_BACKEND` names a back end.
 pub fn device() -> Device {

@@ -7,6 +7,14 @@ use std::process::Command;
 /// passes, and gives what it printed.
 #[track_caller]
 pub fn rerun(launcher: &[&str], variables: &[(&str, &str)]) -> String {
+    let output = this_test(launcher, variables).output().unwrap();
+    let said = String::from_utf8(output.stdout).unwrap();
+    assert!(said.contains("ok. 1 passed"), "{said}");
+    said
+}
+
+/// The command that [`rerun`] runs.
+pub fn this_test(launcher: &[&str], variables: &[(&str, &str)]) -> Command {
     // An emulator runs only the program that it is given, so a child needs Cargo's runner too.
     let target = format!("CARGO_TARGET_{}_UNKNOWN_LINUX_GNU", ARCH.to_uppercase());
     let runner = env::var(target + "_RUNNER").unwrap_or_default();
@@ -16,7 +24,5 @@ pub fn rerun(launcher: &[&str], variables: &[(&str, &str)]) -> String {
 
     let mut command = Command::new(words[0]);
     command.args(&words[1..]).envs(variables.iter().copied());
-    let said = String::from_utf8(command.output().unwrap().stdout).unwrap();
-    assert!(said.contains("ok. 1 passed"), "{said}");
-    said
+    command
 }

@@ -181,6 +181,12 @@ impl Mock {
     /// It has each task of a graph and each wait, up to four million. To see where time goes, take a
     /// [trace](crate::trace). Does not wait for queued work.
     ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if the device has stopped. [`Error::InCallback`] in a callback.
+    ///
+    /// # Examples
+    ///
     /// ```
     /// # use ascend::prelude::*;
     /// use ascend::mock::TaskKind;
@@ -192,10 +198,6 @@ impl Mock {
     /// assert!(log.finish()?.iter().any(|task| task.kind == TaskKind::Fill));
     /// # ascend::Result::<()>::Ok(())
     /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Invalid`] if the device has stopped. [`Error::InCallback`] in a callback.
     pub fn log_tasks(&self) -> Result<TaskLog> {
         self.set_logging(true).map(|()| TaskLog(Some(self.clone())))
     }

@@ -22,3 +22,4 @@ mod random;
 mod raw;
 mod streams;
 mod tensors;
+mod trace;

@@ -8,6 +8,8 @@
 //! stream, with its tasks. Arrows lead from each call to its task, and from a task to those that
 //! waited for it.
 //!
+//! # Examples
+//!
 //! ```
 //! # use ascend::prelude::*;
 //! # let folder = tempfile::tempdir().unwrap();
@@ -74,7 +76,8 @@ struct Taking {
 
 impl Device {
     /// Starts a [`Trace`] of this device's streams, of the host's calls to it, and of all [`range`]s.
-    /// It does not wait for queued work, which the trace leaves out.
+    /// It does not wait for queued work, which the trace leaves out. The [module](crate::trace) has an
+    /// example.
     ///
     /// # Errors
     ///
@@ -176,6 +179,8 @@ pub struct Range {
 ///
 /// It neither blocks nor fails. While nothing is traced, `name` is not even formatted. A name is cut
 /// off after 200 bytes.
+///
+/// # Examples
 ///
 /// ```
 /// for layer in 0..4 {

@@ -82,7 +82,7 @@ impl Probe {
         tracks.cloned().collect()
     }
 
-    fn collect(&self, asks: bool) {
+    pub(super) fn collect(&self, asks: bool) {
         self.tracks().iter().for_each(|it| _ = it.collect(asks));
     }
 

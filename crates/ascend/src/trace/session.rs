@@ -16,7 +16,7 @@ use crate::machine::Tenant;
 use crate::sync::{AtomicBool, Mutex, Ordering::Relaxed, lock};
 use crate::{Device, Error, Result};
 
-/// How long the end of a trace waits for work that is held up, and the exit for any work.
+/// How long the end of a trace waits for work that is held up. The exit gives all work twice that.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 static OPEN: Mutex<Vec<Arc<Session>>> = Mutex::new(Vec::new());
@@ -100,9 +100,10 @@ impl Session {
     /// Takes no more calls, and blocks until the times of the tasks are known.
     pub(super) fn detach(&self) {
         let (devices, deadline) = (lock(&self.devices).clone(), Instant::now() + PATIENCE);
-        for device in devices.iter().flatten().filter_map(Weak::upgrade) {
-            device.probe.detach(&self.log, deadline);
-        }
+        let open = || devices.iter().flatten().filter_map(Weak::upgrade);
+        // The exit may cut this short, and one slow stream is not to cost the others their times.
+        open().for_each(|device| device.probe.collect(true));
+        open().for_each(|device| device.probe.detach(&self.log, deadline));
     }
 
     /// Ends the trace with no file.
@@ -173,7 +174,7 @@ extern "C" fn finish_all() {
         let theirs = sessions.clone();
         let detach = move || theirs.iter().for_each(|session| session.detach());
         if let Ok(thread) = std::thread::Builder::new().spawn(detach) {
-            retry(PATIENCE, || thread.is_finished().then_some(()));
+            retry(2 * PATIENCE, || thread.is_finished().then_some(()));
         }
         for session in sessions {
             match session.write() {
