@@ -2,6 +2,7 @@
 //! `cargo run --bin mistakes` shows what the mock says about kernels that are wrong.
 
 pub mod attention;
+pub mod buffering;
 pub mod cxx_kernel;
 pub mod int8_matmul;
 pub mod lora;

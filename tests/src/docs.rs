@@ -32,6 +32,7 @@ pages! {
     instructions: "book/src/instructions.md",
     cooperation: "book/src/cooperation.md",
     queues: "book/src/queues.md",
+    pipeline: "book/src/pipeline.md",
     cube: "book/src/cube.md",
     cxx_kernels: "book/src/cxx-kernels.md",
     kernel_faults: "book/src/kernel-faults.md",

@@ -18,6 +18,24 @@ pub enum PeerAccess {
     Always,
 }
 
+/// How fast one core of a chip is, by the vendor's figures. The pipeline view estimates times from them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Rates {
+    /// The clock.
+    pub megahertz: u64,
+    /// The bytes in a cycle that a core with a cube unit moves from or to global memory.
+    pub global: u64,
+    /// The same, for a core without one.
+    pub global_of_vector_core: u64,
+    /// The bytes in a cycle from L1 to L0A.
+    pub to_l0a: u64,
+    /// The bytes in a cycle from L1 to L0B.
+    pub to_l0b: u64,
+    /// The products of `f32` that the cube unit adds to each of 16 by 16 sums in a cycle.
+    pub f32_depth: u64,
+}
+
 /// The sizes and limits of one chip model, and what it can do.
 #[derive(Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -44,6 +62,8 @@ pub struct Chip {
     pub l0c: usize,
     /// The bytes of the bias table, if it has one.
     pub bias_table: usize,
+    /// How fast its cores are.
+    pub rates: Rates,
     /// The element types that its cube unit multiplies.
     pub cube_types: &'static [DType],
     /// Whether the fractals in L0A follow each other down the columns, and not along the rows.
@@ -95,6 +115,14 @@ impl Chip {
         l0: 64 * KIB,
         l0c: 128 * KIB,
         bias_table: KIB,
+        rates: Rates {
+            megahertz: 1850,
+            global: 32,
+            global_of_vector_core: 32,
+            to_l0a: 256,
+            to_l0b: 128,
+            f32_depth: 4,
+        },
         cube_types: &[F16, Bf16, F32, I8],
         has_nz_left_operand: false,
         pipe_events: 8,
@@ -117,6 +145,10 @@ impl Chip {
     /// The Atlas A3 chip, a 910_9382.
     pub const ASCEND_A3: &Chip = &Chip {
         soc_name: c"Ascend910_9382",
+        rates: Rates {
+            megahertz: 1800,
+            ..Self::ASCEND_910B1.rates
+        },
         peer_access: PeerAccess::Always,
         has_stream_switch: false,
         ..*Self::ASCEND_910B1
@@ -133,6 +165,14 @@ impl Chip {
         usable_ub: 248 * KIB,
         l0c: 256 * KIB,
         bias_table: 4 * KIB,
+        rates: Rates {
+            megahertz: 1650,
+            global: 31,
+            global_of_vector_core: 16,
+            to_l0a: 256,
+            to_l0b: 256,
+            f32_depth: 1,
+        },
         has_nz_left_operand: true,
         reduced_types: &[F64, F32, F16, Bf16, U64, I64, I32, I16, I8],
         max_notifies: 65535,
@@ -154,6 +194,14 @@ impl Chip {
         l0: 64 * KIB,
         l0c: 256 * KIB,
         bias_table: 0,
+        rates: Rates {
+            megahertz: 1060,
+            global: 17,
+            global_of_vector_core: 17,
+            to_l0a: 512,
+            to_l0b: 256,
+            ..Self::ASCEND_910B1.rates
+        },
         cube_types: &[F16, I8],
         has_nz_left_operand: false,
         pipe_events: 8,
@@ -195,6 +243,10 @@ impl Chip {
         usable_ub: 248 * KIB,
         l0c: 128 * KIB,
         bias_table: KIB,
+        rates: Rates {
+            megahertz: 1224,
+            ..Self::ASCEND_310P.rates
+        },
         cube_types: &[F16, Bf16, F32, I8],
         atomic_types: &[F32, F16, I32, I16],
         has_capture: false,
@@ -226,6 +278,12 @@ impl Chip {
         vector_cores: 0,
         memory: 32 * GIB,
         l2_cache: 32 << 20,
+        rates: Rates {
+            megahertz: 1000,
+            global: 32,
+            global_of_vector_core: 32,
+            ..Self::ASCEND_310P.rates
+        },
         pipe_events: 4,
         atomic_types: &[F32],
         has_capture: false,

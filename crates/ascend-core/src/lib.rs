@@ -30,7 +30,7 @@ mod task;
 pub use audit::Touch;
 pub use chip::Chip;
 pub use context::Context;
-pub use device::{Device, DeviceConfig, Order, Plant, Statistics, TaskRecord};
+pub use device::{Device, DeviceConfig, Order, Plant, Recording, Statistics, TaskRecord};
 pub use dtype::DType;
 pub use engine::{Condition, Kernel, OfflineModel, Rows, Transfer, Unit};
 pub use error::{BuildError, CaptureError, Error, Result};

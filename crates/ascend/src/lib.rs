@@ -39,7 +39,7 @@
 //! | use several devices | [`Communicator`], [`Batch`], [`Device::can_access_peer`] |
 //! | run an offline model | [`Model`] |
 //! | test without a card | [`MockBuilder`], [`mock`], [`testing`] |
-//! | see where the time goes | [`trace`] |
+//! | see where the time goes | [`trace`]; within a kernel, [`pipeline`] |
 //! | work beside other CANN code | [`raw`] |
 //!
 //! # Features
@@ -104,6 +104,7 @@ mod memory;
 pub mod mock;
 mod model;
 pub mod ops;
+pub mod pipeline;
 pub mod raw;
 mod stream;
 mod sync;

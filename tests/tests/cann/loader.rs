@@ -64,6 +64,8 @@ fn an_installation_is_used_without_being_asked_for() {
                 (false, "Ascend 910B1")
             );
             assert!(device.as_mock().is_none());
+            let pipeline = device.pipeline(|| Ok(()));
+            assert_error(pipeline, &["Ascend 910B1 is a card", "`Device::mock()`"]);
             assert_error(Device::new(8), &["no device 8: CANN has 8"]);
             copies(&device)
                 .and(doubles(&device))

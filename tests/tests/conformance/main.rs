@@ -15,6 +15,7 @@ mod kernels;
 mod memory;
 mod models;
 mod operators;
+mod pipeline;
 mod plans;
 mod planted;
 mod poison;

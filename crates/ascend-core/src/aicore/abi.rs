@@ -4,8 +4,9 @@ use std::fmt;
 use std::panic::Location;
 
 use super::pipe::Room;
+use super::timeline::Call;
 use super::{Atomic, Bursts, Checked, Core, CoreType, Event, Issue, Memory, Padding, Reach, Unit};
-use super::{Cell, Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd, Rows, Unfold};
+use super::{Cell, DATA_BLOCK, FRACTAL, Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd, Rows, Unfold};
 use crate::DType;
 
 /// A kernel's code for one block. It must return as soon as a call of the [`Table`] gives `false`.
@@ -61,7 +62,7 @@ impl fmt::Display for Text {
 }
 
 /// A line of a kernel's source. It fits in two registers.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(C)]
 pub struct Site {
     file: *const u8,
@@ -174,8 +175,10 @@ pub struct Global {
 }
 
 /// Declares the table, and fills it with functions that record a broken rule with its line.
+///
+/// After `=>`, a row says what its call means for the timeline of a recorded block.
 macro_rules! table {
-    ($($(#[$doc:meta])* fn $name:ident($($arg:ident: $ty:ty),*) = |$core:ident, $site:pat_param| $body:expr;)*) => {
+    ($($(#[$doc:meta])* fn $name:ident($($arg:ident: $ty:ty),*) = |$core:ident, $site:pat_param| $body:expr $(=> $call:expr)?;)*) => {
         /// The operations of a core. Each gives `false` if the call broke a rule.
         ///
         /// In a cooperative launch, `turns`, `signal`, an uncached read and the calls that wait may run other cores on
@@ -200,19 +203,35 @@ macro_rules! table {
                 $name
             },)*
         };
+
+        /// What a recorded core has in its place.
+        pub(super) static RECORDING: Table = Table {
+            $($name: {
+                unsafe extern "C" fn $name($core: &mut Core, site: Site, $($arg: $ty),*) -> bool {
+                    let call = None$(.or(Some($call)))?.unwrap_or(Call::Other);
+                    // Hidden from the optimiser, so that no function of the plain table is built twice.
+                    let plain = std::hint::black_box(TABLE.$name);
+                    // SAFETY: the table's contract.
+                    $core.record(call, &mut |core| unsafe { plain(core, site, $($arg),*) })
+                }
+                $name
+            },)*
+        };
     };
 }
 
 table! {
     /// Gives a queue `buffers` buffers of `bytes` each, and an id. `nd2nz` is its `TQueConfig`'s.
     fn init_queue(position: Position, nd2nz: bool, depth: u32, buffers: u64, bytes: u64, queue: &mut u32) =
-        |core, _| core.pipe.init_queue(&mut core.memory, position, nd2nz, depth, buffers, Room::Next(bytes)).map(|id| *queue = id);
+        |core, _| core.pipe.init_queue(&mut core.memory, position, nd2nz, depth, buffers, Room::Next(bytes)).map(|id| *queue = id)
+        => Call::Buffers;
     /// The same, with the buffers from `first` on.
     fn place_queue(position: Position, depth: u32, buffers: u64, first: Local, queue: &mut u32) =
         |core, _| core.pipe.init_queue(&mut core.memory, position, false, depth, buffers, Room::At(first)).map(|id| *queue = id);
     /// Gives a tensor at an offset into a memory, or at a pointer into the unified buffer.
     fn place(memory: Memory, address: u64, bytes: u64, tensor: &mut Local) =
-        |core, _| core.memory.place(memory, address, bytes).map(|local| *tensor = local);
+        |core, _| core.memory.place(memory, address, bytes).map(|local| *tensor = local)
+        => core.memory.place(memory, address, bytes).map_or(Call::Other, Call::Tensor);
     /// Gives the part of a memory that no buffer has, and does not reserve it.
     fn rest(memory: Memory, tensor: &mut Local) = |core, _| { *tensor = core.pipe.rest(core.chip, memory); Ok(()) };
     /// Lets buffers take the reserved end of a memory.
@@ -224,12 +243,14 @@ table! {
     /// Gives the address of the unified buffer, which is good until the block ends.
     fn window(start: &mut u64) = |core, _| { *start = core.memory.window(); Ok(()) };
     /// Makes an array in the unified buffer new.
-    fn blank(array: Local) = |core, _| core.memory.blank(array);
+    fn blank(array: Local) = |core, _| core.memory.blank(array)
+        => Call::Tensor(array);
     /// Counts what has since been written to it through a pointer as written.
     fn notice(array: Local) = |core, _| core.memory.notice(array);
     /// Reserves one buffer that has no queue.
     fn init_buffer(memory: Memory, bytes: u64, tensor: &mut Local) =
-        |core, site| core.pipe.init_buffer(core.chip, site, memory, bytes).map(|local| *tensor = local);
+        |core, site| core.pipe.init_buffer(core.chip, site, memory, bytes).map(|local| *tensor = local)
+        => Call::Buffers;
     /// Takes a free buffer of a queue.
     fn alloc(queue: u32, tensor: &mut Local) =
         |core, _| core.pipe.alloc(&mut core.memory, queue).map(|local| *tensor = local);
@@ -266,19 +287,23 @@ table! {
     /// Copies the elements from `start` up to `end` in, and pads them to a whole data block.
     fn copy_in(dtype: DType, dst: Local, src: &Global, start: u64, end: u64) =
         // SAFETY: the table's contract.
-        |core, _| src.holds(dtype, start, end).and_then(|()| unsafe { core.load(dtype, dst, src, &Bursts::single(dtype, start, end), &Padding::default()) });
+        |core, _| src.holds(dtype, start, end).and_then(|()| unsafe { core.load(dtype, dst, src, &Bursts::single(dtype, start, end), &Padding::default()) })
+        => Call::load(core, dtype, dst, [1, end.wrapping_sub(start)]);
     /// Copies out to the elements from `start` up to `end`.
     fn copy_out(dtype: DType, dst: &Global, src: Local, start: u64, end: u64) =
         // SAFETY: the table's contract.
-        |core, _| dst.holds(dtype, start, end).and_then(|()| unsafe { core.store(dtype, dst, src, &Bursts::single(dtype, start, end)) }).and_then(|()| core.widen_store(dtype, dst, start, end));
+        |core, _| dst.holds(dtype, start, end).and_then(|()| unsafe { core.store(dtype, dst, src, &Bursts::single(dtype, start, end)) }).and_then(|()| core.widen_store(dtype, dst, start, end))
+        => Call::store(core, dtype, src, [1, end.wrapping_sub(start)]);
     /// Copies bursts in.
     fn load(dtype: DType, dst: Local, src: &Global, bursts: &Bursts, padding: &Padding) =
         // SAFETY: the table's contract.
-        |core, _| core.allow(bursts, dst).and_then(|()| unsafe { core.load(dtype, dst, src, bursts, padding) });
+        |core, _| core.allow(bursts, dst).and_then(|()| unsafe { core.load(dtype, dst, src, bursts, padding) })
+        => Call::load(core, DType::U8, dst, [bursts.count, bursts.len]);
     /// Copies bursts out.
     fn store(dtype: DType, dst: &Global, src: Local, bursts: &Bursts) =
         // SAFETY: the table's contract.
-        |core, _| core.allow(bursts, src).and_then(|()| unsafe { core.store(dtype, dst, src, bursts) });
+        |core, _| core.allow(bursts, src).and_then(|()| unsafe { core.store(dtype, dst, src, bursts) })
+        => Call::store(core, DType::U8, src, [bursts.count, bursts.len]);
     /// Makes the copies out that follow atomic.
     fn set_atomic(op: Atomic, dtype: DType) = |core, _| core.set_atomic(op, dtype);
     /// Makes them ordinary again.
@@ -288,62 +313,81 @@ table! {
     /// Writes one element of global memory from the first bytes of `value`.
     fn write_global(dtype: DType, dst: &Global, index: u64, value: &[u8; 8]) =
         // SAFETY: the table's contract.
-        |core, _| unsafe { core.write_global(dtype, dst, index, value) };
+        |core, _| unsafe { core.write_global(dtype, dst, index, value) }
+        => Call::scalar("SetValue", dtype);
     /// Reads one element of global memory into the first bytes of `value`.
     fn read_global(dtype: DType, src: &Global, index: u64, value: &mut [u8; 8]) =
         // SAFETY: the table's contract.
-        |core, _| unsafe { core.read_global(dtype, src, index, value) };
+        |core, _| unsafe { core.read_global(dtype, src, index, value) }
+        => Call::scalar("GetValue", dtype);
     /// Reads one element of a local tensor into the first bytes of `value`.
     fn read_local(dtype: DType, src: Local, index: u64, value: &mut [u8; 8]) =
-        |core, _| core.memory.read(dtype, src, index, value);
+        |core, _| core.memory.read(dtype, src, index, value)
+        => Call::scalar("GetValue", dtype);
     /// Writes one element of a local tensor from the first bytes of `value`.
     fn write_local(dtype: DType, dst: Local, index: u64, value: &[u8; 8]) =
-        |core, _| core.memory.write(dtype, dst, index, value);
+        |core, _| core.memory.write(dtype, dst, index, value)
+        => Call::scalar("SetValue", dtype);
     /// Runs a vector instruction.
-    fn vector(issue: &mut Issue<'_>) = |core, _| core.memory.order.require(Unit::Vector).and_then(|()| core.vector(issue));
+    fn vector(issue: &mut Issue<'_>) = |core, _| core.memory.order.require(Unit::Vector).and_then(|()| core.vector(issue))
+        => Call::vector(issue);
     /// Transposes a matrix in the unified buffer.
     fn transpose(dtype: DType, dst: Local, src: Local, rows: u64, cols: u64) =
-        |core, _| core.memory.order.require(Unit::Vector).and_then(|()| core.memory.transpose(dtype, [dst, src], [rows, cols]));
+        |core, _| core.memory.order.require(Unit::Vector).and_then(|()| core.memory.transpose(dtype, [dst, src], [rows, cols]))
+        => Call::pass("Transpose", dtype, [rows, cols]);
     /// Transposes 16 data blocks into 16 others.
     fn transpose_blocks(dtype: DType, dsts: &[Local; 16], srcs: &[Local; 16], to_high: bool, from_high: bool) =
-        |core, _| core.memory.order.require(Unit::Vector).and_then(|()| core.memory.transpose_blocks(dtype, [dsts, srcs], [to_high, from_high]));
+        |core, _| core.memory.order.require(Unit::Vector).and_then(|()| core.memory.transpose_blocks(dtype, [dsts, srcs], [to_high, from_high]))
+        => Call::pass("TransDataTo5HD", dtype, [16, 16.min(DATA_BLOCK / dtype.size()) as u64]);
     /// Copies rows in as fractals.
     fn nd_to_nz(dtype: DType, dst: Local, src: &Global, copy: &NdToNz) =
         // SAFETY: the table's contract.
-        |core, _| unsafe { core.nd_to_nz(dtype, dst, src, copy) };
+        |core, _| unsafe { core.nd_to_nz(dtype, dst, src, copy) }
+        => Call::load(core, dtype, dst, [copy.rows, copy.cols]);
     /// Copies fractals of the unified buffer out as rows.
     fn nz_to_nd(dtype: DType, dst: &Global, src: Local, copy: &NzToNd) =
         // SAFETY: the table's contract.
-        |core, _| unsafe { core.nz_to_nd(dtype, dst, src, copy) };
+        |core, _| unsafe { core.nz_to_nd(dtype, dst, src, copy) }
+        => Call::store(core, dtype, src, [copy.rows, copy.cols]);
     /// Copies fractals from L1 to L0A or L0B.
-    fn load_data(dtype: DType, dst: Local, src: Local, load: &FractalLoad) = |core, _| core.load_data(dtype, dst, src, load);
+    fn load_data(dtype: DType, dst: Local, src: Local, load: &FractalLoad) = |core, _| core.load_data(dtype, dst, src, load)
+        => Call::load_data(core, dtype, [dst, src], load);
     /// Copies elements from L1 to the bias table.
-    fn load_bias(to: DType, dst: Local, from: DType, src: Local, count: u64) = |core, _| core.load_bias(to, dst, from, src, count);
+    fn load_bias(to: DType, dst: Local, from: DType, src: Local, count: u64) = |core, _| core.load_bias(to, dst, from, src, count)
+        => Call::transfer(core, from, [dst, src], count);
     /// Multiplies two matrices.
-    fn mmad(mmad: &Mmad) = |core, _| core.mmad(mmad);
+    fn mmad(mmad: &Mmad) = |core, _| core.mmad(mmad)
+        => Call::mmad(core, mmad);
     /// Copies sums from L0C to global memory.
     fn fixpipe(to: DType, dst: &Global, from: DType, src: Local, fix: &Fixpipe) =
         // SAFETY: the table's contract.
-        |core, _| unsafe { core.fixpipe(to, dst, from, src, fix) };
+        |core, _| unsafe { core.fixpipe(to, dst, from, src, fix) }
+        => Call::fixpipe(core, to, fix);
     /// Copies fractals of sums from L0C to the unified buffer.
     fn move_sums(to: DType, dst: Local, from: DType, src: Local, fractals: u64, relu: bool) =
-        |core, _| core.move_sums(to, dst, from, src, fractals, relu);
+        |core, _| core.move_sums(to, dst, from, src, fractals, relu)
+        => Call::transfer(core, to, [dst, src], fractals.saturating_mul(16 * 16));
     /// Unfolds a feature map from L1 to L0A or L0B.
-    fn unfold(dtype: DType, dst: Local, src: Local, load: &Unfold) = |core, _| core.unfold(dtype, dst, src, load);
+    fn unfold(dtype: DType, dst: Local, src: Local, load: &Unfold) = |core, _| core.unfold(dtype, dst, src, load)
+        => Call::unfold(core, dtype, [dst, src], load);
     /// Fills runs of L1, L0A or L0B: so many, of so many blocks, with such a gap.
-    fn fill_fractals(dtype: DType, dst: Local, runs: &[u16; 3], value: &[u8; 8]) = |core, _| core.fill_fractals(dtype, dst, *runs, value);
+    fn fill_fractals(dtype: DType, dst: Local, runs: &[u16; 3], value: &[u8; 8]) = |core, _| core.fill_fractals(dtype, dst, *runs, value)
+        => Call::fill(dtype, dst, runs);
     /// Loads the indices of a sparse right operand.
-    fn load_indices(dst: Local, src: Local, fractals: u8) = |core, _| core.load_indices(dst, src, fractals);
+    fn load_indices(dst: Local, src: Local, fractals: u8) = |core, _| core.load_indices(dst, src, fractals)
+        => Call::transfer(core, DType::U8, [dst, src], u64::from(fractals) * FRACTAL as u64 / 4);
     /// Gives all of L0C back to `Mmad`.
     fn clear_unit_flags() = |core, _| { core.memory.cube.unit_flags.clear(); Ok(()) };
     /// Reads rows of a tensor for the vector library.
     fn read_rows(rows: &Rows, numbers: *mut Cell) =
         // SAFETY: the table's contract.
-        |core, _| unsafe { core.read_rows(rows, numbers) };
+        |core, _| unsafe { core.read_rows(rows, numbers) }
+        => Call::library(rows);
     /// Writes them, or with no `numbers` leaves them arbitrary.
     fn write_rows(rows: &Rows, numbers: *const Cell) =
         // SAFETY: the table's contract.
-        |core, _| unsafe { core.write_rows(rows, numbers) };
+        |core, _| unsafe { core.write_rows(rows, numbers) }
+        => Call::library(rows);
     /// Holds the core until a counter in global memory lies between two values.
     fn await_count(counters: &Global, index: u64, least: i32, most: i32) =
         // SAFETY: the table's contract.

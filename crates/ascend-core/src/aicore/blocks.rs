@@ -28,8 +28,8 @@ thread_local! {
 pub struct NativeKernel {
     name: String,
     /// For each type of core.
-    entries: [Entry; 2],
-    kernel_type: KernelType,
+    pub(super) entries: [Entry; 2],
+    pub(super) kernel_type: KernelType,
     /// Whether the last launch was worth threads, and so the next is likely to be.
     long: AtomicBool,
 }
@@ -82,6 +82,10 @@ impl Kernel for NativeKernel {
             (0, _) => Unit::VectorCore,
             _ => Unit::AiCore,
         }
+    }
+
+    fn on_ai_core(&self) -> Option<&NativeKernel> {
+        Some(self)
     }
 
     fn run(

@@ -10,7 +10,7 @@ use super::footprint::Footprint;
 use super::local::{Aligned, Operand, UnifiedBuffer};
 use super::order::UNITS;
 use super::vector::A2;
-use super::{Access, Checked, Event, Local, Unit};
+use super::{Access, Checked, DATA_BLOCK, Event, FRACTAL, Local, Unit};
 use crate::Chip;
 use crate::simd::fractal::Room;
 
@@ -60,6 +60,11 @@ impl Memory {
         Self::Scales,
     ];
 
+    /// Its short name.
+    pub(super) fn name(self) -> &'static str {
+        ["UB", "L1", "L0A", "L0B", "L0C", "BT", "FB"][self as usize]
+    }
+
     /// The bytes of it that a kernel may use.
     #[inline]
     pub fn size(self, chip: &Chip) -> usize {
@@ -95,6 +100,14 @@ impl Memory {
         match self {
             Self::Ub => Unit::Vector,
             _ => Unit::Mte1,
+        }
+    }
+
+    /// The pipe that fills a part of L1, L0A or L0B with a value, and the bytes of the blocks that it counts.
+    pub(super) fn filler(self) -> (Unit, usize) {
+        match self {
+            Self::L1 => (Unit::Mte2, DATA_BLOCK),
+            _ => (Unit::Mte1, FRACTAL),
         }
     }
 

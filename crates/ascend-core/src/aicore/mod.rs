@@ -25,6 +25,7 @@ mod pipe;
 mod raw;
 mod settings;
 mod team;
+mod timeline;
 mod vector;
 
 pub use abi::{Block, Entry, Global, Local, Position, Site, Table, Text, Usage};
@@ -37,6 +38,7 @@ pub use library::{Cell, Rows};
 pub use memories::Memory;
 pub use order::{Event, Unit};
 pub use team::{Reach, SYNC_ADDRESS};
+pub use timeline::{MemoryUse, Route, Span, Timeline, Track, Work};
 pub use vector::{A310B, A310P, A910, ElementSet, Form, Instruction, Issue, Repeats, can_cast};
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -67,6 +69,8 @@ pub struct Core {
     member: Option<team::Member>,
     /// The first broken rule, with its line.
     fault: Option<String>,
+    /// What its block has done, if that is recorded.
+    schedule: Option<Box<timeline::Schedule>>,
 }
 
 impl Core {
@@ -81,6 +85,7 @@ impl Core {
             pipe: pipe::Pipe::default(),
             member: None,
             fault: None,
+            schedule: None,
         }
     }
 

@@ -5,6 +5,7 @@ mod machine;
 mod order;
 mod plant;
 mod profile;
+mod recording;
 mod watchdog;
 
 use std::collections::BTreeMap;
@@ -26,6 +27,7 @@ use machine::Machine;
 pub use order::Order;
 pub use plant::Plant;
 pub use profile::TaskRecord;
+pub use recording::Recording;
 pub(crate) use watchdog::Waiting;
 
 /// What a mock device is made with.
@@ -102,6 +104,7 @@ pub struct Device {
     pub(crate) value_writes: ValueWrites,
     pub(crate) watchdog: Arc<watchdog::Watchdog>,
     pub(crate) profiler: profile::Profiler,
+    pub(crate) recorder: recording::Recorder,
     pub(crate) plants: plant::Plants,
     pub(crate) audit: Arc<Audit>,
     dice: Arc<Mutex<fastrand::Rng>>,
@@ -148,6 +151,7 @@ impl Device {
             value_writes: ValueWrites::default(),
             watchdog: machine.watchdog,
             profiler: Default::default(),
+            recorder: Default::default(),
             plants: Default::default(),
             audit: machine.audit,
             dice: machine.dice,

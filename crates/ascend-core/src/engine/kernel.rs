@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use crate::aicore::NativeKernel;
 use crate::audit::Touch;
 use crate::memory::Region;
 use crate::ops::Queued;
@@ -32,6 +33,11 @@ pub trait Kernel: Send + Sync {
     /// Where it runs.
     fn unit(&self) -> Unit {
         Unit::VectorCore
+    }
+
+    /// Its code, if the AI Core model runs it.
+    fn on_ai_core(&self) -> Option<&NativeKernel> {
+        None
     }
 
     /// Runs all blocks to their end, or until `stop` is raised. `args` is the packed argument list,
@@ -112,9 +118,12 @@ impl Operation for Launch {
 
     fn run(&self, stream: &StreamState, _: u64) -> std::result::Result<(), Fault> {
         check_plant(self, stream)?;
-        let chip = stream.device.config().chip;
-        self.kernel
-            .run(chip, self.blocks, &self.args, &stream.is_aborting)
+        let (device, stop) = (&stream.device, &stream.is_aborting);
+        let chip = device.config().chip;
+        match device.recorder.is_on() {
+            false => self.kernel.run(chip, self.blocks, &self.args, stop),
+            true => (device.recorder).run(&*self.kernel, chip, self.blocks, &self.args, stop),
+        }
     }
 
     /// A pointer carries no length, so each word that may be one stands for the byte that it points at.

@@ -38,6 +38,10 @@ impl Kernel for Compiled {
         self.kernel.unit()
     }
 
+    fn on_ai_core(&self) -> Option<&NativeKernel> {
+        Some(&self.kernel)
+    }
+
     fn run(
         &self,
         chip: &'static Chip,

@@ -207,10 +207,7 @@ impl Core {
         runs: [u16; 3],
         value: &[u8; 8],
     ) -> Checked {
-        let (unit, block) = match dst.memory() {
-            Memory::L1 => (Unit::Mte2, DATA_BLOCK),
-            _ => (Unit::Mte1, FRACTAL),
-        };
+        let (unit, block) = dst.memory().filler();
         let destination = operand(
             "destination",
             dtype,

@@ -187,6 +187,11 @@ macro_rules! declare {
             /// Every instruction, with the name of its form.
             pub const ALL: &[(Self, &str)] = &[$($((Self::$name, stringify!($form)),)*)*];
 
+            /// Its name in Ascend C.
+            pub const fn name(self) -> &'static str {
+                [$($(stringify!($name),)*)*][self as usize]
+            }
+
             /// Its operands and routine, and the element types that it takes.
             pub const fn row(self) -> (Form, ElementSet) {
                 match self {

@@ -23,7 +23,7 @@ use super::{Access, Checked, Core, Local};
 use crate::{Chip, DType};
 
 /// The bytes that the vector unit takes at once.
-const REPEAT: usize = 256;
+pub(super) const REPEAT: usize = 256;
 
 const LISTED: &str = "each listed element type has a routine";
 

@@ -85,6 +85,25 @@ where
 }
 
 #[test]
+fn in_the_pipeline_view_of_every_chip_each_pipe_waits_for_the_one_before() -> Result<()> {
+    for &chip in Chip::ALL {
+        let device = MockBuilder::new().chip(chip).build()?;
+        let (stream, is_nz) = (device.stream()?, chip == Chip::ASCEND_910A);
+        let pipeline = device.pipeline(|| run::<f16>(&stream, is_nz))?;
+        let pipes = Vec::from_iter(pipeline.tracks().iter().map(|track| track.pipe));
+        let last: &[_] = match chip.has("Fixpipe") {
+            true => &["FIX"],
+            false => &["V", "MTE3"],
+        };
+        assert_eq!(pipes, [&["MTE2", "MTE1", "M"], last].concat(), "{device}");
+        for pair in pipeline.tracks().windows(2) {
+            assert!(pair[0].spans[0].end <= pair[1].spans[0].start, "{pipeline}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn one_kernel_multiplies_on_every_chip() -> Result<()> {
     for &chip in Chip::ALL {
         for stream in streams(chip) {
