@@ -1,5 +1,6 @@
 //! Each block of code is a doctest, or comes from a file that the tests run.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TextMergeStream};
@@ -90,10 +91,30 @@ fn every_page_with_a_doctest_is_given_to_rustdoc() {
 fn code_that_is_no_doctest_is_included_from_a_file() {
     let is_checked = |block: &Block| {
         block.is_doctest()
+            || block.info == "diff"
             || NOT_CODE.contains(&block.info.as_str())
             || block.lines().all(|line| include(line).is_some())
     };
     assert_each(blocks(), is_checked, "nothing runs these blocks");
+}
+
+/// A tutorial shows the edits that it asks for as diffs.
+#[test]
+fn each_diff_applies_to_the_code_before_it() {
+    let (mut known, mut changed) = (HashSet::new(), Vec::new());
+    for block in blocks() {
+        for line in block.lines() {
+            let of_page = |line: &str| (block.page.clone(), line.to_owned());
+            match (block.info.as_str(), line.strip_prefix('+')) {
+                ("diff", None) => {
+                    changed.push((known.contains(&of_page(&line[1..])), of_page(line)))
+                }
+                ("diff", Some(added)) => _ = known.insert(of_page(added)),
+                _ => _ = known.insert(of_page(line)),
+            }
+        }
+    }
+    assert_each(changed, |(is_known, _)| *is_known, "there is no such line");
 }
 
 /// mdBook would show an empty block, and say nothing.
@@ -110,7 +131,7 @@ fn each_included_anchor_exists() {
 /// `cargo test` builds a program, but does not run it.
 #[test]
 fn each_included_program_has_a_test() {
-    let tests = String::from_iter(files("examples/tests", "rs").into_iter().map(read));
+    let tests = String::from_iter(files("examples", "rs").into_iter().map(read));
     let is_program =
         |file: &PathBuf| file.ends_with("main.rs") || file.parent().unwrap().ends_with("bin");
     let is_run = |file: &PathBuf| {

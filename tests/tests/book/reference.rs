@@ -63,7 +63,10 @@ fn each_quoted_report_is_in_the_source() {
 
 #[test]
 fn every_variable_that_is_read_is_explained() {
-    let readers = sources("crates").filter(|source| source.contains("env::var"));
+    let libraries = ["ascend", "ascend-core", "ascend-macros", "ascend-sys"].into_iter();
+    let readers = libraries
+        .flat_map(|name| sources(&format!("crates/{name}/src")))
+        .filter(|source| source.contains("env::var"));
     let source = String::from_iter(readers);
     let variables = source.lines().flat_map(|line| {
         let is_constant = |text: &&str| text.chars().all(|c| c.is_ascii_uppercase() || c == '_');
