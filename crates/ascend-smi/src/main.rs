@@ -13,42 +13,45 @@ use std::process::{Command, ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
-use clap::Parser;
+use clap::{ArgMatches, arg, value_parser};
 
 use report::{heading, row};
 
-/// Lists the Ascend devices, says which back end is in use and what was found of CANN, and runs a
-/// self-test. Put all that it prints in a bug report.
-///
-/// The exit code is 0 if each device opens and passes, 1 if not, and 2 for a wrong argument.
-#[derive(Parser)]
-#[command(version)]
-struct Options {
-    /// The indices of the devices to open and test [default: all]
-    devices: Vec<usize>,
-    /// Give up after this long
-    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u64).range(1..))]
-    timeout: u64,
-    /// Be the second process
-    #[arg(long, hide = true)]
-    probe: bool,
-}
+const ABOUT: &str = "\
+Lists the Ascend devices, says which back end is in use and what was found of CANN,
+and runs a self-test. Put all that it prints in a bug report.
+
+The exit code is 0 if each device opens and passes, 1 if not, and 2 for a wrong argument.";
 
 /// The exit codes of the second process. A library that gives up might exit with 0 or 1.
 const PASSED: u8 = 84;
 const FOUND_A_FAULT: u8 = 85;
 
+fn options() -> ArgMatches {
+    let devices = arg!([DEVICE]... "The indices of the devices to open and test [default: all]");
+    let timeout = arg!(--timeout <SECONDS> "Give up after this long").default_value("300");
+    clap::Command::new("ascend-smi")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(ABOUT)
+        .arg(devices.value_parser(value_parser!(usize)))
+        .arg(timeout.value_parser(value_parser!(u64).range(1..)))
+        .arg(arg!(--probe "Be the second process").hide(true))
+        .get_matches()
+}
+
 fn main() -> ExitCode {
-    let options = Options::parse();
-    if options.probe {
+    let options = options();
+    if options.get_flag("probe") {
+        let named = Vec::from_iter(options.get_many("DEVICE").into_iter().flatten().copied());
         host::cxx_compiler();
-        let works = cann::back_end() && devices::list_and_test(&options.devices);
+        let works = cann::back_end() && devices::list_and_test(&named);
         return ExitCode::from(if works { PASSED } else { FOUND_A_FAULT });
     }
     host::environment();
     cann::search();
     host::machine();
-    let (works, verdict) = match probe(Duration::from_secs(options.timeout)) {
+    let seconds = *options.get_one("timeout").expect("it has a default");
+    let (works, verdict) = match probe(Duration::from_secs(seconds)) {
         Ok(Some(status)) if status.code() == Some(PASSED.into()) => (true, "ok".into()),
         Ok(Some(status)) if status.code() == Some(FOUND_A_FAULT.into()) => {
             (false, "FAILED: see above".into())
@@ -60,8 +63,7 @@ fn main() -> ExitCode {
         Ok(None) => (
             false,
             format!(
-                "FAILED: the step after the last line above had not ended after {} s (--timeout)",
-                options.timeout
+                "FAILED: the step after the last line above had not ended after {seconds} s (--timeout)"
             ),
         ),
         Err(error) => (false, format!("FAILED: cannot run the checks: {error}")),
