@@ -218,7 +218,7 @@ const _: () = {
         Stream,
         (Event, Communicator, RootInfo),
         (Notify, DeviceValue, Completion, Model, Aborter),
-        (trace::Trace, trace::Range),
+        (trace::Trace, trace::Range, pipeline::Pipeline),
         DeviceBuffer<f32>,
         PinnedBuffer<f32>,
         Tensor<f32>,
