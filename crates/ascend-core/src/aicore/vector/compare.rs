@@ -65,6 +65,9 @@ impl Step<'_> {
                 times * lanes * size
             };
             overlap::in_step(written.clone(), role, overlap::first(tensor, extent))?;
+            if let Some(operand) = &strided[place - 1] {
+                operand.stays_ahead(written.clone(), [lanes / 8; 2], times)?;
+            }
         }
         let bits = self.dense(
             Access::Write,

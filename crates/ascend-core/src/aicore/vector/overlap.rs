@@ -54,6 +54,15 @@ fn partly(dst: &Range<usize>, role: &str, src: &Range<usize>) -> String {
     )
 }
 
+#[cold]
+fn read_back(repeat: usize, role: &str) -> String {
+    format!(
+        "repeat {repeat} reads elements of the {role} that an earlier repeat wrote, and on a card they \
+         may not have arrived; give the destination a repeat stride that passes them, or use one \
+         instruction for each step"
+    )
+}
+
 impl Strided {
     fn bytes(&self) -> Range<usize> {
         first(self.tensor, self.extent)
@@ -100,15 +109,34 @@ impl Strided {
             }
             let stale = |block: usize| written.get(block.wrapping_sub(origin)) == Some(&true);
             if !accumulates && from.clone().any(stale) {
-                return Err(format!(
-                    "repeat {repeat} reads elements of the {} that an earlier repeat wrote, and on a card \
-                     they may not have arrived; give the destination a repeat stride that passes them, \
-                     or use one instruction for each step",
-                    src.role
-                ));
+                return Err(read_back(repeat, src.role));
             }
             to.for_each(|block| written[block - origin] = true);
         }
         Ok(())
+    }
+
+    /// For a source whose repeats each leave a result of `unit` bytes, `step` apart in `dst`, which is
+    /// [`in_step`] with it. No repeat reads a data block that an earlier one wrote to.
+    #[inline]
+    pub(super) fn stays_ahead(
+        &self,
+        dst: Range<usize>,
+        [unit, step]: [usize; 2],
+        times: usize,
+    ) -> Checked {
+        if unit.max(step) <= self.step || !meet(&dst, &self.bytes()) {
+            return Ok(());
+        }
+        let reads_back = |&repeat: &usize| {
+            self.blocks(repeat).any(|block| {
+                let at = block * DATA_BLOCK - dst.start;
+                // The last of the earlier results that starts before the block's end.
+                let nearest = (at + DATA_BLOCK - 1).checked_div(step).unwrap_or(0);
+                nearest.min(repeat - 1) * step + unit > at
+            })
+        };
+        let found = (1..times).find(reads_back);
+        found.map_or(Ok(()), |repeat| Err(read_back(repeat, self.role)))
     }
 }

@@ -183,11 +183,13 @@ impl Step<'_> {
                 walk.times
             ));
         }
+        let results = overlap::first(tensors[0], extent * size);
         overlap::in_step(
-            overlap::first(tensors[0], extent * size),
+            results.clone(),
             "source",
             overlap::first(tensors[1], src.extent),
         )?;
+        src.stays_ahead(results, [unit, step], walk.times)?;
         self.claim_lanes(&walk, &[(Access::Read, &src)])?;
 
         // The results of a repeat, as lanes. Where a whole group is masked, the Atlas A2 and older

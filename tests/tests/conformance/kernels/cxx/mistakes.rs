@@ -113,6 +113,40 @@ fn with_auto_sync_off_each_barrier_is_the_kernels_to_write() -> Result<()> {
 }
 
 #[test]
+fn small_results_may_replace_their_source_but_not_what_a_later_repeat_reads() -> Result<()> {
+    let text = r#"#include "kernel_operator.h"
+        using namespace AscendC;
+        __global__ __vector__ void in_place(__gm__ float* out) {
+            TPipe pipe;
+            TBuf<TPosition::VECCALC> buffer;
+            pipe.InitBuffer(buffer, 1024);
+            LocalTensor<float> a = buffer.Get<float>();
+            Duplicate(a, 1.0f, 256);
+            if (WHICH == 0) WholeReduceSum(a, a, 64, 3, APART, 1, STRIDE); // sum
+            if (WHICH == 1) CompareScalar(a.ReinterpretCast<uint8_t>(), a, 0.0f, CMPMODE::LT, 64, 3, {1, 1, 8, STRIDE}); // compare
+            *out = a.GetValue(2 * APART);
+        }"#;
+    let device = Device::mock()?;
+    let run = |which: u32, apart: u32, stride: u32| {
+        let source = Source::text("place.cpp", text).define("WHICH", which);
+        let source = source.define("APART", apart).define("STRIDE", stride);
+        output::<f32>(&device, &source, "in_place", 1)
+    };
+    for (which, apart, stride, line, repeat) in [
+        (0, 1, 0, "sum", 1),
+        (0, 16, 1, "sum", 2),
+        (1, 1, 0, "compare", 1),
+    ] {
+        let report = format!("repeat {repeat} reads elements of the first source that an earlier");
+        let line = place("place.cpp", text, line);
+        assert_error(run(which, apart, stride), &[&line, &report]);
+    }
+    assert_eq!([run(0, 1, 1)?, run(0, 12, 1)?], [[64.0]; 2]);
+    assert_eq!(run(1, 1, 8)?, [0.0]);
+    Ok(())
+}
+
+#[test]
 fn scalar_mistakes_that_would_end_the_process_are_faults() -> Result<()> {
     let text = r#"#include "kernel_operator.h"
         __aicore__ inline int32_t Sign(int32_t x) { if (x > 0) return 1; } // return
