@@ -2,6 +2,7 @@
 
 use ascend::prelude::*;
 
+use crate::sum::{TILE, add_squares};
 use crate::{Outcome, exact, noise};
 
 /// The elements of `shares` for each block: one data block, the least that every chip stores alone.
@@ -16,7 +17,6 @@ pub fn normalize(
     shares: &mut Global<f32>,
     y: &mut Global<f32>,
 ) {
-    const TILE: usize = 4096;
     let tiles = core.tiles(x.len(), TILE);
     let pipe = core.pipe();
     let xs = pipe.queue::<VecIn, f32>(2, TILE);
@@ -24,12 +24,7 @@ pub fn normalize(
     let mut sums = pipe.buffer::<f32>(TILE);
     let mut work = pipe.buffer::<f32>(TILE / 16 + 64);
 
-    sums.duplicate(0.0, TILE);
-    for tile in tiles {
-        xs.alloc().load(x, tile).enque();
-        let input = xs.deque();
-        sums.add_product(&input, &input, tile.len());
-    }
+    add_squares(&mut sums, &xs, x, tiles);
     let mut share = ys.alloc();
     share.duplicate(0.0, SLOT);
     share.reduce_sum(&sums, &mut work, TILE);

@@ -1,13 +1,32 @@
 //! A reduction across blocks: each sums its own share, and adds that to the result atomically.
 
+use ascend::kernel::{Queue, Tiles};
 use ascend::prelude::*;
 
 use crate::{Outcome, exact, noise};
 
+/// The elements that a block takes at a time.
+pub const TILE: usize = 4096;
+
+/// Makes each of the `sums` that of the squares at its place in all `tiles` of `x`.
+#[kernel(helper)]
+pub fn add_squares(
+    sums: &mut LocalTensor<f32>,
+    xs: &Queue<VecIn, f32>,
+    x: &Global<f32>,
+    tiles: Tiles,
+) {
+    sums.duplicate(0.0, TILE);
+    for tile in tiles {
+        xs.alloc().load(x, tile).enque();
+        let input = xs.deque();
+        sums.add_product(&input, &input, tile.len());
+    }
+}
+
 /// `total[0] += sum(x²)`. The blocks add in no fixed order, so the last digits can differ between runs.
 #[kernel]
 pub fn sum_of_squares(core: VectorCore, x: &Global<f32>, total: &mut Global<f32>) {
-    const TILE: usize = 4096;
     let tiles = core.tiles(x.len(), TILE);
     let pipe = core.pipe();
     let xs = pipe.queue::<VecIn, f32>(2, TILE);
@@ -15,12 +34,7 @@ pub fn sum_of_squares(core: VectorCore, x: &Global<f32>, total: &mut Global<f32>
     let mut sums = pipe.buffer::<f32>(TILE);
     let mut work = pipe.buffer::<f32>(TILE / 16 + 64);
 
-    sums.duplicate(0.0, TILE);
-    for tile in tiles {
-        xs.alloc().load(x, tile).enque();
-        let input = xs.deque();
-        sums.add_product(&input, &input, tile.len());
-    }
+    add_squares(&mut sums, &xs, x, tiles);
     let mut share = totals.alloc();
     share.reduce_sum(&sums, &mut work, TILE);
     share.enque();

@@ -1,7 +1,7 @@
 //! Elementwise arithmetic.
 
 use super::dense::Dense;
-use super::matrix::{Buffer, TILE};
+use super::matrix::{Buffer, tiles};
 use super::operand::require;
 use super::types::{is_float, promote};
 use super::view::View;
@@ -120,13 +120,18 @@ pub(super) fn binary(
     plan.in_place()
 }
 
-fn with_alpha(op: BinaryOp, a: Operand, b: Operand, alpha: Scalar, out: Operand) -> Planned {
-    let dtype = common_type(a, b, out)?;
+pub(super) fn expect_alpha(alpha: Scalar, dtype: DType) -> Result<(), Refusal> {
     require!(
         is_float(dtype) || !is_float(alpha.dtype),
         "`alpha` is {}, but must be an integer for {dtype} operands",
         alpha.dtype
     );
+    Ok(())
+}
+
+fn with_alpha(op: BinaryOp, a: Operand, b: Operand, alpha: Scalar, out: Operand) -> Planned {
+    let dtype = common_type(a, b, out)?;
+    expect_alpha(alpha, dtype)?;
     if alpha.is_one() {
         return Ok(binary(op, dtype, a, b, out));
     }
@@ -144,8 +149,7 @@ fn with_alpha(op: BinaryOp, a: Operand, b: Operand, alpha: Scalar, out: Operand)
         );
         let routine = |out: *mut u8, [a, b]: [*const u8; 2], count: usize| {
             let mut product = Buffer::new();
-            for start in (0..count).step_by(TILE) {
-                let (at, count) = (start * wide.size(), TILE.min(count - start));
+            for (at, count) in tiles(count, wide) {
                 // SAFETY: `map` passes valid runs of `wide`, and the buffer holds a tile.
                 unsafe {
                     mul.run_scalar(product.as_ptr(), b.add(at), alpha.bytes().as_ptr(), count);

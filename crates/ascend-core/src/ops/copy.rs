@@ -5,9 +5,9 @@ use super::index::{checked, pick_slices};
 use super::matrix::Matrix;
 use super::operand::require;
 use super::tensor::MAX_RANK;
-use super::walk::{assign, map, split};
+use super::walk::{self, assign, split};
 use super::{Operand, Plan, Planned, Scalar};
-use crate::{DType, simd};
+use crate::DType;
 
 /// Copies `src` to `dst`, with broadcasting, and converts it as `as` would.
 pub fn copy(dst: Operand, src: Operand) -> Planned {
@@ -37,10 +37,7 @@ pub fn cast(x: Operand, dtype: DType, out: Operand) -> Planned {
 pub fn fill(dst: Operand, value: Scalar) -> Planned {
     let value = value.to(dst.dtype);
     Ok(Plan::new([dst], [], move |[dst], []| {
-        // SAFETY: `map` passes valid runs of the value's type.
-        map([dst], dst.dtype, 1, &|dst, [], count| unsafe {
-            simd::fill(dst, value.bytes(), count)
-        });
+        walk::fill(dst, value.bytes());
         Ok(())
     }))
 }

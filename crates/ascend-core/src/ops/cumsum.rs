@@ -3,7 +3,7 @@
 use super::arithmetic::binary_routine;
 use super::columns::Columns;
 use super::dense::Dense;
-use super::matrix::{Buffer, TILE};
+use super::matrix::{Buffer, tiles};
 use super::rows::{last_len, row};
 use super::types::is_float;
 use super::walk::split;
@@ -38,17 +38,16 @@ pub fn cumsum(x: Operand, dim: i64, dtype: DType, out: Operand) -> Planned {
                 let buffer = buffer.as_ptr();
                 for index in rows {
                     let (mut real, mut whole) = (0.0, 0);
-                    for start in (0..len).step_by(TILE) {
-                        let (at, count) = (index * len + start, TILE.min(len - start));
+                    for (at, count) in tiles(len, dtype) {
                         // SAFETY: both views are contiguous, and this row is this part's alone. The
                         // buffer is aligned, and holds a tile.
                         unsafe {
-                            widen.run(buffer, row(x, 1, at), count);
+                            widen.run(buffer, row(x, len, index).add(at), count);
                             match wide {
                                 F64 => scan(buffer.cast(), count, &mut real, |a: f64, b| a + b),
                                 _ => scan(buffer.cast(), count, &mut whole, i64::wrapping_add),
                             }
-                            narrow.run(row(out, 1, at), buffer, count);
+                            narrow.run(row(out, len, index).add(at), buffer, count);
                         }
                     }
                 }

@@ -9,6 +9,13 @@ use crate::simd::{self, Rounding};
 /// The elements that pass through a buffer at once. A few such buffers fit the first-level cache.
 pub(super) const TILE: usize = 2048;
 
+/// Cuts a run of `count` elements of `dtype` into tiles: the first byte and the elements of each.
+#[inline]
+pub(super) fn tiles(count: usize, dtype: DType) -> impl Iterator<Item = (usize, usize)> {
+    let starts = (0..count).step_by(TILE);
+    starts.map(move |start| (start * dtype.size(), TILE.min(count - start)))
+}
+
 /// Room on the stack for a [`TILE`] of any type.
 #[repr(align(64))]
 pub(super) struct Buffer(MaybeUninit<[u64; TILE]>);

@@ -6,7 +6,7 @@ use super::operand::require;
 use super::scratch::Scratch;
 use super::tensor::Dims;
 use super::view::View;
-use super::walk::{assign, map, try_split};
+use super::walk::{assign, clear, try_split};
 use super::{Operand, Plan, Planned, Refusal, Tensor};
 use crate::{Fault, pool, simd};
 
@@ -129,11 +129,7 @@ pub fn format_cast(src: Formatted, dst: Formatted) -> Planned {
         }));
     }
     Ok(Plan::new([nz], [nd], |[nz], [nd]| {
-        let zero = &[0; 4][..nz.dtype.size()];
-        // SAFETY: `map` passes valid runs of `nz`'s type.
-        map([nz], nz.dtype, 1, &|nz, [], count| unsafe {
-            simd::fill(nz, zero, count)
-        });
+        clear(nz);
         for [nd, nz] in strips(nd, nz) {
             assign(&nz, &nd);
         }

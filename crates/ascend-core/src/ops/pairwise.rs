@@ -1,7 +1,7 @@
 //! Operators on two elements, one of which may be a scalar: comparisons, logic, extremes and powers.
 
-use super::arithmetic::{binary, binary_routine, common_type, in_type, paired_as};
-use super::matrix::{Buffer, TILE};
+use super::arithmetic::{binary, binary_routine, common_type, expect_alpha, in_type, paired_as};
+use super::matrix::{Buffer, tiles};
 use super::operand::require;
 use super::types::{FLOATS, is_float, promote, promote_scalar, widest};
 use super::view::View;
@@ -130,8 +130,7 @@ pub fn clamp(x: Operand, low: Option<Scalar>, high: Option<Scalar>, out: Operand
         .map(|(op, bound)| Some((binary_routine(op, wide), bound?.to(dtype).to(wide))));
     let plan = Plan::new([out], [x], move |[out], [x]| {
         map([out, x], wide, 2, &|out, [x], count| {
-            for start in (0..count).step_by(TILE) {
-                let (at, count) = (start * wide.size(), TILE.min(count - start));
+            for (at, count) in tiles(count, wide) {
                 let (out, mut from) = (out.wrapping_add(at), x.wrapping_add(at));
                 for (routine, bound) in steps.iter().flatten() {
                     // SAFETY: `map` passes valid runs of the bound's type.
@@ -184,11 +183,7 @@ fn with_scalar(
     out: Operand,
 ) -> Planned {
     expect_like(a, dtype, out)?;
-    require!(
-        is_float(dtype) || !is_float(alpha.dtype),
-        "`alpha` is {}, but must be an integer for {dtype} operands",
-        alpha.dtype
-    );
+    expect_alpha(alpha, dtype)?;
     // The scalar is not rounded to a half type.
     let wide = match dtype {
         F16 | Bf16 if b.dtype != dtype || !alpha.is_one() => F32,
@@ -259,8 +254,7 @@ fn cube(out: &View, x: &View) {
     let mul = binary_routine(BinaryOp::Mul, F32);
     map([out, x], F32, 2, &|out, [x], count| {
         let mut square = Buffer::new();
-        for start in (0..count).step_by(TILE) {
-            let (at, count) = (start * F32.size(), TILE.min(count - start));
+        for (at, count) in tiles(count, F32) {
             // SAFETY: `map` passes valid runs of `f32`, and the buffer holds a tile.
             unsafe {
                 mul.run(square.as_ptr(), x.add(at), x.add(at), count);

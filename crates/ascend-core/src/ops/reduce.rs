@@ -14,7 +14,7 @@ use super::rows::row;
 use super::tensor::{Dims, MAX_RANK};
 use super::types::widest;
 use super::view::View;
-use super::walk::{assign, map, split};
+use super::walk::{clear, map, split};
 use super::{Operand, Plan, Planned, Refusal, Scalar};
 use crate::DType::{self, *};
 use crate::Fault;
@@ -97,7 +97,7 @@ fn choose(x: Operand, dims: &[i64], keep_dims: bool, out: Operand) -> Result<Cho
 /// Reduces `x` as `dtype` to `out`, by way of the [`widest`] type.
 fn reduce(op: ReduceOp, x: &View, dtype: DType, chosen: Chosen, out: &View) -> Result<(), Fault> {
     if x.len() == 0 {
-        Scalar::from(0.0).with_view(|zero| assign(out, zero));
+        clear(out);
         return Ok(());
     }
     let (mut x, mut out, mut chosen) = (*x, *out, chosen);

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use super::matrix::{Matrix, Routine, TILE, apply_staged};
 use super::tensor::MAX_RANK;
 use super::view::View;
-use crate::{DType, Fault, pool};
+use crate::{DType, Fault, pool, simd};
 
 /// Work is counted in elements of a plain addition. This much is worth handing to another thread.
 const GRAIN: usize = 16 << 10;
@@ -194,6 +194,20 @@ pub(super) fn assign(dst: &View, src: &View) {
             tiles.for_each(|[dst, src]| unsafe { dst.assign(&src) })
         });
     }
+}
+
+/// Sets each element of `dst` to `value`, which has its type.
+pub(super) fn fill(dst: &View, value: &[u8]) {
+    assert!(value.len() == dst.dtype.size());
+    // SAFETY: `map` passes valid runs of elements of that size.
+    map([dst], dst.dtype, 1, &|dst, [], count| unsafe {
+        simd::fill(dst, value, count)
+    });
+}
+
+/// Sets each element to 0.
+pub(super) fn clear(dst: &View) {
+    fill(dst, &[0; 8][..dst.dtype.size()]);
 }
 
 /// Computes the first view from the `M` others, with broadcasting. `routine` takes and gives `dtype`,

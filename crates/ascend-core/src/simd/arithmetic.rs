@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::block::{Block, Float, LANES};
+use super::block::Float;
 use super::{Binary, Ternary, Unary, math};
 use crate::DType;
 
@@ -82,9 +82,9 @@ macro_rules! by_dtype {
     };
     ($dtype:expr, |$($x:ident),+| $float:expr, $int:expr) => {
         by_dtype!(@float $dtype, |$($x),+| $float, match $dtype {
-            DType::I16 => by_dtype!(@each i16, |$($x),+| $int),
-            DType::I32 => by_dtype!(@each i32, |$($x),+| $int),
-            DType::I64 => by_dtype!(@each i64, |$($x),+| $int),
+            DType::I16 => lanes!(i16 => i16, |$($x),+| $int),
+            DType::I32 => lanes!(i32 => i32, |$($x),+| $int),
+            DType::I64 => lanes!(i64 => i64, |$($x),+| $int),
             _ => return None,
         })
     };
@@ -102,19 +102,9 @@ macro_rules! by_dtype {
     };
     (@bits $dtype:expr, |$($x:ident),+| $body:expr) => {
         match $dtype {
-            DType::I16 | DType::U16 => by_dtype!(@each u16, |$($x),+| $body),
+            DType::I16 | DType::U16 => lanes!(u16 => u16, |$($x),+| $body),
             _ => return None,
         }
-    };
-    (@each $T:ty, |$($x:ident),+| $body:expr) => {
-        routine!($T => $T, |simd, $($x),+| {
-            let mut result: Block<$T> = [Default::default(); LANES];
-            for lane in 0..LANES {
-                $(let $x = $x[lane];)+
-                result[lane] = $body;
-            }
-            result
-        })
     };
 }
 
@@ -138,10 +128,10 @@ pub fn unary(op: UnaryOp, dtype: DType) -> Option<Unary> {
 /// The routine for `op` on elements of `dtype`, if the operation takes that type.
 pub fn binary(op: BinaryOp, dtype: DType) -> Option<Binary> {
     Some(Binary(match op {
-        BinaryOp::Add if dtype == DType::F64 => by_dtype!(@each f64, |a, b| a + b),
-        BinaryOp::Sub if dtype == DType::F64 => by_dtype!(@each f64, |a, b| a - b),
-        BinaryOp::Mul if dtype == DType::F64 => by_dtype!(@each f64, |a, b| a * b),
-        BinaryOp::Div if dtype == DType::F64 => by_dtype!(@each f64, |a, b| a / b),
+        BinaryOp::Add if dtype == DType::F64 => lanes!(f64 => f64, |a, b| a + b),
+        BinaryOp::Sub if dtype == DType::F64 => lanes!(f64 => f64, |a, b| a - b),
+        BinaryOp::Mul if dtype == DType::F64 => lanes!(f64 => f64, |a, b| a * b),
+        BinaryOp::Div if dtype == DType::F64 => lanes!(f64 => f64, |a, b| a / b),
         BinaryOp::Add => by_dtype!(dtype, |a, b| a + b, a.wrapping_add(b)),
         BinaryOp::Sub => by_dtype!(dtype, |a, b| a - b, a.wrapping_sub(b)),
         BinaryOp::Mul => by_dtype!(dtype, |a, b| a * b, a.wrapping_mul(b)),
@@ -149,10 +139,10 @@ pub fn binary(op: BinaryOp, dtype: DType) -> Option<Binary> {
         BinaryOp::Max => by_dtype!(dtype, |a, b| math::max(a, b), a.max(b)),
         BinaryOp::Min => by_dtype!(dtype, |a, b| math::min(a, b), a.min(b)),
         BinaryOp::AddRelu if dtype == DType::I16 => {
-            by_dtype!(@each i16, |a, b| a.wrapping_add(b).max(0))
+            lanes!(i16 => i16, |a, b| a.wrapping_add(b).max(0))
         }
         BinaryOp::SubRelu if dtype == DType::I16 => {
-            by_dtype!(@each i16, |a, b| a.wrapping_sub(b).max(0))
+            lanes!(i16 => i16, |a, b| a.wrapping_sub(b).max(0))
         }
         BinaryOp::AddRelu => by_dtype!(@unit dtype, |a, b| math::relu(a + b)),
         BinaryOp::SubRelu => by_dtype!(@unit dtype, |a, b| math::relu(a - b)),
@@ -160,21 +150,21 @@ pub fn binary(op: BinaryOp, dtype: DType) -> Option<Binary> {
         BinaryOp::And => by_dtype!(@bits dtype, |a, b| a & b),
         BinaryOp::Or => by_dtype!(@bits dtype, |a, b| a | b),
         BinaryOp::ShiftLeft => match dtype {
-            DType::U16 => by_dtype!(@each u16, |a, b| a.unbounded_shl(b.into())),
-            DType::U32 => by_dtype!(@each u32, |a, b| a.unbounded_shl(b)),
+            DType::U16 => lanes!(u16 => u16, |a, b| a.unbounded_shl(b.into())),
+            DType::U32 => lanes!(u32 => u32, |a, b| a.unbounded_shl(b)),
             DType::I16 => {
-                by_dtype!(@each i16, |a, b| a.unbounded_shl(b as u32) & i16::MAX | a & i16::MIN)
+                lanes!(i16 => i16, |a, b| a.unbounded_shl(b as u32) & i16::MAX | a & i16::MIN)
             }
             DType::I32 => {
-                by_dtype!(@each i32, |a, b| a.unbounded_shl(b as u32) & i32::MAX | a & i32::MIN)
+                lanes!(i32 => i32, |a, b| a.unbounded_shl(b as u32) & i32::MAX | a & i32::MIN)
             }
             _ => return None,
         },
         BinaryOp::ShiftRight => match dtype {
-            DType::U16 => by_dtype!(@each u16, |a, b| a.unbounded_shr(b.into())),
-            DType::U32 => by_dtype!(@each u32, |a, b| a.unbounded_shr(b)),
-            DType::I16 => by_dtype!(@each i16, |a, b| a.unbounded_shr(b as u32)),
-            DType::I32 => by_dtype!(@each i32, |a, b| a.unbounded_shr(b as u32)),
+            DType::U16 => lanes!(u16 => u16, |a, b| a.unbounded_shr(b.into())),
+            DType::U32 => lanes!(u32 => u32, |a, b| a.unbounded_shr(b)),
+            DType::I16 => lanes!(i16 => i16, |a, b| a.unbounded_shr(b as u32)),
+            DType::I32 => lanes!(i32 => i32, |a, b| a.unbounded_shr(b as u32)),
             _ => return None,
         },
     }))

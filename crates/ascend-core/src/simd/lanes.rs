@@ -8,19 +8,6 @@ use super::block::{Block, LANES};
 use super::{Binary, BinaryOp, ReduceOp, Ternary, Unary};
 use crate::DType;
 
-macro_rules! lanes {
-    ($From:ty => $To:ty, |$($x:ident),+| $body:expr) => {
-        routine!($From => $To, |simd, $($x),+| {
-            let mut result: Block<$To> = [Default::default(); LANES];
-            for lane in 0..LANES {
-                $(let $x = $x[lane];)+
-                result[lane] = $body;
-            }
-            result
-        })
-    };
-}
-
 /// A question about two elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Test {

@@ -78,6 +78,20 @@ macro_rules! routine {
     };
 }
 
+/// The same, from an expression over one element of each, which the compiler vectorises.
+macro_rules! lanes {
+    ($From:ty => $To:ty, |$($x:ident),+| $body:expr) => {
+        routine!($From => $To, |simd, $($x),+| {
+            let mut result = [<$To>::default(); $crate::simd::block::LANES];
+            for lane in 0..$crate::simd::block::LANES {
+                $(let $x = $x[lane];)+
+                result[lane] = $body;
+            }
+            result
+        })
+    };
+}
+
 impl<const N: usize> Routine<N> {
     /// # Safety
     /// `dst` must have `count` elements. So must each source, unless its step is 0 and it is a block.

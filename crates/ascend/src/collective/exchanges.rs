@@ -11,26 +11,20 @@ use crate::memory::Span;
 use crate::tensor::{check, refusal};
 use crate::{CopySource, CopyTarget, DType, DeviceBuffer, Element, Result};
 
-const NOT_ON_DEVICE: &str = "the data is in host memory; upload it first";
+#[track_caller]
+fn on_device<'a>(name: &'static str, span: Option<Span<'a>>) -> Result<Span<'a>> {
+    let why = || "the data is in host memory; upload it first".into();
+    check(name, span.ok_or_else(why))
+}
 
 #[track_caller]
 fn read<'a, T: Element>(name: &'static str, data: &'a impl CopySource<T>) -> Result<Span<'a>> {
-    check(
-        name,
-        data.source()?
-            .on_device()
-            .ok_or_else(|| NOT_ON_DEVICE.into()),
-    )
+    on_device(name, data.source()?.on_device())
 }
 
 #[track_caller]
 fn write<'a, T: Element>(name: &'static str, data: &'a mut impl CopyTarget<T>) -> Result<Span<'a>> {
-    check(
-        name,
-        data.target()?
-            .on_device()
-            .ok_or_else(|| NOT_ON_DEVICE.into()),
-    )
+    on_device(name, data.target()?.on_device())
 }
 
 /// No group has the rank that stands for those that are too great.

@@ -8,7 +8,7 @@ use super::matrix::Matrix;
 use super::operand::require;
 use super::tensor::Dims;
 use super::view::View;
-use super::walk::{Walk, map, parts_for, try_split};
+use super::walk::{Walk, clear, parts_for, try_split};
 use super::{Operand, Plan, Planned, Refusal};
 use crate::{Fault, simd};
 use block::Method;
@@ -71,11 +71,7 @@ fn product_shape(a: Operand, b: Operand) -> Result<Dims, Refusal> {
 /// All three have two dimensions or more, and `out` is not empty.
 pub(super) fn multiply(out: &View, a: &View, b: &View) -> Result<(), Fault> {
     if a.len() == 0 {
-        let zero = &[0; 4][..out.dtype.size()];
-        // SAFETY: `map` passes valid runs of `out`'s type.
-        map([out], out.dtype, 1, &|out, [], count| unsafe {
-            simd::fill(out, zero, count)
-        });
+        clear(out);
         return Ok(());
     }
     let mut batches = Walk::new(
