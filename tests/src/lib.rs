@@ -1,5 +1,6 @@
 //! What the test suites share.
 
+pub mod calls;
 #[cfg(doctest)]
 mod docs;
 mod kernels;
@@ -9,7 +10,8 @@ pub mod stand_in;
 
 use std::sync::LazyLock;
 
-use ascend::{Device, MockBuilder};
+use ascend::mock::Chip;
+use ascend::{Device, MockBuilder, Stream};
 
 pub use kernels::{both_ways, faults_both_ways};
 pub use rerun::{rerun, this_test};
@@ -22,6 +24,12 @@ pub fn device() -> Device {
 /// As [`device`], but a mock runs each task as late as it may, so that a missing wait always shows.
 pub fn lazy_device() -> Device {
     machine_device().unwrap_or_else(|| MockBuilder::new().on_demand().build().unwrap())
+}
+
+/// A stream of a private mock of this chip.
+pub fn stream_on(chip: &'static Chip) -> Stream {
+    let device = MockBuilder::new().chip(chip).build().unwrap();
+    device.stream().unwrap()
 }
 
 /// Several devices of one machine: private mocks, or the first few if `ASCEND_BACKEND` names a back end.

@@ -4,35 +4,17 @@
 //! `Operators`, `Models`, `Collectives`, `Compiler`, `Profiler`.
 //! Pass the headers to the compiler with `-include`.
 
+use ascend_sys::ERRORS;
 use ascend_sys::declared::{self, Declared};
-use ascend_sys::{ERRORS, with_calls, with_operators};
+use ascend_tests::calls::{CALLS, FIRST_PHASES};
 
-/// A function's library, name, parameter types and result, as Rust spells them.
-type Function = (
-    &'static str,
-    &'static str,
-    &'static [&'static str],
-    &'static str,
-);
-
-macro_rules! calls {
-    ($($library:ident since $since:literal {
-        $($(#[$doc:meta])* fn $name:ident($($param:ident: $type:ty),*) -> $result:ty;)*
-    })*) => {
-        &[$($((stringify!($library), stringify!($name), &[$(stringify!($type)),*], stringify!($result)),)*)*]
-    };
-}
-const CALLS: &[Function] = with_calls!(calls);
-
-macro_rules! operators {
-    ($($(#[$doc:meta])* fn $name:ident($($param:ident: $type:ty),*) = $plan:ident;)*) => {
-        &[$(
-            ("Operators", concat!(stringify!($name), "GetWorkspaceSize"), &[$(stringify!($type),)* "*mut u64", "*mut *mut aclOpExecutor"], "aclnnStatus"),
-            ("Operators", stringify!($name), &["*mut c_void", "u64", "*mut aclOpExecutor", "aclrtStream"], "aclnnStatus"),
-        )*]
-    };
-}
-const OPERATORS: &[Function] = with_operators!(operators);
+/// The parameters that each operator's second phase has.
+const SECOND_PHASE: &[(&str, &str)] = &[
+    ("workspace", "*mut c_void"),
+    ("size", "u64"),
+    ("executor", "*mut aclOpExecutor"),
+    ("stream", "aclrtStream"),
+];
 
 const PRELUDE: &str = "\
 #include <cstddef>
@@ -97,18 +79,26 @@ fn check(declared: &Declared) {
     }
 }
 
+fn check_function(name: &str, parameters: &[(&str, &str)], result: &str) {
+    let parameters: Vec<_> = parameters.iter().map(|(_, rust)| cpp(rust)).collect();
+    let signature = format!("{}({})", cpp(result), parameters.join(", "));
+    assert(
+        name,
+        format!("std::is_same_v<decltype({name}), {signature}>"),
+    );
+}
+
 fn main() {
     let libraries: Vec<_> = std::env::args().skip(1).collect();
     let wanted = |library: &str| libraries.iter().any(|word| word == library);
     println!("{PRELUDE}");
-    for (library, name, parameters, result) in CALLS.iter().chain(OPERATORS) {
-        if wanted(library) {
-            let parameters: Vec<_> = parameters.iter().map(|rust| cpp(rust)).collect();
-            let signature = format!("{}({})", cpp(result), parameters.join(", "));
-            assert(
-                name,
-                format!("std::is_same_v<decltype({name}), {signature}>"),
-            );
+    for (_, name, parameters, result) in CALLS.iter().filter(|call| wanted(call.0)) {
+        check_function(name, parameters, result);
+    }
+    if wanted("Operators") {
+        for (operator, name, parameters, result) in FIRST_PHASES {
+            check_function(name, parameters, result);
+            check_function(operator, SECOND_PHASE, result);
         }
     }
     for (library, prefix, list) in [

@@ -7,7 +7,7 @@ use ascend::files::{SafeTensors, load_npy, save_npy, save_safetensors, save_shar
 use ascend::mock::Chip;
 use ascend::prelude::*;
 use ascend::{DType, Format, MockBuilder, Result};
-use ascend_tests::{assert_error, device};
+use ascend_tests::{assert_error, device, stream_on};
 use tempfile::{TempDir, tempdir};
 
 use crate::tensors::counting;
@@ -264,10 +264,7 @@ fn a_stored_tensor_loads_converted_into_a_part_or_as_packed_bytes() -> Result<()
 
 #[test]
 fn a_chip_without_bf16_loads_it_as_another_float() -> Result<()> {
-    let s = &MockBuilder::new()
-        .chip(Chip::ASCEND_310P)
-        .build()?
-        .stream()?;
+    let s = &stream_on(Chip::ASCEND_310P);
     let (folder, bytes) = (
         tempdir().unwrap(),
         one_tensor("BF16", "[2]", 4, &[0xc0, 0x3f, 0, 0xc0]),

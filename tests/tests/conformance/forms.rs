@@ -5,8 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use ascend::mock::Chip;
 use ascend::prelude::*;
 use ascend::testing::{Tolerance, assert_close, assert_close_within};
-use ascend::{Bool, DType, Format, MockBuilder, Result};
-use ascend_tests::{assert_error, device, lazy_device};
+use ascend::{Bool, DType, Format, Result};
+use ascend_tests::{assert_error, device, lazy_device, stream_on};
 use ndarray::{Array, ShapeBuilder, s};
 
 use crate::tensors::{counting, doubled};
@@ -187,10 +187,7 @@ fn nz_is_refused_wherever_a_card_would_misread_it() -> Result<()> {
     assert_error(nz_of(&[4]), &["no NZ form"]);
     assert_error(nz_of(&[4, 0]), &["no NZ form"]);
 
-    let older = MockBuilder::new()
-        .chip(Chip::ASCEND_310P)
-        .build()?
-        .stream()?;
+    let older = stream_on(Chip::ASCEND_310P);
     let x = Tensor::<f16>::zeros(&older, &[2, 2])?;
     assert_error(
         ops::to_format(&older, &x, Format::Nz),

@@ -4,10 +4,9 @@ use ascend::mock::Chip;
 use ascend::ops::{Convolution, Order, Pooling};
 use ascend::prelude::*;
 use ascend::{Bool, DType, Result};
-use ascend_tests::assert_error;
+use ascend_tests::{assert_error, stream_on};
 
 use crate::OPERATORS;
-use crate::limits::stream_on;
 
 const A2: &Chip = Chip::ASCEND_910B1;
 const A950: &Chip = Chip::ASCEND_950;

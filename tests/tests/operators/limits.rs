@@ -3,17 +3,8 @@
 use ascend::mock::Chip;
 use ascend::ops::{Attention, Convolution, Mask, Pairs, Pooling, Scalar};
 use ascend::prelude::*;
-use ascend::{DType, MockBuilder, Result};
-use ascend_tests::{assert_error, device};
-
-pub fn stream_on(chip: &'static Chip) -> Stream {
-    MockBuilder::new()
-        .chip(chip)
-        .build()
-        .unwrap()
-        .stream()
-        .unwrap()
-}
+use ascend::{DType, Result};
+use ascend_tests::{assert_error, device, stream_on};
 
 fn wave<T: AnyFloat>(on: &Stream, shape: &[usize], speed: f32) -> Tensor<T> {
     let values: Vec<_> = (0..shape.iter().product())

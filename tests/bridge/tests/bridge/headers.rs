@@ -3,39 +3,11 @@
 use std::fmt::Write;
 use std::fs;
 
+use ascend_sys::ERRORS;
 use ascend_sys::declared::{self, Declared};
-use ascend_sys::{ERRORS, with_calls, with_operators};
+use ascend_tests::calls::{CALLS, FIRST_PHASES, Function};
 
 const FOLDER: &str = "../../crates/ascend/include/ascend/table";
-
-/// A function's library, name, parameters and result, as Rust spells them.
-type Function = (
-    &'static str,
-    &'static str,
-    &'static [(&'static str, &'static str)],
-    &'static str,
-);
-
-macro_rules! calls {
-    ($($library:ident since $since:literal {
-        $($(#[$doc:meta])* fn $name:ident($($param:ident: $type:ty),*) -> $result:ty;)*
-    })*) => {
-        &[$($((stringify!($library), stringify!($name), &[$((stringify!($param), stringify!($type))),*], stringify!($result)),)*)*]
-    };
-}
-const CALLS: &[Function] = with_calls!(calls);
-
-macro_rules! operators {
-    ($($(#[$doc:meta])* fn $name:ident($($param:ident: $type:ty),*) = $plan:ident;)*) => {
-        &[$((
-            stringify!($name),
-            concat!(stringify!($name), "GetWorkspaceSize"),
-            &[$((stringify!($param), stringify!($type)),)* ("workspace_size", "*mut u64"), ("executor", "*mut *mut aclOpExecutor")],
-            "aclnnStatus",
-        ),)*]
-    };
-}
-const OPERATORS: &[Function] = with_operators!(operators);
 
 fn cxx(rust: &str) -> String {
     let rust = &*rust.replace(char::is_whitespace, "");
@@ -104,7 +76,7 @@ fn the_stored_declarations_are_those_of_the_table() {
         ("runtime", of("Runtime")),
         ("compiler", of("Compiler")),
         ("operands", of("Operands")),
-        ("operators", OPERATORS.iter().map(phases).collect()),
+        ("operators", FIRST_PHASES.iter().map(phases).collect()),
     ] {
         let path = format!("{FOLDER}/{name}.inc");
         let text = format!(

@@ -47,9 +47,7 @@ fn mistaken(core: VectorCore, mistake: u32, x: &Global<f32>, out: &mut Global<f3
 
 /// `file:line` of the line in this file that ends with this comment.
 fn line(comment: &str) -> String {
-    let marked = |line: &str| line.ends_with(&format!("// {comment}"));
-    let index = include_str!("faults.rs").lines().position(marked).unwrap();
-    format!("{}:{}", file!(), index + 1)
+    super::place(file!(), include_str!("faults.rs"), comment)
 }
 
 fn make(mistake: u32, stream: &Stream) -> ascend::Result<()> {

@@ -24,6 +24,14 @@ mod workspace;
 use ascend::kernel::{KernelElement, Pipe};
 use ascend::prelude::*;
 
+/// `file:line` of the line of `text` that ends with this comment.
+fn place(file: &str, text: &str, comment: &str) -> String {
+    let index = text
+        .lines()
+        .position(|line| line.ends_with(&format!("// {comment}")));
+    format!("{file}:{}", index.expect(comment) + 1)
+}
+
 #[kernel]
 fn add<T: VectorFloat>(core: VectorCore, x: &Global<T>, y: &Global<T>, z: &mut Global<T>) {
     const TILE: usize = 2048;

@@ -1,15 +1,13 @@
 //! Vector cores that wait for each other.
 
-use std::sync::mpsc;
-use std::time::Duration;
-
 use ascend::kernel::unit::{Mte2, Mte3, Vector};
 use ascend::mock::Chip;
 use ascend::prelude::*;
 use ascend::{MockBuilder, Result};
 use ascend_examples::normalize;
-use ascend_tests::{assert_error, both_ways, device};
+use ascend_tests::{assert_error, both_ways, device, stream_on};
 
+use super::endless::abort_each;
 use super::settings::is_set;
 use super::{either, filled, run, twins};
 
@@ -101,7 +99,7 @@ fn each_chip_meets_in_its_own_way_with_as_many_blocks_as_it_has_cores() -> Resul
 #[test]
 fn a_cooperative_kernel_is_a_step_of_a_plan_and_of_a_graph() -> Result<()> {
     for chip in [Chip::ASCEND_910B1, Chip::ASCEND_310P] {
-        let stream = MockBuilder::new().chip(chip).build()?.stream()?;
+        let stream = stream_on(chip);
         let mut x = Tensor::from_slice(&stream, &[0.5; 16], &[16])?;
         let plan = Executor::plan(stream.device(), &mut x, |on, x| {
             let mut shares = Tensor::zeros(on, &[8 * normalize::SLOT])?;
@@ -348,19 +346,5 @@ fn an_abort_or_a_fault_ends_cores_that_wait_or_loop_with_no_limit() -> Result<()
         return Ok(());
     }
     twins(spins(), 8, 2, &["block 0 of 8", "the first fails"]);
-    for builder in [MockBuilder::new(), MockBuilder::new().ascend_c()] {
-        let stream = builder.build()?.stream()?;
-        for case in 0..2 {
-            let (x, mut out) = (stream.zeros(1)?, stream.zeros(1)?);
-            let (started, has_started) = mpsc::channel();
-            stream.callback(move || started.send(()).unwrap())?;
-            launch!(spins<<<48, &stream>>>(case, true, &x, &mut out))?;
-            has_started.recv().unwrap();
-            std::thread::sleep(Duration::from_millis(20));
-            stream.abort()?;
-            assert_error(stream.download(&out), &["abort"]);
-            run(&spins(), 48, case, false, &stream)?;
-        }
-    }
-    Ok(())
+    abort_each(&spins(), 48, 2)
 }

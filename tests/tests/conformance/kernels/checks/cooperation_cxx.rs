@@ -82,7 +82,7 @@ extern "C" __global__ __mix__(1, 2) void halves(uint32_t, bool, GM_ADDR, GM_ADDR
 "#;
 
 fn at(comment: &str) -> String {
-    super::line_in("cores.cpp", SOURCE, comment)
+    crate::kernels::place("cores.cpp", SOURCE, comment)
 }
 
 fn kernels() -> Result<(Stream, [Cases; 5])> {

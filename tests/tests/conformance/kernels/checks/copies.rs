@@ -1,9 +1,9 @@
 //! Plain, strided, padded and atomic copies, and scalar stores.
 
 use ascend::kernel::{AtomicElement, KernelElement, Rows, VecInOut};
-use ascend::mock::{Chip, MockBuilder};
+use ascend::mock::Chip;
 use ascend::prelude::*;
-use ascend_tests::{assert_error, both_ways, faults_both_ways};
+use ascend_tests::{assert_error, both_ways, faults_both_ways, stream_on};
 
 use super::{counting, either, filled, twins};
 
@@ -236,10 +236,7 @@ fn atomic_stores_from_many_blocks_lose_nothing_and_do_not_race() {
 
 #[test]
 fn a_chip_refuses_the_copies_that_it_lacks() -> ascend::Result<()> {
-    let stream = MockBuilder::new()
-        .chip(Chip::ASCEND_310P)
-        .build()?
-        .stream()?;
+    let stream = stream_on(Chip::ASCEND_310P);
     let run = |op: u32, len: usize| {
         let mut out = stream.zeros::<f32>(len)?;
         launch!(combine<<<2, &stream>>>(op, &stream.upload(&counting(2 * len))?, &mut out))?;

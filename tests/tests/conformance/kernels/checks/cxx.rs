@@ -67,7 +67,7 @@ fn each_mistake_names_its_line_of_cxx_and_its_twin_passes() -> ascend::Result<()
     // SAFETY: the source is above, and has this signature.
     let kernel: Cases = unsafe { kernel(&device, "cases.cpp", SOURCE, "cases") };
     let (stream, at) = (device.stream()?, |comment| {
-        super::line_in("cases.cpp", SOURCE, comment)
+        crate::kernels::place("cases.cpp", SOURCE, comment)
     });
     let cases = [
         ("freed view", "was freed"),

@@ -8,7 +8,7 @@ use ascend::prelude::*;
 use ascend_tests::assert_error;
 
 use super::settings::is_set;
-use super::{either, run, twins};
+use super::{Cases, either, run, twins};
 
 const SOURCE: &str = include_str!("endless.rs");
 
@@ -85,18 +85,23 @@ fn an_abort_ends_a_running_kernel_that_has_no_limit() -> ascend::Result<()> {
     if !is_set("ASCEND_STEP_LIMIT", &u64::MAX.to_string()) {
         return Ok(());
     }
+    abort_each(&spins(), 8, 4)
+}
+
+/// Aborts each of the first `cases` while it runs. Its corrected twin then runs on the same stream.
+pub(super) fn abort_each(kernel: &Cases, blocks: usize, cases: u32) -> ascend::Result<()> {
     for builder in [MockBuilder::new(), MockBuilder::new().ascend_c()] {
         let stream = builder.build()?.stream()?;
-        for case in 0..4 {
+        for case in 0..cases {
             let (x, mut out) = (stream.zeros(2)?, stream.zeros(256)?);
             let (started, has_started) = mpsc::channel();
             stream.callback(move || started.send(()).unwrap())?;
-            launch!(spins<<<8, &stream>>>(case, true, &x, &mut out))?;
+            launch!(kernel<<<blocks, &stream>>>(case, true, &x, &mut out))?;
             has_started.recv().unwrap();
             std::thread::sleep(Duration::from_millis(20));
             stream.abort()?;
             assert_error(stream.download(&out), &["abort"]);
-            run(&spins(), 8, case, false, &stream)?;
+            run(kernel, blocks, case, false, &stream)?;
         }
     }
     Ok(())

@@ -1,10 +1,10 @@
 //! Kernels with cube and vector cores, and with cube cores that wait for each other.
 
+use ascend::Result;
 use ascend::kernel::unit::{Fix, Mte3};
 use ascend::mock::Chip;
 use ascend::prelude::*;
-use ascend::{MockBuilder, Result};
-use ascend_tests::{assert_error, both_ways};
+use ascend_tests::{assert_error, both_ways, stream_on};
 
 use super::{either, filled, run, twins};
 
@@ -69,7 +69,7 @@ fn a_mixed_kernel_is_refused_where_its_cores_cannot_all_run() -> Result<()> {
         (Chip::ASCEND_910B1, 25, "has cores for 24 of them, not 25"),
         (Chip::ASCEND_310P, 1, "write two kernels"),
     ] {
-        let stream = MockBuilder::new().chip(chip).build()?.stream()?;
+        let stream = stream_on(chip);
         let outcome = launch!(census::<2><<<blocks, &stream>>>(&mut stream.zeros(4096)?));
         assert_error(outcome, &["`census`", why]);
     }

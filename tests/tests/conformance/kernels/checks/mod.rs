@@ -3,7 +3,7 @@
 /// `file:line` of the line of the calling file that ends with this comment.
 macro_rules! at {
     ($comment:expr) => {
-        super::line_in(file!(), SOURCE, $comment)
+        crate::kernels::place(file!(), SOURCE, $comment)
     };
 }
 
@@ -23,12 +23,6 @@ mod unwritten;
 use ascend::kernel::{Dequeued, Queue, QueueTensor};
 use ascend::prelude::*;
 use ascend_tests::{both_ways, faults_both_ways};
-
-fn line_in(file: &str, source: &str, comment: &str) -> String {
-    let marked = |line: &str| line.ends_with(&format!("// {comment}"));
-    let index = source.lines().position(marked).expect(comment);
-    format!("{file}:{}", index + 1)
-}
 
 /// A kernel of several cases, each with a mistake that it makes only if it is told to.
 type Cases = Kernel<(

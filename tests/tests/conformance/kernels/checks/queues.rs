@@ -1,9 +1,9 @@
 //! The kinds of queue, and their limits.
 
 use ascend::kernel::{Fifo, Queue, VecInOut};
-use ascend::mock::{Chip, MockBuilder};
+use ascend::mock::Chip;
 use ascend::prelude::*;
-use ascend_tests::{assert_error, both_ways};
+use ascend_tests::{assert_error, both_ways, stream_on};
 
 use super::{LEN, counting, either, filled, run, twins};
 
@@ -213,7 +213,7 @@ fn each_chip_has_its_own_memory_and_number_of_flags() -> ascend::Result<()> {
         (Chip::ASCEND_910A, 256 * 1024 - 32, 4),
     ];
     for (chip, bytes, buffers) in chips {
-        let stream = MockBuilder::new().chip(chip).build()?.stream()?;
+        let stream = stream_on(chip);
         let run = |buffers: usize, bytes: usize| {
             launch!(sized<<<1, &stream>>>(buffers, bytes))?;
             stream.synchronize()

@@ -1,10 +1,10 @@
 //! Queues written out, on each chip, and what each lacks.
 
+use ascend::Result;
 use ascend::kernel::{A1, A2, B1, B2, C2, Co1, Co2, CubeElement, Matmul, Nd, StoresAs, Window};
 use ascend::mock::Chip;
 use ascend::prelude::*;
-use ascend::{MockBuilder, Result};
-use ascend_tests::assert_error;
+use ascend_tests::{assert_error, stream_on};
 
 use super::super::chips::streams;
 use super::{Small, integers, product, strips, typed};
@@ -87,7 +87,7 @@ where
 #[test]
 fn in_the_pipeline_view_of_every_chip_each_pipe_waits_for_the_one_before() -> Result<()> {
     for &chip in Chip::ALL {
-        let device = MockBuilder::new().chip(chip).build()?;
+        let device = ascend::MockBuilder::new().chip(chip).build()?;
         let (stream, is_nz) = (device.stream()?, chip == Chip::ASCEND_910A);
         let pipeline = device.pipeline(|| run::<f16>(&stream, is_nz))?;
         let pipes = Vec::from_iter(pipeline.tracks().iter().map(|track| track.pipe));
@@ -133,14 +133,7 @@ fn asking(core: CubeCore, what: u32) {
 #[test]
 fn a_chip_names_what_it_lacks() {
     let [a2, a310p, a910] =
-        [Chip::ASCEND_910B1, Chip::ASCEND_310P, Chip::ASCEND_910A].map(|chip| {
-            MockBuilder::new()
-                .chip(chip)
-                .build()
-                .unwrap()
-                .stream()
-                .unwrap()
-        });
+        [Chip::ASCEND_910B1, Chip::ASCEND_310P, Chip::ASCEND_910A].map(stream_on);
     let ask = |stream: &Stream, what: u32| {
         launch!(asking<<<1, stream>>>(what)).and_then(|()| stream.synchronize())
     };

@@ -42,10 +42,7 @@ fn cases(chip: &'static Chip, name: &str) -> Result<Run> {
 }
 
 fn at(comment: &str) -> String {
-    let index = SOURCE
-        .lines()
-        .position(|line| line.ends_with(&format!("// {comment}")));
-    format!("instructions.cpp:{}", index.expect(comment) + 1)
+    crate::kernels::place("instructions.cpp", SOURCE, comment)
 }
 
 #[test]

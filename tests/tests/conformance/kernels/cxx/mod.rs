@@ -12,6 +12,8 @@ mod tiling;
 use ascend::kernel::{Module, Signature, Source};
 use ascend::prelude::*;
 
+use super::place;
+
 /// The kernel `entry` of `source`.
 ///
 /// # Safety
@@ -56,12 +58,4 @@ fn output<T: Element>(
     let mut out = stream.zeros(len)?;
     launch!(kernel<<<1, &stream>>>(&mut out))?;
     stream.download(&out)
-}
-
-/// `file:line` of the line of `text` that ends with this comment.
-fn place(file: &str, text: &str, comment: &str) -> String {
-    let index = text
-        .lines()
-        .position(|line| line.ends_with(&format!("// {comment}")));
-    format!("{file}:{}", index.expect(comment) + 1)
 }

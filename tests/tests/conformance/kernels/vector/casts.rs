@@ -1,5 +1,7 @@
 //! Conversions. Their arithmetic is tested over all values with the core's routines.
 
+use ascend_tests::stream_on;
+
 use super::*;
 
 rig!(convert[E: Extent + Plain](which, n: E) |[mut d, a, _, _]| {
@@ -118,12 +120,7 @@ fn an_older_chip_rounds_to_nearest_and_refuses_the_directions_that_it_lacks() {
         Random::new(4).floats::<f32>(1 << 20),
         ascend::mock::Chip::ASCEND_310P,
     );
-    let stream = ascend::MockBuilder::new()
-        .chip(chip)
-        .build()
-        .unwrap()
-        .stream()
-        .unwrap();
+    let stream = stream_on(chip);
     let narrowed = run!(@test convert::<usize>, image, 8, 64)(&stream).unwrap();
     assert!(Image(narrowed) == run!(convert::<usize>, image, 8, 64));
     let floored = run!(@test convert::<usize>, image, 6, 64)(&stream);

@@ -1,9 +1,8 @@
 //! Arithmetic, in both forms.
 
-use ascend::MockBuilder;
 use ascend::kernel::{VectorBits, VectorInteger};
 use ascend::mock::Chip;
-use ascend_tests::assert_error;
+use ascend_tests::{assert_error, stream_on};
 
 use super::*;
 
@@ -290,15 +289,7 @@ fn a_chip_refuses_an_instruction_that_it_lacks() {
         source.contains("NotOn(1001);\n        AscendC::Maxs("),
         "{source}"
     );
-    let on = |chip| {
-        MockBuilder::new()
-            .chip(chip)
-            .build()
-            .unwrap()
-            .stream()
-            .unwrap()
-    };
-    let (old, all) = (on(Chip::ASCEND_910A), Repeats::new(1));
+    let (old, all) = (stream_on(Chip::ASCEND_910A), Repeats::new(1));
     assert_error(
         run!(@test floats::<f32, usize>, image, 10, 8)(&old),
         &[file!(), "910A has no Maxs"],
@@ -308,7 +299,7 @@ fn a_chip_refuses_an_instruction_that_it_lacks() {
         &["no Relu of f32", "one of f16"],
     );
     assert_error(
-        run!(@test others, image, 10, all)(&on(Chip::ASCEND_310B)),
+        run!(@test others, image, 10, all)(&stream_on(Chip::ASCEND_310B)),
         &["MulAddDst of f16 does not give f32"],
     );
     run!(@test floats::<f32, usize>, image, 0, 8)(&old).unwrap();

@@ -1,7 +1,7 @@
 //! Reductions, in the hardware's order.
 
-use ascend::MockBuilder;
 use ascend::mock::Chip;
+use ascend_tests::stream_on;
 
 use super::*;
 
@@ -158,12 +158,7 @@ fn an_index_leads_back_to_the_maximum() {
 #[test]
 fn other_chips_sum_a_count_in_one_tree() {
     let image = Random::new(3).numbers::<f16>(1 << 20);
-    let stream = MockBuilder::new()
-        .chip(Chip::ASCEND_310B)
-        .build()
-        .unwrap()
-        .stream()
-        .unwrap();
+    let stream = stream_on(Chip::ASCEND_310B);
     let got = Image(run!(@test reduce::<f16>, image, 0, (4000, Repeats::new(0)))(&stream).unwrap());
     let elements = Vec::from_iter((0..4000).map(|at| Some(image.float::<f16>(1, at))));
     assert_eq!(Some(got.float::<f16>(0, 0)), tree::<f16>(&elements));
