@@ -1,9 +1,13 @@
 //! `launch!(kernel<<<blocks, target>>>(arguments))`.
 
-use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
-use syn::parse::{ParseStream, Parser};
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
 use syn::{Error, Expr, Result, Token};
+
+use crate::refuse;
 
 const USAGE: &str = "expected `launch!(kernel<<<blocks, &stream>>>(arguments))`";
 
@@ -21,18 +25,25 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
     }
 
     let kernel: Expr = syn::parse2(kernel.iter().cloned().collect())?;
-    let pair = |input: ParseStream| {
-        let (blocks, _, target): (Expr, Token![,], Expr) =
-            (input.parse()?, input.parse()?, input.parse()?);
-        Ok((blocks, target))
-    };
-    let (blocks, target) = pair
+    let values = Punctuated::<Expr, Token![,]>::parse_terminated
         .parse2(configuration.iter().cloned().collect())
-        .map_err(|error: Error| Error::new(error.span(), USAGE))?;
+        .map_err(|error| Error::new(error.span(), USAGE))?;
+    let (blocks, target) = match Vec::from_iter(&values)[..] {
+        [blocks, target] => (blocks, target),
+        [_, extra, _, ..] => {
+            let lacks = "a launch names no threads, shared memory or L2 control";
+            return refuse(extra, format!("{USAGE}: {lacks}"));
+        }
+        _ => return Err(usage()),
+    };
 
     // The arguments keep their own parentheses, so a wrong count is reported there.
     let call = quote_spanned!(arguments.span()=> .launch #arguments);
-    Ok(quote!(#root::kernel::__private::configure(&(#kernel), #blocks, #target) #call))
+    let configure = Ident::new("__configure", kernel.span());
+    Ok(quote!({
+        use #root::kernel::__private::Configure as _;
+        (#kernel).#configure(#blocks, #target) #call
+    }))
 }
 
 fn all_are(mark: char, tokens: &[TokenTree]) -> bool {

@@ -9,6 +9,10 @@ use crate::{DType, bf16, f16};
 /// A type that buffers and tensors can hold: a number, or [`Bool`].
 ///
 /// Every bit pattern of an element is valid, so nothing that a device writes can break the type.
+#[diagnostic::on_unimplemented(
+    message = "device memory cannot hold `{Self}`",
+    note = "it holds floats and integers of a fixed size; use `i64` or `u64` for `usize`, and `ascend::Bool` for `bool`"
+)]
 pub trait Element:
     sealed::Sealed + Pod + Default + PartialEq + fmt::Debug + fmt::Display + Send + Sync
 {

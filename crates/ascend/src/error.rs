@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::mock::PRIVATE;
+
 /// The result of a call to the SDK.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -95,7 +97,8 @@ pub enum Error {
 
     /// Something that belongs to one device was used with another.
     #[error(
-        "the {what} belongs to {owner}, and cannot be used on {user}; copy data there with `memcpy`, which takes the buffers of all devices in one machine"
+        "the {what} belongs to {owner}, and cannot be used on {user}; copy data there with `memcpy`, which takes the buffers of all devices in one machine{}",
+        if owner.starts_with(PRIVATE) { ". Private mocks share a machine only if `MockBuilder::build_many` made them" } else { "" }
     )]
     WrongDevice {
         /// What was used, such as "buffer".
@@ -239,6 +242,15 @@ impl Error {
                 message,
             },
         }
+    }
+
+    /// Adds the user's line to a refusal of CANN's, which knows only its own function.
+    #[cold]
+    pub(crate) fn called_at(mut self, line: &std::panic::Location<'_>) -> Self {
+        if let Self::Cann { message, .. } = &mut self {
+            *message = format!("{message}\n  called at {line}");
+        }
+        self
     }
 
     /// CANN's error code, where one stands behind this error.

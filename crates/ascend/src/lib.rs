@@ -111,6 +111,7 @@ mod sync;
 mod tensor;
 pub mod testing;
 pub mod trace;
+mod unindexed;
 
 pub use ascend_core::DType;
 /// Makes Rust into code for the AI cores.

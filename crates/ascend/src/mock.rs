@@ -12,6 +12,9 @@ use crate::driver::{Backend, Context, Tenure, outside_callbacks, refuse_in_callb
 pub use crate::model::{Array, StandIn};
 use crate::{Device, Error, Result};
 
+/// How the name of a private mock starts.
+pub(crate) const PRIVATE: &str = "private mock";
+
 /// The options of a private mock device. [`Device::mock`] takes the defaults.
 ///
 /// # Examples
@@ -123,7 +126,7 @@ impl MockBuilder {
             let mock = next();
             let context = Context::open(Backend::MOCK, mock.id(), Tenure::PrivateMock);
             let context = context.inspect_err(|_| mock.remove_private())?;
-            let name = format!("private mock {}", MADE.fetch_add(1, Ordering::Relaxed) + 1);
+            let name = format!("{PRIVATE} {}", MADE.fetch_add(1, Ordering::Relaxed) + 1);
             Device::open(context, &name, self.ascend_c, &machine)
         };
         (0..count).map(make).collect()

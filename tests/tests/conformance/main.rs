@@ -1,5 +1,6 @@
 //! The conformance suite: what the safe API does on any back end.
 
+mod advice;
 mod collectives;
 mod control;
 mod copies;

@@ -86,6 +86,16 @@ fn bad_arguments_are_refused_with_their_values_and_the_line() -> Result<()> {
         ops::pow_scalar(s, indices, -1),
         &["161002", "must be 0 or more"],
     );
-    assert_error(ops::neg(s, &ops::cast::<u8>(s, x)?), &["161002", "is u8"]);
     s.synchronize()
+}
+
+#[test]
+fn a_refusal_in_phase_one_names_the_line_that_called_the_operator() -> Result<()> {
+    let s = &device().stream()?;
+    let x = &Tensor::<u8>::zeros(s, &[2])?;
+    let line = format!("called at {}:{}:", file!(), line!() + 1);
+    let plan = Executor::plan(s.device(), x, |on, x| ops::neg(on, &x.narrow(0, 1..)?))?;
+    assert_error(plan.run(s, x), &["161002", "is u8", &line]);
+    assert_error(ops::neg(s, x), &["161002", "is u8", "mistakes.rs"]);
+    Ok(())
 }

@@ -10,7 +10,7 @@ mod walk;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use syn::{FnArg, ItemFn, Pat, Result, ReturnType, Type, parse_quote_spanned};
+use syn::{FnArg, ItemFn, Pat, Result, ReturnType, Stmt, Type, parse_quote_spanned};
 
 use crate::entry::{Entry, ungrouped};
 use crate::{Root, refuse};
@@ -28,6 +28,16 @@ const MAX_TILE: usize = 4096;
 /// A buffer that is read or written, with its element type.
 #[derive(Clone)]
 struct Port(Ident, Type);
+
+impl Port {
+    /// Whether it is plainly of a type that `Lane` lacks. rustc would say so for each generated line.
+    fn has_no_lane(&self) -> bool {
+        let Self(_, ty) = self;
+        let name = quote!(#ty).to_string();
+        let others = "f64 bool i8 i64 isize u8 u16 u32 u64 usize";
+        others.split(' ').any(|other| other == name)
+    }
+}
 
 /// What the parameters come to.
 #[derive(Default)]
@@ -76,6 +86,12 @@ pub fn lower(root: &Root, mut item: ItemFn) -> Result<(ItemFn, Entry)> {
             one => (vec![one.clone()], vec![result]),
         },
     };
+    if let (Some(last @ Stmt::Expr(_, Some(_))), [_, ..]) = (item.block.stmts.last(), &types[..]) {
+        return refuse(
+            last,
+            "the kernel's result is its last expression, with no `;` after it",
+        );
+    }
     if types.len() != results.len() {
         let (declared, given) = (types.len(), results.len());
         return refuse(
@@ -104,6 +120,15 @@ pub fn lower(root: &Root, mut item: ItemFn) -> Result<(ItemFn, Entry)> {
             &item.sig.ident,
             "an elementwise kernel returns its element, or takes one as `&mut`",
         );
+    }
+    let mut ports = signature.inputs.iter().chain(&signature.outputs);
+    if let Some(Port(_, ty)) = ports.find(|port| port.has_no_lane()) {
+        let message = format!(
+            "an elementwise kernel has elements of `f32`, `f16`, `bf16`, `i32` or `i16`, not `{}`; \
+             a value that is the same for all elements takes `#[scalar]`",
+            quote!(#ty)
+        );
+        return refuse(ty, message);
     }
     if signature.inputs.len().max(signature.outputs.len()) > QUEUE_BUFFERS {
         let limit = format!(

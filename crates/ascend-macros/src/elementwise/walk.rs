@@ -11,6 +11,7 @@ use super::graph::{Graph, Value, Wide};
 use crate::refuse;
 
 const LANGUAGE: &str = "an elementwise kernel is made of `let`, `if`, assignments, operators, numbers, constants and methods such as `exp` and `max`; write anything else as a `#[kernel]`";
+const METHODS: &str = "they have `min`, `max`, `clamp`, `abs` and `relu`, and floats also have `exp`, `ln`, `sqrt`, `powf`, `sin`, `tanh` and the others that the book lists under \"Elementwise kernels\"";
 
 #[derive(Clone)]
 pub struct Variable {
@@ -275,7 +276,12 @@ impl Walk {
         }
         let Some(function) = functions::find(&name, self.graph.wide(&operands).is_integer(), span)
         else {
-            return self.graph.instruction(&name, operands, span);
+            return match (name.as_str(), operands.len()) {
+                ("abs" | "exp" | "ln" | "sqrt", 1) | ("min" | "max", 2) => {
+                    self.graph.instruction(&name, operands, span)
+                }
+                _ => refuse(method, format!("elements have no such `{name}`; {METHODS}")),
+            };
         };
         if function.inputs.len() != operands.len() {
             return refuse(

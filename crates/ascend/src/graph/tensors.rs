@@ -5,6 +5,10 @@ use crate::{AnyTensor, DType, Element, Tensor};
 
 /// The inputs or the outputs of a [`Graph`](crate::Graph): a [`Tensor`], an [`AnyTensor`], or a tuple,
 /// an array, a `Vec` or an `Option` of such, nested in any way. `()` is none.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an input or an output of a graph",
+    note = "a graph owns its tensors, so pass them by value; `Tensor::from_buffer` makes one of a buffer"
+)]
 pub trait Tensors: sealed::Sealed {
     #[doc(hidden)]
     fn visit(&mut self, each: &mut dyn FnMut(&mut View, DType));

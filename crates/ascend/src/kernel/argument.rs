@@ -44,7 +44,8 @@ pub struct ByValue<T>(PhantomData<T>);
 
 /// What a launch can pass as a `&Global<T>`.
 #[diagnostic::on_unimplemented(
-    message = "the kernel takes a device buffer of `{T}` here, not `{Self}`"
+    message = "the kernel takes a device buffer of `{T}` here, not `{Self}`",
+    note = "`stream.upload(&data)?` makes one; a number for an elementwise kernel needs `#[scalar]` on its parameter"
 )]
 pub trait KernelInput<T: Element> {
     /// Its elements, if they lie in one run.

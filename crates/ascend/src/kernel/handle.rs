@@ -1,5 +1,6 @@
 //! The typed handle of a kernel.
 
+use std::borrow::Borrow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -198,33 +199,32 @@ impl<S> fmt::Debug for Kernel<S> {
 }
 
 /// What [`launch!`](crate::launch) takes as its kernel: a `#[kernel]` function, or a [`Kernel`].
+///
+/// `Form` tells those two apart, and is always inferred.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kernel",
-    note = "mark the function with `#[kernel]`"
+    label = "this is neither a `#[kernel]` function nor a `Kernel`",
+    note = "mark the function with `#[kernel]`, or with `#[kernel(elementwise)]` if it is written for one element"
 )]
-pub trait AsKernel<S> {
+pub trait AsKernel<S, Form> {
     /// The handle.
     fn as_kernel(&self) -> Kernel<S>;
 }
 
+// Both are for any type. If only this one were, rustc would tell a plain function to take no
+// arguments, in place of the message above.
 #[diagnostic::do_not_recommend]
-impl<S, F: Fn() -> Kernel<S>> AsKernel<S> for F {
+impl<S, F: Fn() -> Kernel<S>> AsKernel<S, fn()> for F {
     #[inline]
     fn as_kernel(&self) -> Kernel<S> {
         self()
     }
 }
 
-impl<S> AsKernel<S> for Kernel<S> {
+#[diagnostic::do_not_recommend]
+impl<S, K: Borrow<Kernel<S>>> AsKernel<S, Kernel<S>> for K {
     #[inline]
     fn as_kernel(&self) -> Kernel<S> {
-        self.clone()
-    }
-}
-
-impl<S> AsKernel<S> for &Kernel<S> {
-    #[inline]
-    fn as_kernel(&self) -> Kernel<S> {
-        Kernel::clone(self)
+        self.borrow().clone()
     }
 }

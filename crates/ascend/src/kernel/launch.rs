@@ -65,7 +65,7 @@ macro_rules! launch {
 /// [`Dispatch`](crate::Dispatch).
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot be launched on `{Self}`",
-    note = "pass `&stream`"
+    note = "a launch is `<<<blocks, &stream>>>`; a block has no threads"
 )]
 pub trait LaunchTarget {
     #[doc(hidden)]
@@ -145,19 +145,28 @@ pub struct Configured<S, B, T> {
     target: T,
 }
 
-/// What `launch!` makes of `kernel<<<blocks, target>>>`.
-#[inline]
-pub fn configure<S, B: BlockCount, T: LaunchTarget>(
-    kernel: &impl AsKernel<S>,
-    blocks: B,
-    target: T,
-) -> Configured<S, B, T> {
-    Configured {
-        kernel: kernel.as_kernel(),
-        blocks,
-        target,
+/// What `launch!` makes of `kernel<<<blocks, target>>>`. It is a method so that a kernel which failed
+/// to compile causes no second error at each launch.
+pub trait Configure {
+    /// Takes all but the arguments.
+    #[inline]
+    fn __configure<S, Form, B: BlockCount, T: LaunchTarget>(
+        &self,
+        blocks: B,
+        target: T,
+    ) -> Configured<S, B, T>
+    where
+        Self: AsKernel<S, Form>,
+    {
+        Configured {
+            kernel: self.as_kernel(),
+            blocks,
+            target,
+        }
     }
 }
+
+impl<K> Configure for K {}
 
 impl<S, B: BlockCount, T: LaunchTarget> Configured<S, B, T> {
     #[inline]

@@ -133,7 +133,7 @@ pub mod __private {
     pub use super::lang::team::kernel_type;
     pub use super::lang::tile::Sequence;
     pub use super::lang::turns::Turns;
-    pub use super::launch::configure;
+    pub use super::launch::Configure;
     pub use super::loaded::Loaded;
     pub use super::packing::{Sink, Unpacker};
     pub use super::translate::syntax::{

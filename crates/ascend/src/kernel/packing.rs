@@ -21,7 +21,8 @@ pub(super) const MAX_BYTES: usize = 512;
     message = "`{Self}` is not plain data of the kernel language",
     label = "a kernel cannot have this value",
     note = "a struct needs `#[kernel]`, and a type parameter a bound such as `ascend::kernel::Plain`",
-    note = "an AI core has no `f64`"
+    note = "an AI core has no `f64`",
+    note = "a buffer is `&Global<T>` or `&mut Global<T>` in a kernel, and `In<T>` or `InOut<T>` in a `Kernel<(..)>`"
 )]
 pub unsafe trait Plain: Value + Sized {
     #[doc(hidden)]

@@ -37,6 +37,10 @@ pub trait CopySource<T: Element> {
 }
 
 /// What `memcpy` can write: the mutable forms of each [`CopySource`].
+#[diagnostic::on_unimplemented(
+    message = "a copy cannot write to `{Self}`",
+    note = "the destination comes first, and has the element type of the source; a part of a buffer is `&mut buffer.slice_mut(range)?`"
+)]
 pub trait CopyTarget<T: Element> {
     #[doc(hidden)]
     #[track_caller]

@@ -294,9 +294,10 @@ pub(super) unsafe fn run<P: Copy>(
 
     let mut handles = Handles::new(api, call.operands);
     let (mut size, mut executor) = (0, ptr::null_mut());
-    context.call(name, |_| {
+    let planned = context.call(name, |_| {
         phase_one(phases.plan, &mut handles, &mut size, &mut executor)
-    })?;
+    });
+    planned.map_err(|error| error.called_at(call.origin))?;
     handles.executor = executor;
     handles.expect_whole(name)?;
 

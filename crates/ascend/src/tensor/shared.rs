@@ -93,6 +93,7 @@ impl<T: Element> Tensor<T> {
     /// As for [`Dispatch::copy_to_npu`].
     #[track_caller]
     pub fn from_slice(on: &impl Dispatch, data: &[T], shape: &[usize]) -> Result<Self> {
+        check("Tensor::from_slice", Layout::dense_over(data.len(), shape))?;
         on.copy_to_npu(data, shape)
     }
 

@@ -60,7 +60,8 @@ impl View {
         if Arc::get_mut(&mut self.storage).is_none() {
             return Err(format!(
                 "the tensor of shape {:?} cannot be written while a view, a clone, a plan or a graph shares \
-                 its memory; drop those first, or write to a copy from `ops::duplicate`",
+                 its memory; drop those first, or write to a copy from `ops::duplicate`. \
+                 To write it inside a plan or a graph, pass it as an argument or an input",
                 layout.shape
             ));
         }

@@ -35,7 +35,11 @@ impl Bundle {
     /// [`Error::Invalid`] for a kernel of a [`Module`](crate::Module). [`Error::Backend`] if CANN
     /// cannot be loaded. [`Error::Compile`] if a chip is unknown or the kernel does not compile,
     /// and [`Error::Launch`] if a chip runs no AI CPU kernel.
-    pub fn add<S>(&mut self, kernel: impl AsKernel<S>, chips: &[&str]) -> Result<&mut Self> {
+    pub fn add<S, Form>(
+        &mut self,
+        kernel: impl AsKernel<S, Form>,
+        chips: &[&str],
+    ) -> Result<&mut Self> {
         let kernel = kernel.as_kernel();
         let Some(definition) = kernel.code.definition() else {
             return Err(Error::Invalid(format!(

@@ -6,6 +6,10 @@ use crate::Element;
 use crate::kernel::packing::Plain;
 
 /// An element of a kernel's tensors: an integer of 8 to 64 bits, `f16`, `bf16` or `f32`.
+#[diagnostic::on_unimplemented(
+    message = "a kernel has no tensors of `{Self}`",
+    note = "it has integers of 8 to 64 bits, `f16`, `bf16` and `f32`; an AI core has no `f64`"
+)]
 pub trait KernelElement: Element + Plain {}
 
 /// An element that the vector unit can move and fill: a [`VectorNumber`], `bf16`, `u16` or `u32`.

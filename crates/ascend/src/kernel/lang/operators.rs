@@ -19,7 +19,8 @@ pub trait Scalar: Plain + Copy + PartialOrd + std::fmt::Debug + sealed::Scalar {
 /// A type of scalar arithmetic: an [`Integer`] or `f32`.
 #[diagnostic::on_unimplemented(
     message = "a kernel has no scalar arithmetic on `{Self}`",
-    note = "it has integers and `f32`; convert `f16` and `bf16` with `to_f32`"
+    note = "it has integers and `f32`; convert `f16` and `bf16` with `to_f32`",
+    note = "tensors have instructions in place of operators, as in `c.add(&a, &b, count)`"
 )]
 pub trait Number: Scalar + sealed::Number {}
 

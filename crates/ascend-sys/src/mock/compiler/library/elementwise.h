@@ -44,7 +44,7 @@ Values PowerOf(const Values& base, const Values& exponent)
 namespace AscendC {
 
 #define ASCEND_OF_ONE(name, formula) \
-    ASCEND_COUNTED(name, ASCEND_REAL, ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_TENSOR src), src, \
+    ASCEND_ROUTINE_COUNTED(name, ASCEND_REAL, ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_TENSOR src), src, \
         call.Write(dst, call.Read(src, count).Map(ASCEND_FORMULA(formula))))
 
 ASCEND_OF_ONE(Acos, __builtin_acos(a))
@@ -86,7 +86,7 @@ ASCEND_OF_COUNT(Lgamma, ASCEND_REUSE, LgammaOf(a))
 ASCEND_OF_COUNT(Round, ASCEND_REUSE, __builtin_rint(a))
 
 #define ASCEND_OF_TWO(name, takes, formula) \
-    ASCEND_COUNTED(name, takes, ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_TENSOR x, ASCEND_TENSOR y), x, \
+    ASCEND_ROUTINE_COUNTED(name, takes, ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_TENSOR x, ASCEND_TENSOR y), x, \
         call.Write(dst, call.Read(x, count).Map(ASCEND_FORMULA(formula), call.Read(y, count))))
 
 ASCEND_OF_TWO(Fmod, ASCEND_REAL, __builtin_fmod(a, b))
@@ -95,14 +95,14 @@ ASCEND_OF_TWO(Hypot, ASCEND_REAL_OR(bfloat16_t), __builtin_hypot(a, b))
 ASCEND_OF_TWO(ReGlu, ASCEND_REAL_OR(bfloat16_t), a * Values::Greater(b, 0))
 ASCEND_OF_TWO(Xor, (ascend_mock::isOneOf<T, int16_t, uint16_t>), int64_t(a) ^ int64_t(b))
 
-ASCEND_COUNTED(Power, ASCEND_REAL_OR(int32_t), ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_TENSOR x, ASCEND_TENSOR y), x,
+ASCEND_ROUTINE_COUNTED(Power, ASCEND_REAL_OR(int32_t), ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_TENSOR x, ASCEND_TENSOR y), x,
     call.Write(dst, PowerOf<T>(call.Read(x, count), call.Read(y, count))))
-ASCEND_COUNTED(Power, ASCEND_REAL_OR(int32_t), ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_TENSOR x, ASCEND_NUMBER y), x,
+ASCEND_ROUTINE_COUNTED(Power, ASCEND_REAL_OR(int32_t), ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_TENSOR x, ASCEND_NUMBER y), x,
     call.Write(dst, PowerOf<T>(call.Read(x, count), ValueOf(y))))
-ASCEND_COUNTED(Power, ASCEND_REAL_OR(int32_t), ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_NUMBER x, ASCEND_TENSOR y), y,
+ASCEND_ROUTINE_COUNTED(Power, ASCEND_REAL_OR(int32_t), ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_NUMBER x, ASCEND_TENSOR y), y,
     call.Write(dst, PowerOf<T>(ValueOf(x), call.Read(y, count))))
 
-ASCEND_COUNTED(SwiGLU, ASCEND_REAL, ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_TENSOR x, ASCEND_TENSOR y, float beta), x,
+ASCEND_ROUTINE_COUNTED(SwiGLU, ASCEND_REAL, ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_TENSOR x, ASCEND_TENSOR y, float beta), x,
     call.Write(dst, call.Read(x, count) * call.Read(y, count).Map(ASCEND_FORMULA(a * Logistic(b * a)), beta)))
 
 ASCEND_OVERLOAD(Swish, ASCEND_REAL, ASCEND_REUSE, (ASCEND_TENSOR dst, ASCEND_TENSOR src, uint32_t count, ASCEND_NUMBER beta, ASCEND_SITE), {},

@@ -84,7 +84,7 @@ struct DequantParams {
         call.Write(dst, call.Read(src, p.m, p.calCount, p.n) * scales, Padded<T>(p.n)))
 ASCEND_DEQUANT(const LocalTensor<S>&, ReadScales(call, scale, p.calCount))
 ASCEND_DEQUANT(S, ValueOf(scale))
-ASCEND_COUNTED(AscendDequant, ASCEND_REAL_OR(bfloat16_t), ASCEND_DEQUANT_HEAD, (ASCEND_TENSOR dst, const LocalTensor<int32_t>& src, const LocalTensor<S>& scale), src,
+ASCEND_ROUTINE_COUNTED(AscendDequant, ASCEND_REAL_OR(bfloat16_t), ASCEND_DEQUANT_HEAD, (ASCEND_TENSOR dst, const LocalTensor<int32_t>& src, const LocalTensor<S>& scale), src,
     call.Write(dst, (call.Read(src, count) * ReadScales(call, scale, scale.GetSize())).First(count)))
 
 struct AntiQuantShapeInfo {
@@ -96,9 +96,9 @@ struct AntiQuantShapeInfo {
         (ASCEND_TENSOR dst, const LocalTensor<S>& src, ASCEND_ALL operands), (uint32_t k, [[maybe_unused]] const AntiQuantShapeInfo& shape = {}, ASCEND_SITE), \
         const Values x = ReadWeights(call, src, k, isTranspose); \
         call.Write(dst, Restored<T>(x, offsets, scales)))
-#define ASCEND_GROUPS(name) ReadGroups(call, name, x, isTranspose ? shape.name##Width : shape.name##Height, isTranspose)
-ASCEND_ANTIQUANT((ASCEND_TENSOR offset, ASCEND_TENSOR scale), ASCEND_GROUPS(offset), ASCEND_GROUPS(scale))
-ASCEND_ANTIQUANT((ASCEND_TENSOR scale), 0, ASCEND_GROUPS(scale))
+#define ASCEND_READ_GROUPS(name) ReadGroups(call, name, x, isTranspose ? shape.name##Width : shape.name##Height, isTranspose)
+ASCEND_ANTIQUANT((ASCEND_TENSOR offset, ASCEND_TENSOR scale), ASCEND_READ_GROUPS(offset), ASCEND_READ_GROUPS(scale))
+ASCEND_ANTIQUANT((ASCEND_TENSOR scale), 0, ASCEND_READ_GROUPS(scale))
 ASCEND_ANTIQUANT((ASCEND_NUMBER offset, ASCEND_NUMBER scale), ValueOf(offset), ValueOf(scale))
 ASCEND_ANTIQUANT((ASCEND_NUMBER scale), 0, ValueOf(scale))
 

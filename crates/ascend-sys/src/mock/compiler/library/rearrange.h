@@ -107,15 +107,15 @@ ASCEND_ROUTINE(DropOut, ASCEND_REAL, (typename T, bool isInitBitMode = false, ui
     });
     call.Write(dst, kept.Choose(x / keepProb, 0)))
 
-#define ASCEND_SELECTION(name, operands, ...) \
+#define ASCEND_ROUTINE_SELECTION(name, operands, ...) \
     ASCEND_OVERLOAD(name, ASCEND_REAL, (typename T, typename U, bool isReuseMask = true), \
         (ASCEND_TENSOR dst, ASCEND_ALL operands, const LocalTensor<U>& mask, const LocalTensor<uint8_t>& scratch, const SelectWithBytesMaskShapeInfo& p, ASCEND_SITE), \
         scratch.local, \
         const Values x = call.Read(src, p.firstAxis, p.srcLastAxis); \
         call.Write(dst, call.Read(mask, p.firstAxis, p.srcLastAxis, p.maskLastAxis).Choose(__VA_ARGS__)))
 #define ASCEND_SELECTIONS(name) \
-    ASCEND_SELECTION(name, (ASCEND_TENSOR src, ASCEND_NUMBER other), ValueOf(other), x) \
-    ASCEND_SELECTION(name, (ASCEND_NUMBER other, ASCEND_TENSOR src), x, ValueOf(other))
+    ASCEND_ROUTINE_SELECTION(name, (ASCEND_TENSOR src, ASCEND_NUMBER other), ValueOf(other), x) \
+    ASCEND_ROUTINE_SELECTION(name, (ASCEND_NUMBER other, ASCEND_TENSOR src), x, ValueOf(other))
 ASCEND_SELECTIONS(Select)
 ASCEND_SELECTIONS(SelectWithBytesMask)
 

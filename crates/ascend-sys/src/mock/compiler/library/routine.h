@@ -131,6 +131,6 @@ public:
     ASCEND_OVERLOAD(name, takes, head, (ASCEND_ALL before, const LocalTensor<uint8_t>& scratch, ASCEND_ALL after), scratch.local, __VA_ARGS__)
 
 // Four: with no `count`, it is the size of the tensor `whole`.
-#define ASCEND_COUNTED(name, takes, head, before, whole, ...) \
+#define ASCEND_ROUTINE_COUNTED(name, takes, head, before, whole, ...) \
     ASCEND_ROUTINE(name, takes, head, before, (uint32_t count, ASCEND_SITE), __VA_ARGS__) \
     ASCEND_ROUTINE(name, takes, head, before, (ASCEND_SITE), const uint32_t count = whole.GetSize(); __VA_ARGS__)
