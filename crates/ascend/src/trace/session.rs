@@ -149,7 +149,6 @@ fn refusal(path: &Path, is_asked_for: bool, error: io::Error) -> Error {
         true => "set ASCEND_TRACE to",
         false => "give",
     };
-    // The text of a draft's error would name the draft.
     let cause = match error.kind() {
         io::ErrorKind::NotFound => "its folder does not exist".into(),
         _ => error.to_string(),

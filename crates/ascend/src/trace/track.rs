@@ -22,6 +22,8 @@ const MAX_HELD: usize = 5;
 /// How long the host waits for room to time a task, on a stream that may be held up and on another.
 const HELD_PATIENCE: Duration = Duration::from_millis(50);
 const FREE_PATIENCE: Duration = Duration::from_secs(5);
+/// After a wait in vain there is none for so many times as long, or a loop around a gate would crawl.
+const BACK_OFF: u32 = 20;
 
 /// A task whose times have not been read.
 struct Pending {
@@ -42,8 +44,8 @@ pub(super) struct Track {
     reading: Mutex<()>,
     /// The number of the last task that was seen to have ended.
     reached: AtomicU64,
-    /// Whether the last wait for room was in vain.
-    is_stalled: AtomicBool,
+    /// The time before which the host does not wait for room.
+    waits_from: AtomicU64,
     /// Whether other code has had the stream, and so may be capturing it.
     pub(super) is_exposed: AtomicBool,
 }
@@ -63,7 +65,7 @@ impl Track {
             pending: Mutex::default(),
             reading: Mutex::default(),
             reached: AtomicU64::new(0),
-            is_stalled: AtomicBool::new(false),
+            waits_from: AtomicU64::new(0),
             is_exposed: AtomicBool::new(false),
         }
     }
@@ -119,20 +121,23 @@ impl Track {
             }
             None
         };
-        let stamps = take().or_else(|| {
-            let patience = match (self.is_stalled.load(Relaxed), self.is_held()) {
-                (true, _) => Duration::ZERO,
-                (_, true) => HELD_PATIENCE,
-                _ if self.clock.has_no_share() => Duration::ZERO,
-                _ => FREE_PATIENCE,
+        take().or_else(|| {
+            let may_wait = now() >= self.waits_from.load(Relaxed) && !self.clock.has_no_share();
+            let patience = match (may_wait, self.is_held()) {
+                (false, _) => Duration::ZERO,
+                (true, true) => HELD_PATIENCE,
+                (true, false) => FREE_PATIENCE,
             };
-            retry(patience, || {
+            let stamps = retry(patience, || {
                 make_room();
                 take()
-            })
-        });
-        self.is_stalled.store(stamps.is_none(), Relaxed);
-        stamps
+            });
+            if stamps.is_none() {
+                let later = now() + (BACK_OFF * patience).as_nanos() as u64;
+                self.waits_from.fetch_max(later, Relaxed);
+            }
+            stamps
+        })
     }
 
     fn record(&self, raw: &RawStream, stamp: &Stamp) -> bool {

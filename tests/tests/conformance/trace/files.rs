@@ -111,7 +111,10 @@ fn the_variable_gives_a_whole_file_however_the_program_ends() -> Result<()> {
 fn a_run_that_is_killed_or_opens_no_device_leaves_the_old_file() -> Result<()> {
     match role().as_deref() {
         Some("abort") => return program("abort"),
-        Some(_) => return Ok(drop(range("alone"))),
+        Some(_) => {
+            let _range = range("alone");
+            return Ok(());
+        }
         None => {}
     }
     let folder = tempfile::tempdir().unwrap();
