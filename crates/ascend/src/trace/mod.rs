@@ -58,7 +58,7 @@ pub use summary::{Row, Summary};
 /// The file is written by [`finish`](Self::finish); or else when this is dropped or the process exits,
 /// and a failure is then printed. An older file stays as it is until the new one is whole.
 ///
-/// A trace holds up to 500,000 calls and ranges, in some 100 MB and the bytes of their names. Later
+/// A trace holds up to 500,000 calls and ranges, in some 130 MB and the bytes of their names. Later
 /// ones are only counted. Several traces may be taken at once, of the same device too.
 ///
 /// # Blocking
