@@ -62,7 +62,7 @@ impl fmt::Display for Text {
 }
 
 /// A line of a kernel's source. It fits in two registers.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(C)]
 pub struct Site {
     file: *const u8,

@@ -154,7 +154,8 @@ impl Order {
             ids: chip.pipe_events.min(IDS) as u32,
             reserved: [0; _],
             raised: [0; _],
-            saved: [[(Clock::default(), Site::UNKNOWN); IDS]; UNITS * UNITS],
+            // As a constant, or LLVM takes over a second to unroll it.
+            saved: const { [[([0; _], Site::UNKNOWN); _]; _] },
         }
     }
 

@@ -5,7 +5,7 @@ mod flow;
 mod meeting;
 mod root;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
@@ -41,7 +41,7 @@ struct World {
 #[derive(Default)]
 struct State {
     /// How many calls each rank has made on each channel.
-    calls: BTreeMap<(Channel, u32), u64>,
+    calls: HashMap<(Channel, u32), u64>,
     /// The meetings at which some rank has no seat yet.
     open: BTreeMap<(Channel, u64), Arc<Meeting>>,
     /// The ranks whose communicator is destroyed.

@@ -1,15 +1,15 @@
 //! Ranks that find each other through root info.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, OnceLock, PoisonError};
 
 use super::{Communicator, World, require_collectives};
 use crate::sync::lock;
 use crate::{Device, Error, Fault, FaultKind, Result};
 
 /// Names one group that is to be formed: the process, and a serial number there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Root(pub [u32; 2]);
 
 #[derive(Default)]
@@ -19,7 +19,7 @@ struct Lobby {
     outcome: Arc<OnceLock<Result<Arc<World>>>>,
 }
 
-static LOBBIES: Mutex<BTreeMap<Root, Lobby>> = Mutex::new(BTreeMap::new());
+static LOBBIES: LazyLock<Mutex<HashMap<Root, Lobby>>> = LazyLock::new(Mutex::default);
 static CHANGED: Condvar = Condvar::new();
 
 impl Root {

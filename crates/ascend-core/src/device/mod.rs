@@ -8,7 +8,7 @@ mod profile;
 mod recording;
 mod watchdog;
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
@@ -119,7 +119,7 @@ pub(crate) struct Counters {
     pub(crate) notifies: AtomicU32,
 }
 
-static DEVICES: LazyLock<Mutex<BTreeMap<i32, Arc<Device>>>> = LazyLock::new(|| {
+static DEVICES: LazyLock<Mutex<HashMap<i32, Arc<Device>>>> = LazyLock::new(|| {
     let config = DeviceConfig::default();
     let machine = Machine::new(config.order);
     let public = |id| (id, Device::new(id, config, machine.clone()));

@@ -19,7 +19,7 @@ macro_rules! dispatch {
         #[cfg(target_arch = "x86_64")]
         {
             let $simd = fearless_simd::Level::baseline().as_sse2().expect("SSE2 is part of x86-64");
-            dispatch!(@with $simd, $body)
+            $crate::simd::out_of_line($simd, #[inline(always)] || $body)
         }
         #[cfg(not(target_arch = "x86_64"))]
         fearless_simd::dispatch!(fearless_simd::Level::baseline(), $simd => $body)
@@ -90,6 +90,13 @@ pub use routine::{Binary, Ternary, Unary, fill};
 #[inline(always)]
 pub(crate) fn vectorized(body: impl FnOnce()) {
     dispatch!(simd => body())
+}
+
+/// Keeps the baseline's copy of a routine out of its callers, with which it would be optimised again.
+#[cfg(target_arch = "x86_64")]
+#[inline(never)]
+fn out_of_line<R>(_: fearless_simd::Sse2, body: impl FnOnce() -> R) -> R {
+    body()
 }
 
 /// The widest vector unit of the machine, or the one that a test has chosen.

@@ -4,7 +4,7 @@
 //! these ranks meet on the host before any of them queues its part: a call on which they disagree, or
 //! that one of them cannot make, reaches no device.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::panic::Location;
 use std::sync::{Arc, Condvar, OnceLock, PoisonError};
 use std::time::Duration;
@@ -54,8 +54,8 @@ struct State {
     /// Each rank, and whether its communicator still exists.
     members: BTreeMap<u32, bool>,
     /// How many calls each has made on each channel.
-    calls: BTreeMap<(Channel, u32), u64>,
-    open: BTreeMap<(Channel, u64), Meeting>,
+    calls: HashMap<(Channel, u32), u64>,
+    open: HashMap<(Channel, u64), Meeting>,
     /// What put the ranks out of step. Later calls would pair up wrongly.
     broken_by: Option<Arc<Error>>,
     sleepers: usize,

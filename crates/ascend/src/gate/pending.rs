@@ -1,6 +1,6 @@
 //! The uses of gates, and of other things that CANN frees at once, that may not have finished.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,7 +33,7 @@ struct State {
     /// In the order of adding, and not of addresses: asking a seeded mock about one runs tasks.
     uses: BTreeMap<u64, (Key, Arc<Lane>, u64, Use)>,
     /// Where each key's use is in `uses`.
-    places: BTreeMap<Key, u64>,
+    places: HashMap<Key, u64>,
     added: u64,
     /// How many were left after the last pruning.
     survivors: usize,

@@ -1,6 +1,6 @@
 //! Laying out a log's records as slices and arrows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{Result, Write};
 use std::sync::Arc;
 
@@ -40,7 +40,7 @@ type Streams<'a> = BTreeMap<u64, Vec<Step<'a>>>;
 struct Timeline<'a> {
     out: Writer<&'a mut dyn Write>,
     contents: &'a Contents,
-    groups: BTreeMap<Arc<str>, u32>,
+    groups: HashMap<Arc<str>, u32>,
     rows: u32,
 }
 
@@ -48,7 +48,7 @@ pub(super) fn write<'a>(contents: &'a Contents, out: &'a mut dyn Write) -> Resul
     let mut timeline = Timeline {
         out: Writer::new(out)?,
         contents,
-        groups: BTreeMap::new(),
+        groups: HashMap::new(),
         rows: 0,
     };
     let mut threads = BTreeMap::<_, Vec<_>>::new();

@@ -259,7 +259,9 @@ fn skip_rows(open: &mut Open, touches: &[Touch], until: u64) {
 pub fn find_race(touches: &mut [Touch]) -> Option<(u32, Site, String)> {
     touches.sort_by_key(Touch::key);
     let mut runs = sweep(touches).err()?;
-    runs.sort_by_key(|run| run.touch.block);
+    if runs[0].touch.block > runs[1].touch.block {
+        runs.reverse();
+    }
     let [other, this] = runs.map(|run| run.touch);
     let (label, size) = (this.tensor.label(), this.dtype.size() as u64);
     let index = |address: u64| address.saturating_sub(this.tensor.address.addr() as u64);

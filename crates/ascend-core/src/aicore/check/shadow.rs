@@ -150,8 +150,10 @@ impl Shadow {
         } else {
             Gap::NoFlag
         };
-        let mut marks = [old, access.mark];
-        marks.sort_by_key(|mark| mark.core);
+        let marks = match old.core <= access.mark.core {
+            true => [old, access.mark],
+            false => [access.mark, old],
+        };
         let race = Race {
             address,
             marks,

@@ -1,6 +1,6 @@
 //! What the cores of a cooperative launch share: their flags, who waits, and how the launch ends.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -58,7 +58,7 @@ pub struct State {
     pub flags: Flags,
     pub cores: Vec<Status>,
     /// By address.
-    pub counters: BTreeMap<usize, Counter>,
+    pub counters: HashMap<usize, Counter>,
     /// By address, what the last core to write it round its cache knew.
     pub written: BTreeMap<u64, Clock>,
     /// For each core, how often it has spun in vain.
@@ -84,7 +84,7 @@ impl Team {
                 flags: Flags::new(roster),
                 cores: vec![Status::Ready; roster.len()],
                 written: BTreeMap::new(),
-                counters: BTreeMap::new(),
+                counters: HashMap::new(),
                 looks: vec![0; roster.len()],
                 taken: 0,
                 failure: None,

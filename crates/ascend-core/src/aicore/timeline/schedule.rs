@@ -3,7 +3,7 @@
 //! The rules of order are not written again here. [`Order`] knows, for each pipe, up to which of its
 //! logical times each other pipe has ended. A [`Mark`] turns such a time into a cycle.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
@@ -52,7 +52,7 @@ impl Marks {
 }
 
 /// The marks of a launch's recorded cores, by their numbers.
-pub type AllMarks = Arc<Mutex<BTreeMap<usize, Marks>>>;
+pub type AllMarks = Arc<Mutex<HashMap<usize, Marks>>>;
 
 /// One recorded core.
 pub struct Schedule {
@@ -69,7 +69,7 @@ pub struct Schedule {
     /// For each memory, whether each data block has been in a buffer.
     taken: [Vec<bool>; Memory::ALL.len()],
     /// Copies, since a kernel's library may be unloaded.
-    sources: BTreeMap<Site, Arc<str>>,
+    sources: HashMap<Site, Arc<str>>,
 }
 
 impl Core {
@@ -116,7 +116,7 @@ impl Schedule {
             free: [0; UNITS],
             heard: None,
             taken: Default::default(),
-            sources: BTreeMap::new(),
+            sources: HashMap::new(),
         }
     }
 

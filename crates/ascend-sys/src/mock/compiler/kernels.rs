@@ -1,6 +1,6 @@
 //! Finds the kernels in Ascend C, and their types.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use ascend_core::aicore::KernelType::{self, *};
 
@@ -46,7 +46,7 @@ pub struct EntryPoint {
 /// Each kernel by its name, as it is built for this tiling key.
 pub fn kernels_in(source: &str, key: Option<u64>) -> BTreeMap<String, EntryPoint> {
     let code = tokens(source);
-    let words = BTreeSet::from_iter(code.iter().map(|token| token.text));
+    let words = HashSet::<_>::from_iter(code.iter().map(|token| token.text));
     let uses = |calls: &[&str]| calls.iter().any(|call| words.contains(call));
     let (meets, has_cube, has_vector) = (uses(MEETS), uses(CUBE), uses(VECTOR));
 
@@ -60,7 +60,7 @@ pub fn kernels_in(source: &str, key: Option<u64>) -> BTreeMap<String, EntryPoint
         }
     }
     starts.push(code.len());
-    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    let mut by_name = HashMap::<_, Vec<_>>::new();
     for text in starts.windows(2).map(|ends| &code[ends[0]..ends[1]]) {
         if let Some(at) = name(text) {
             by_name.entry(text[at].text).or_default().push((text, at));

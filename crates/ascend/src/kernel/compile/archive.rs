@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use sha2::{Digest, Sha256};
+use hmac_sha256::Hash as Sha256;
 
 const MAGIC: &[u8; 8] = b"ASCENDKB";
 const VERSION: u32 = 1;
@@ -26,7 +26,7 @@ pub(super) fn key(parts: &[&str]) -> Key {
         hash.update((part.len() as u64).to_le_bytes());
         hash.update(part);
     }
-    hash.finalize().into()
+    hash.finalize()
 }
 
 pub(super) fn write<'a>(entries: impl IntoIterator<Item = (&'a Key, &'a Binary)>) -> Vec<u8> {
@@ -37,7 +37,7 @@ pub(super) fn write<'a>(entries: impl IntoIterator<Item = (&'a Key, &'a Binary)>
         file.extend((bytes.len() as u64).to_le_bytes());
         file.extend(bytes);
     }
-    file.extend(Sha256::digest(&file));
+    file.extend(Sha256::hash(&file));
     file
 }
 
@@ -55,7 +55,7 @@ pub(super) fn read(file: &[u8]) -> Result<Archive, String> {
 
 fn entries(file: &[u8]) -> Option<Archive> {
     let (body, sum) = file.split_last_chunk::<32>()?;
-    if Sha256::digest(body)[..] != sum[..] {
+    if Sha256::hash(body) != *sum {
         return None;
     }
     let (mut rest, mut archive) = (body.get(MAGIC.len() + size_of::<u32>()..)?, Archive::new());
@@ -76,4 +76,29 @@ fn entries(file: &[u8]) -> Option<Archive> {
 
 fn take<const N: usize>(rest: &mut &[u8]) -> Option<[u8; N]> {
     rest.split_off(..N)?.try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_keeps_its_bytes() {
+        // The sum is that of Python's `hashlib`.
+        let sum = [
+            0xbf82187d87846354b3f615c9664af248_u128,
+            0x5d6ff0ce7d317607b1e7c885bdafee77,
+        ];
+        let file = [
+            &b"ASCENDKB\x01\0\0\0"[..],
+            &[b'k'; 32],
+            b"\x07\0\0\0\x04\0\0\0\0\0\0\0code",
+            sum.map(u128::to_be_bytes).as_flattened(),
+        ]
+        .concat();
+        let archive = read(&file).unwrap();
+        let Binary { magic, bytes } = &archive[&[b'k'; 32]];
+        assert_eq!((*magic, &bytes[..]), (7, &b"code"[..]));
+        assert_eq!(write(&archive), file);
+    }
 }
