@@ -148,6 +148,30 @@ fn a_cached_plan_with_a_copy_is_kept_and_uploads_each_runs_data() -> Result<()> 
 }
 
 #[test]
+fn the_cache_holds_the_latest_plans_after_any_order_of_calls() -> Result<()> {
+    let s = &device().stream()?;
+    let (x, mut rng) = (counting(s, &[1])?, Rng::with_seed(1));
+    for capacity in [0, 1, 7] {
+        let recorded = Arc::new(AtomicUsize::new(0));
+        let count = recorded.clone();
+        let cache = PlanCache::<In<i32>, u8, _>::new(capacity, move |on, x, _| {
+            count.fetch_add(1, Relaxed);
+            ops::neg(on, x)
+        });
+        let mut latest = Vec::new();
+        for key in (0..300).map(|_| rng.u8(..12)) {
+            cache.run(s, &x, key)?;
+            assert_eq!(recorded.swap(0, Relaxed) == 0, latest.contains(&key));
+            latest.retain(|&other| other != key);
+            latest.insert(0, key);
+            latest.truncate(capacity);
+            assert_eq!(cache.len(), latest.len());
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn the_cache_tells_calls_apart_and_drops_the_plan_used_longest_ago() -> Result<()> {
     let s = &device().stream()?;
     let recorded = Arc::new(AtomicUsize::new(0));

@@ -1,6 +1,7 @@
 //! Plans, kept for the shapes and attributes that come again.
 
-use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -56,7 +57,9 @@ struct Key<A> {
 
 struct Kept<A, P> {
     /// Each plan, and when it was last used.
-    plans: HashMap<Key<A>, (P, u64)>,
+    plans: HashMap<Arc<Key<A>>, (P, u64)>,
+    /// Each key, by a time when it was used. A use leaves this alone, and an eviction catches up.
+    queue: BTreeMap<u64, Arc<Key<A>>>,
     clock: u64,
 }
 
@@ -67,7 +70,11 @@ impl<S: Signature, A: Eq + Hash, R: Results> PlanCache<S, A, R> {
         composite: impl Fn(&Executor, S::Arguments<'_>, &A) -> Result<R> + Send + Sync + 'static,
     ) -> Self {
         let (composite, plans) = (Box::new(composite), HashMap::new());
-        let kept = Mutex::new(Kept { plans, clock: 0 });
+        let kept = Mutex::new(Kept {
+            plans,
+            queue: BTreeMap::new(),
+            clock: 0,
+        });
         Self {
             composite,
             capacity,
@@ -131,16 +138,23 @@ impl<A: Eq + Hash, P: Clone> Kept<A, P> {
         Some(plan.clone())
     }
 
-    /// Gives the plan that had to leave.
+    /// Gives the plan that had to leave. Over many calls, each takes logarithmic time.
     fn insert(&mut self, key: Key<A>, plan: P, capacity: usize) -> Option<P> {
+        // Another thread may have recorded the same plan meanwhile.
+        let Entry::Vacant(place) = self.plans.entry(Arc::new(key)) else {
+            return Some(plan);
+        };
         self.clock += 1;
-        self.plans.insert(key, (plan, self.clock));
-        if self.plans.len() <= capacity {
-            return None;
+        self.queue.insert(self.clock, place.key().clone());
+        place.insert((plan, self.clock));
+        while self.plans.len() > capacity {
+            let (queued, key) = self.queue.pop_first()?;
+            match self.plans.get(&key) {
+                Some(&(_, used)) if used != queued => self.queue.insert(used, key),
+                _ => return self.plans.remove(&key).map(|(plan, _)| plan),
+            };
         }
-        let oldest = self.plans.values().map(|(_, used)| *used).min()?;
-        let mut evicted = self.plans.extract_if(|_, (_, used)| *used == oldest);
-        evicted.next().map(|(_, (plan, _))| plan)
+        None
     }
 }
 
