@@ -35,6 +35,40 @@ fn an_index_out_of_range_is_a_fault_that_names_it_and_the_line() -> Result<()> {
     Ok(())
 }
 
+ascend::operators! {
+    // SAFETY: these are CANN's signatures, and they run on a mock alone, which checks each index.
+    unsafe extern "aclnn" {
+        fn aclnnGather(x: &Tensor<f32>, dim: i64, index: &Tensor<i32>, out: &mut Tensor<f32>);
+        fn aclnnScatterAdd(x: &Tensor<f32>, dim: i64, index: &Tensor<i32>, source: &Tensor<f32>, out: &mut Tensor<f32>);
+    }
+}
+
+#[test]
+fn the_mock_names_a_bad_index_that_no_wrapper_has_checked() -> Result<()> {
+    let s = &Device::mock()?.stream()?;
+    for (bad, place, scatters) in [
+        (200, 0, false),
+        (-1, 19_999, false),
+        (200, 19_999, true),
+        (-1, 7, true),
+    ] {
+        let mut indices = vec![199; 20_000];
+        indices[place] = bad;
+        let indices = Tensor::from_slice(s, &indices, &[100, 200])?;
+        let (x, mut out) = (
+            Tensor::zeros(s, &[100, 200])?,
+            Tensor::zeros(s, &[100, 200])?,
+        );
+        let queued = match scatters {
+            true => aclnnScatterAdd(s, &x, 1, &indices, &x, &mut out),
+            false => aclnnGather(s, &x, 1, &indices, &mut out),
+        };
+        let text = format!("index {bad}, at place {place}, is out of range for 200");
+        assert_error(queued.and_then(|()| out.to_vec(s)), &[&text]);
+    }
+    Ok(())
+}
+
 #[test]
 fn bad_arguments_are_refused_with_their_values_and_the_line() -> Result<()> {
     let s = &device().stream()?;

@@ -1,4 +1,4 @@
-//! Convolutions, attention and NZ products that are cut into many blocks, beside their definitions.
+//! Convolutions, attention and products that are cut into many blocks, beside their definitions.
 
 use ascend::ops::{Attention, Convolution, Mask};
 use ascend::prelude::*;
@@ -30,24 +30,33 @@ fn indices<const N: usize>(mut at: usize, shape: [usize; N]) -> [usize; N] {
     indices
 }
 
-fn convolve<T: AnyFloat>(stream: &Stream, seed: u64) -> Result<()> {
+fn convolve<T: AnyFloat>(stream: &Stream, seed: u64, is_depthwise: bool) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(seed);
-    let lens = [
-        [1, 30, 28],
-        [1, 3, 300],
-        [3, 9, 7],
-        [1, 290, 1],
-        [1, 1, 2100],
-    ][seed as usize % 5];
+    let lens = match is_depthwise {
+        true => [[1, 37, 9], [1, 7, 7], [1, 1, 1100], [1, 18, 75], [2, 3, 2]],
+        false => [
+            [1, 30, 28],
+            [1, 3, 300],
+            [3, 9, 7],
+            [1, 290, 1],
+            [1, 1, 2100],
+        ],
+    }[seed as usize % 5];
     let size = lens.map(|len| random.usize(1..=len.min(4)));
     let dilation = [0, 1, 2].map(|axis| random.usize(1..=(lens[axis] / size[axis]).min(3)));
     let settings = Convolution {
-        stride: [0; 3].map(|_| random.usize(1..=3)),
+        stride: [0; 3].map(|_| [1, 1, 1, 2, 2, 3, 4, 5][random.usize(..8)]),
         padding: lens.map(|len| random.usize(0..len.min(4))),
         dilation,
-        groups: random.usize(1..=2),
+        groups: match is_depthwise {
+            true => [15, 16, 19, 33][seed as usize % 4],
+            false => random.usize(1..=2),
+        },
     };
-    let (channels, filters) = (random.usize(1..=3), [1, 2, 7][random.usize(..3)]);
+    let (channels, filters) = match is_depthwise {
+        true => (1, 1),
+        false => (random.usize(1..=3), [1, 2, 7][random.usize(..3)]),
+    };
     let input = [2, settings.groups * channels, lens[0], lens[1], lens[2]];
     let filter = [channels, size[0], size[1], size[2]];
     let (x, xs) = signs::<T>(stream, &input, seed)?;
@@ -85,8 +94,71 @@ fn convolve<T: AnyFloat>(stream: &Stream, seed: u64) -> Result<()> {
 #[test]
 fn windows_of_any_stride_dilation_and_padding_read_their_own_elements() -> Result<()> {
     let stream = &Device::mock()?.stream()?;
-    (0..60).try_for_each(|seed| convolve::<f32>(stream, seed))?;
-    (60..80).try_for_each(|seed| convolve::<bf16>(stream, seed))
+    (0..60).try_for_each(|seed| convolve::<f32>(stream, seed, false))?;
+    (60..80).try_for_each(|seed| convolve::<bf16>(stream, seed, false))
+}
+
+#[test]
+fn each_of_many_channels_meets_its_own_filter() -> Result<()> {
+    let stream = &Device::mock()?.stream()?;
+    (0..30).try_for_each(|seed| convolve::<f32>(stream, seed, true))?;
+    (30..40).try_for_each(|seed| convolve::<bf16>(stream, seed, true))
+}
+
+fn multiply_batch<T: AnyFloat>(
+    s: &Stream,
+    [outer, inner]: [usize; 2],
+    sizes: [usize; 3],
+) -> Result<()> {
+    let [rows, depth, cols] = sizes;
+    // Dense, transposed, with gaps, and broadcast along each dimension of the batch.
+    let layouts = |[rows, cols]: [usize; 2], seed| -> Result<[Tensor<T>; 5]> {
+        let make = |shape: [usize; 4]| signs::<T>(s, &shape, seed).map(|both| both.0);
+        Ok([
+            make([outer, inner, rows, cols])?,
+            make([inner, outer, cols, rows])?.permute(&[1, 0, 3, 2])?,
+            make([outer, inner + 1, rows, cols + 2])?
+                .narrow(1, 1..)?
+                .narrow(3, 2..)?,
+            make([1, inner, rows, cols])?,
+            make([outer, 1, rows, cols])?,
+        ])
+    };
+    let (lefts, rights) = (layouts([rows, depth], 1)?, layouts([depth, cols], 2)?);
+    for [left, right] in [[0, 0], [1, 2], [2, 1], [3, 4], [0, 3], [4, 0]] {
+        let (a, b) = (&lefts[left], &rights[right]);
+        let (x, y) = (floats(s, a)?, floats(s, b)?);
+        for (at, got) in floats(s, &ops::matmul(s, a, b)?)?.into_iter().enumerate() {
+            let [i, j, row, col] = indices(at, [outer, inner, rows, cols]);
+            let [p, q] = [a, b].map(|m| i % m.shape()[0] * m.shape()[1] + j % m.shape()[1]);
+            let term = |k| x[(p * rows + row) * depth + k] * y[(q * depth + k) * cols + col];
+            let expected: f32 = (0..depth).map(term).sum();
+            assert_eq!(
+                got, expected,
+                "at {at} of {sizes:?} in layouts {left} and {right}"
+            );
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn each_small_matrix_of_a_batch_meets_its_own_partner() -> Result<()> {
+    let s = &Device::mock()?.stream()?;
+    for sizes in [
+        [1, 1, 1],
+        [4, 4, 4],
+        [3, 5, 1],
+        [1, 2, 7],
+        [16, 16, 16],
+        [16, 17, 16],
+    ] {
+        for batch in [[1, 7], [1, 8], [19, 2]] {
+            multiply_batch::<f32>(s, batch, sizes)?;
+        }
+        multiply_batch::<bf16>(s, [2, 17], sizes)?;
+    }
+    multiply_batch::<f16>(s, [3, 301], [3, 3, 3])
 }
 
 fn attend<T: AnyFloat>(stream: &Stream, lengths: [usize; 2], tolerance: f32) -> Result<()> {

@@ -5,7 +5,7 @@ use super::matrix::{Buffer, tiles};
 use super::operand::require;
 use super::types::{is_float, promote};
 use super::view::View;
-use super::walk::map;
+use super::walk::{map, map_pairs};
 use super::{Operand, Plan, Planned, Refusal, Scalar};
 use crate::DType::{self, *};
 use crate::Fault;
@@ -75,7 +75,7 @@ pub(super) fn common_type(a: Operand, b: Operand, out: Operand) -> Result<DType,
 }
 
 /// The type with routines in which `dtype` is computed.
-pub(super) fn computed_as(dtype: DType) -> DType {
+fn computed_as(dtype: DType) -> DType {
     match dtype {
         Bool | I8 | U8 => I32,
         U16 | U32 | U64 => I64,
@@ -83,7 +83,7 @@ pub(super) fn computed_as(dtype: DType) -> DType {
     }
 }
 
-/// The same, for [`binary_routine`] alone, which has bytes too.
+/// The same, for one routine alone, which may take bytes too.
 pub(super) fn paired_as(dtype: DType) -> DType {
     match dtype {
         I8 | U8 => dtype,
@@ -110,11 +110,8 @@ pub(super) fn binary(
     let plan = Plan::new([out], [a, b], move |[out], [a, b]| {
         in_type(dtype, out, |out| {
             let takes = paired_as(dtype);
-            let routine = binary_routine(op, takes);
-            // SAFETY: `map` passes valid runs of the routine's type.
-            map([out, a, b], takes, 1, &|out, [a, b], count| unsafe {
-                routine.run(out, a, b, count)
-            });
+            // SAFETY: the routine is of that type.
+            unsafe { map_pairs([out, a, b], takes, binary_routine(op, takes)) };
         })
     });
     plan.in_place()

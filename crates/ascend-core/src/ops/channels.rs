@@ -2,11 +2,15 @@
 
 use std::sync::OnceLock;
 
+use super::dense::Dense;
 use super::floats::{Floats, map_rows, write_rows};
 use super::operand::require;
+use super::rows::row;
 use super::tensor::Dims;
+use super::walk::split;
 use super::{Operand, Plan, Planned, Refusal};
-use crate::simd::LANES;
+use crate::simd::rows::Rows;
+use crate::simd::{self, Factors, LANES};
 
 /// Checks what both norms ask, and gives the number of channels.
 fn channels(x: Operand, vectors: &[Option<Operand>], out: Operand) -> Result<usize, Refusal> {
@@ -64,31 +68,46 @@ pub fn batch_norm(
             let (weight, bias, mean, variance) = (weight?, bias?, mean?, variance?);
             // With few elements in each channel, a row is a whole item, and each has its own factors.
             let len = x.len() / x.shape[0] / channels;
-            let repeats = if len < LANES { len } else { 1 };
-            let table = |factor: &dyn Fn(usize) -> f32| {
-                let repeated = |c| std::iter::repeat_n(factor(c), repeats);
-                Vec::from_iter((0..channels).flat_map(repeated))
+            let (repeats, row_len) = match len < LANES {
+                true => (len, len * channels),
+                false => (1, len),
             };
-            let (means, biases) = (table(&|c| at(&mean, c, 0.0)), table(&|c| at(&bias, c, 0.0)));
-            let scales =
-                table(&|c| at(&weight, c, 1.0) / (at(&variance, c, 1.0) + epsilon as f32).sqrt());
-            map_rows(
-                out,
-                x,
-                x.shape[0] * if len < LANES { 1 } else { channels },
-                1,
-                #[inline(always)]
-                |row, x, out| {
-                    if len >= LANES {
-                        let c = row % channels;
-                        return normalise(out, x, means[c], scales[c], biases[c]);
-                    }
-                    let factors = means.iter().zip(&scales).zip(&biases);
-                    for ((out, x), ((mean, scale), bias)) in out.iter_mut().zip(x).zip(factors) {
-                        *out = (x - mean) * scale + bias;
-                    }
-                },
-            )
+            let mut tables = [(); 3].map(|()| vec![0.0; channels * repeats]);
+            for c in 0..channels {
+                let scale = at(&weight, c, 1.0) / (at(&variance, c, 1.0) + epsilon as f32).sqrt();
+                for (table, factor) in
+                    tables
+                        .iter_mut()
+                        .zip([at(&mean, c, 0.0), scale, at(&bias, c, 0.0)])
+                {
+                    table[c * repeats..][..repeats].fill(factor);
+                }
+            }
+            let (x, tables) = (
+                Dense::read(x, x.dtype)?,
+                tables.each_ref().map(Vec::as_slice),
+            );
+            let x = &*x;
+            Dense::write(out, x.dtype, |out| {
+                split(x.len() / row_len, row_len, |rows| {
+                    let src = Rows {
+                        start: row(x, row_len, rows.start),
+                        dtype: x.dtype,
+                        count: rows.len(),
+                        len: row_len,
+                    };
+                    let first = (len >= LANES).then_some(rows.start % channels);
+                    // SAFETY: these rows lie in both views, and are this part's alone.
+                    unsafe {
+                        simd::rescale(
+                            row(out, row_len, rows.start),
+                            src,
+                            Factors { tables, first },
+                        )
+                    };
+                });
+                Ok(())
+            })
         },
     ))
 }

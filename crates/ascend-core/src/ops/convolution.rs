@@ -13,7 +13,7 @@ use super::unroll::Unroller;
 use super::view::View;
 use super::walk::try_split;
 use super::window::{Window, sizes};
-use super::{Image, Operand, Plan, Planned, Refusal};
+use super::{Image, Operand, Plan, Planned, Refusal, depthwise};
 use crate::DType::F32;
 use crate::simd::product::SWEEP_ROWS;
 use crate::simd::{LANES, panels};
@@ -99,7 +99,10 @@ pub fn convolution(
             // One filter meets its windows without a product, and in `f32`.
             let weight = Dense::read(weight, if filters == groups { F32 } else { weight.dtype })?;
             Dense::write(out, out.dtype, |out| {
-                convolve(out, &x, &weight, bias.as_deref(), groups, windows)
+                match depthwise::suits(&weight, groups, windows) {
+                    true => depthwise::convolve(out, &x, &weight, bias.as_deref(), windows),
+                    false => convolve(out, &x, &weight, bias.as_deref(), groups, windows),
+                }
             })
         },
     );

@@ -29,11 +29,17 @@ pub fn arange(start: Scalar, end: Scalar, step: Scalar, out: Operand) -> Planned
         false => steps.ceil() as usize,
     };
     out.expect_shape(&[len].into_iter().collect())?;
-    Ok(Plan::new([out], [], move |[out], []| match is_whole {
-        true => each(out, I64, |at| {
-            start.wrapping_add(step.wrapping_mul(at as i64))
+    // Where `f64` is exact too, it becomes another float far sooner than `i64` does.
+    let is_exact = first.abs().max(last.abs()) < (1u64 << 52) as f64;
+    let in_i64 = is_whole && !(is_exact && is_float(out.dtype));
+    Ok(Plan::new([out], [], move |[out], []| match in_i64 {
+        true => tiles(out, I64, 1, |at, values| {
+            let mut next = start.wrapping_add(step.wrapping_mul(at as i64));
+            for value in values {
+                (*value, next) = (next, next.wrapping_add(step));
+            }
         }),
-        false => each(out, F64, |at| first + by * at as f64),
+        false => each(out, move |at| first + by * at),
     }))
 }
 
@@ -44,13 +50,17 @@ pub fn linspace(start: Scalar, end: Scalar, steps: i64, out: Operand) -> Planned
         "`steps` is {steps}, but must be the number of elements in the shape {:?}",
         out.shape
     );
-    let (start, end, last) = (start.as_f64(), end.as_f64(), out.len().saturating_sub(1));
-    let step = (end - start) / last.max(1) as f64;
+    let (start, end, last) = (
+        start.as_f64(),
+        end.as_f64(),
+        out.len().saturating_sub(1) as f64,
+    );
+    let step = (end - start) / last.max(1.0);
     // Counting from the nearer end makes both exact.
     Ok(Plan::new([out], [], move |[out], []| {
-        each(out, F64, |at| match at <= last / 2 {
-            true => start + step * at as f64,
-            false => end - step * (last - at) as f64,
+        each(out, move |at| match at <= last / 2.0 {
+            true => start + step * at,
+            false => end - step * (last - at),
         })
     }))
 }
@@ -107,15 +117,15 @@ fn random(
     })
 }
 
-fn each<T: bytemuck::Pod>(
-    out: &View,
-    dtype: DType,
-    value: impl Fn(usize) -> T + Sync,
-) -> Result<(), Fault> {
-    tiles(out, dtype, 2, |first, values| {
-        (first..)
-            .zip(values)
-            .for_each(|(at, slot)| *slot = value(at))
+/// Makes each element from its place.
+fn each(out: &View, value: impl Fn(f64) -> f64 + Copy + Sync) -> Result<(), Fault> {
+    tiles(out, F64, 2, |first, values| {
+        // Only `i32` is converted in every machine's vectors, and a captured `value` would be loaded
+        // again after each write.
+        let (first, value) = (first as f64, value);
+        for (slot, at) in values.iter_mut().zip(0..TILE as i32) {
+            *slot = value(first + f64::from(at));
+        }
     })
 }
 
@@ -132,10 +142,16 @@ fn tiles<T: bytemuck::Pod>(
         split(out.len().div_ceil(TILE), TILE * work, |tiles| {
             let mut values = [T::zeroed(); TILE];
             for first in tiles.map(|tile| tile * TILE) {
-                let values = &mut values[..TILE.min(out.len() - first)];
-                make(first, values);
-                // SAFETY: the view is contiguous, and has these elements.
-                unsafe { cast.run(row(out, 1, first), values.as_ptr().cast(), values.len()) };
+                let (to, len) = (row(out, 1, first), TILE.min(out.len() - first));
+                // SAFETY: the view is contiguous and aligned, and these elements are this part's alone.
+                unsafe {
+                    if out.dtype == dtype {
+                        make(first, std::slice::from_raw_parts_mut(to.cast(), len));
+                    } else {
+                        make(first, &mut values[..len]);
+                        cast.run(to, values.as_ptr().cast(), len);
+                    }
+                }
             }
         });
         Ok(())

@@ -3,12 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::dense::Dense;
+use super::matrix::{Matrix, TILE};
 use super::operand::require;
 use super::rows::{last_len, row};
-use super::tensor::MAX_RANK;
 use super::types::widest;
 use super::view::View;
-use super::walk::{assign, split};
+use super::walk::{Walk, assign, split};
 use super::{Operand, Plan, Planned, Refusal};
 use crate::DType::*;
 use crate::{Fault, FaultKind, simd};
@@ -56,36 +56,71 @@ pub(super) fn checked(indices: &View, len: usize) -> Result<Dense, Fault> {
     }
 }
 
-/// Where `view` has each row of the shape `rows` from `first` on, in elements, but at 0 along
-/// `skipped`.
-fn starts(
-    view: &View,
-    rows: &[usize],
-    first: usize,
-    skipped: Option<usize>,
-) -> impl Iterator<Item = usize> + use<> {
-    // The length, stride and place along each dimension but the last, the innermost first.
-    let (mut axes, mut index) = ([(1, 0, 0); MAX_RANK], first);
-    for (axis, (dim, &len)) in axes.iter_mut().zip(rows.iter().enumerate().rev().skip(1)) {
-        let stride = if Some(dim) == skipped {
-            0
-        } else {
-            view.strides[dim]
-        };
-        (*axis, index) = ((len, stride, index % len), index / len);
+/// The dimension that indices point into.
+#[derive(Clone, Copy)]
+struct Line {
+    len: usize,
+    stride: usize,
+}
+
+impl Line {
+    fn of(view: &View, axis: usize) -> Self {
+        let (len, stride) = (view.shape[axis], view.strides[axis]);
+        Self { len, stride }
     }
-    let mut next: usize = axes.iter().map(|(_, stride, place)| stride * place).sum();
-    std::iter::repeat_with(move || {
-        let start = next;
-        for (len, stride, place) in &mut axes {
-            if *place + 1 < *len {
-                (*place, next) = (*place + 1, next + *stride);
-                break;
+}
+
+/// Moves the elements of a tile, and gives `false` if an index is not on the line. The tile has the
+/// lines' first elements, the indices as `i64`, and the elements that are put or got.
+///
+/// All must be valid and aligned, as must the lines, and nothing else may use what is written.
+type Mover = unsafe fn([Matrix; 3], Line) -> bool;
+
+/// The [`Mover`] that runs `$body` with pointers to each pair of elements of `$T`, in order.
+macro_rules! mover {
+    ($T:ty, |$indexed:ident, $plain:ident| $body:expr) => {
+        |tile, line| {
+            let [rows, cols] = tile[0].shape;
+            let [down, along] = [0, 1].map(|axis| tile.map(|matrix| matrix.strides[axis]));
+            for row in 0..rows {
+                for col in 0..cols {
+                    let at = |which: usize| row * down[which] + col * along[which];
+                    // SAFETY: the caller's promise, and the index is on the line.
+                    unsafe {
+                        let index = tile[1].data.cast::<u64>().add(at(1)).read();
+                        if index >= line.len as u64 {
+                            return false;
+                        }
+                        let $indexed = tile[0]
+                            .data
+                            .cast::<$T>()
+                            .add(at(0) + index as usize * line.stride);
+                        let $plain = tile[2].data.cast::<$T>().add(at(2));
+                        $body
+                    }
+                }
             }
-            (next, *place) = (next - *place * *stride, 0);
+            true
         }
-        start
-    })
+    };
+}
+
+/// Fills `out` with elements of `x`, as [`gather`] does. `index` is of `i64`, and broadcasts to `out`.
+/// Gives `false` if one is out of range.
+fn pick(out: &View, x: &View, axis: usize, index: &View) -> bool {
+    assert!(index.dtype == I64 && out.dtype == x.dtype);
+    let mover: Mover = by_size!(x.dtype.size(), T => mover!(T, |from, to| to.write(from.read())));
+    let (line, has_bad) = (Line::of(x, axis), AtomicBool::new(false));
+    let walk = Walk::new([out, index, &x.repeating(axis, out.shape)]);
+    walk.for_tiles(4 * TILE, 4, &|tiles| {
+        for [out, index, x] in tiles {
+            // SAFETY: tiles are parts of the views, and no two of `out` share an element.
+            if !unsafe { mover([x, index, out], line) } {
+                has_bad.store(true, Ordering::Relaxed);
+            }
+        }
+    });
+    !has_bad.into_inner()
 }
 
 /// Checks that `index` has the rank of `x`, and is no longer but along `free`.
@@ -118,29 +153,11 @@ pub fn gather(x: Operand, dim: i64, index: Operand, out: Operand) -> Planned {
     );
     Ok(Plan::new([out], [x, index], move |[out], [x, index]| {
         let x = &x.at_least_vector();
-        let dense = checked(index, x.shape[axis])?;
-        let (indices, len) = (dense.elements::<i64>(), last_len(index));
-        let (across, last) = (x.strides[axis], x.rank() - 1);
-        let along = if axis == last { 0 } else { x.strides[last] };
-        Dense::write(out, x.dtype, |out| {
-            split(indices.len(), 4, |places| {
-                // Captured values would be loaded again after each write.
-                let (from, to, len, along, across) = (x.data, out.data, len, along, across);
-                let mut starts = starts(x, &index.shape, places.start / len, Some(axis));
-                let (mut at, mut first, all) =
-                    (places.start, places.start % len, &indices[..places.end]);
-                by_size!(x.dtype.size(), T => while at < all.len() && let Some(start) = starts.next() {
-                    let run = &all[at..all.len().min(at - first + len)];
-                    for (step, &index) in run.iter().enumerate() {
-                        let place = start + (first + step) * along + index as usize * across;
-                        // SAFETY: the index is checked, and the other dimensions fit in `x`.
-                        unsafe { to.cast::<T>().add(at + step).write(from.cast::<T>().add(place).read()) };
-                    }
-                    (at, first) = (at + run.len(), 0);
-                });
-            });
-            Ok(())
-        })
+        let index = Dense::read(index, I64)?;
+        match pick(&out.at_least_vector(), x, axis, &index) {
+            true => Ok(()),
+            false => checked(&index, x.shape[axis]).map(drop),
+        }
     }))
 }
 
@@ -162,7 +179,14 @@ pub fn index_select(x: Operand, dim: i64, index: Operand, out: Operand) -> Plann
     out.expect_type(&[x.dtype])?;
     out.expect_shape(&shape)?;
     Ok(Plan::new([out], [x, index], move |[out], [x, index]| {
-        pick_slices(out, &x.at_least_vector(), axis, index)
+        let (out, x) = (&out.at_least_vector(), &x.at_least_vector());
+        if x.shape[axis + 1..].iter().any(|&len| len > 1) {
+            return pick_slices(out, x, axis, index);
+        }
+        // Single elements are not worth a copy each.
+        let index = checked(index, x.shape[axis])?;
+        pick(&out.leading(axis + 1), &x.leading(axis + 1), axis, &index);
+        Ok(())
     }))
 }
 
@@ -178,19 +202,12 @@ pub(super) fn pick_slices(out: &View, x: &View, axis: usize, index: &View) -> Re
                 let run = &indices[first..indices.len().min(first + places.len())];
                 let from = row(x, width, at / indices.len() * len);
                 let (to, bytes) = (row(out, width, at), width * x.dtype.size());
-                let copy = |bytes: usize| {
-                    for (step, &index) in run.iter().enumerate() {
-                        // SAFETY: both views are contiguous, and the index is checked.
-                        unsafe {
-                            let from = from.add(index as usize * bytes);
-                            to.add(step * bytes).copy_from_nonoverlapping(from, bytes);
-                        }
+                for (step, &index) in run.iter().enumerate() {
+                    // SAFETY: both views are contiguous, and the index is checked.
+                    unsafe {
+                        let from = from.add(index as usize * bytes);
+                        to.add(step * bytes).copy_from_nonoverlapping(from, bytes);
                     }
-                };
-                // A length that is a constant needs no call.
-                match width {
-                    1 => by_size!(bytes, T => copy(size_of::<T>())),
-                    _ => copy(bytes),
                 }
                 places.start += run.len();
             }
@@ -239,44 +256,59 @@ pub fn scatter(
                 if index.len() == 0 {
                     return Ok(());
                 }
-                let [out, index, src] =
-                    [out, index, &src].map(|view| view.at_least_vector().with_last(axis));
-                let (views, index) = ([&out, &src], &checked(&index, last_len(&out))?);
-                match (reduce, dtype) {
-                    (0, _) => by_size!(dtype.size(), T => put(views, index, |_, new: T| new)),
-                    (1, F32) => put(views, index, |old: f32, new| old + new),
-                    (1, F64) => put(views, index, |old: f64, new| old + new),
-                    (1, _) => put(views, index, i64::wrapping_add),
-                    (_, F32) => put(views, index, |old: f32, new| old * new),
-                    (_, F64) => put(views, index, |old: f64, new| old * new),
-                    _ => put(views, index, i64::wrapping_mul),
+                let index = Dense::read(index, I64)?;
+                let views = [out, &index, &src].map(|view| view.at_least_vector().with_last(axis));
+                let mover: Mover = match (reduce, dtype) {
+                    (0, _) => by_size!(dtype.size(), T => mover!(T, |to, from| *to = *from)),
+                    (1, F32) => mover!(f32, |to, from| *to += *from),
+                    (1, F64) => mover!(f64, |to, from| *to += *from),
+                    (1, _) => mover!(i64, |to, from| *to = (*to).wrapping_add(*from)),
+                    (_, F32) => mover!(f32, |to, from| *to *= *from),
+                    (_, F64) => mover!(f64, |to, from| *to *= *from),
+                    _ => mover!(i64, |to, from| *to = (*to).wrapping_mul(*from)),
+                };
+                // SAFETY: the mover is of the type of `out` and `src`.
+                match unsafe { put(views, mover) } {
+                    true => Ok(()),
+                    false => checked(&index, last_len(&views[0])).map(drop),
                 }
-                Ok(())
             })
         },
     ))
 }
 
-/// Scatters along the last dimension, with indices that are [`checked`]. Rows do not meet, so each is
-/// done in order by one thread.
-fn put<T: bytemuck::Pod>([out, src]: [&View; 2], index: &Dense, join: impl Fn(T, T) -> T + Sync) {
-    assert!(size_of::<T>() == out.dtype.size() && out.dtype == src.dtype);
-    let (indices, shape, len) = (index.elements::<i64>(), &index.shape, last_len(index));
-    split(indices.len() / len, 4 * len, |rows| {
-        let [out_step, src_step] = [out, src].map(|view| view.strides[view.rank() - 1]);
-        let [to, from] = [out, src].map(|view| {
-            let data = view.data.cast::<T>();
-            starts(view, shape, rows.start, None).map(move |start| data.wrapping_add(start))
-        });
-        let rows = indices[rows.start * len..rows.end * len].chunks_exact(len);
-        for ((to, from), indices) in to.zip(from).zip(rows) {
-            for (step, &index) in indices.iter().enumerate() {
-                // SAFETY: the index is checked, and the other dimensions fit in both views.
-                unsafe {
-                    let to = to.add(index as usize * out_step);
-                    to.write(join(to.read(), from.add(step * src_step).read()));
-                }
+/// Scatters along the last dimension, and gives `false` if an index is out of range. Rows do not meet,
+/// so each is done in order by one thread.
+///
+/// # Safety
+/// `index` must be of `i64`, and the others of the mover's type.
+unsafe fn put([out, index, src]: [View; 3], mover: Mover) -> bool {
+    let (last, has_bad) = (index.rank() - 1, AtomicBool::new(false));
+    let (line, len) = (Line::of(&out, last), index.shape[last]);
+    let within =
+        |view: View| (0..last).fold(view, |view, dim| view.narrow(dim, 0, index.shape[dim]));
+    let walk = Walk::new(
+        [out, index, src]
+            .map(|view| within(view).leading(last))
+            .each_ref(),
+    );
+    let (down, along) = (walk.axes[0], [0, index.strides[last], src.strides[last]]);
+    split(walk.count(0), 4 * len, |mut rows| {
+        while !rows.is_empty() {
+            let count = rows.len().min(down.len - rows.start % down.len);
+            let starts = walk.locate(0, rows.start);
+            let tile = std::array::from_fn(|i| Matrix {
+                data: starts[i],
+                dtype: [out.dtype, I64, src.dtype][i],
+                shape: [count, len],
+                strides: [down.strides[i], along[i]],
+            });
+            // SAFETY: the caller's promise. These rows lie in the views, and are this part's alone.
+            if !unsafe { mover(tile, line) } {
+                has_bad.store(true, Ordering::Relaxed);
             }
+            rows.start += count;
         }
     });
+    !has_bad.into_inner()
 }

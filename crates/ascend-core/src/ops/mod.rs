@@ -19,6 +19,7 @@ mod convolution;
 mod copy;
 mod cumsum;
 mod dense;
+mod depthwise;
 mod floats;
 mod generate;
 mod hazards;

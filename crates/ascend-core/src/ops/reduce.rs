@@ -12,13 +12,14 @@ use super::matrix::{Buffer, Matrix, TILE};
 use super::operand::require;
 use super::rows::row;
 use super::tensor::{Dims, MAX_RANK};
-use super::types::widest;
+use super::types::{FLOATS, widest};
 use super::view::View;
 use super::walk::{clear, map, split};
 use super::{Operand, Plan, Planned, Refusal, Scalar};
 use crate::DType::{self, *};
 use crate::Fault;
-use crate::simd::{self, BinaryOp, ReduceOp, Rounding};
+use crate::simd::panels::{self, Lines};
+use crate::simd::{self, BinaryOp, LANES, ReduceOp, Rounding};
 
 /// For each dimension, whether it is reduced.
 type Chosen = [bool; MAX_RANK];
@@ -128,7 +129,7 @@ fn reduce(op: ReduceOp, x: &View, dtype: DType, chosen: Chosen, out: &View) -> R
                 inner *= run(false);
                 len = run(true);
             }
-            let groups = len.div_ceil(group(inner));
+            let groups = len.div_ceil(group(op, &source, len, inner));
             let count = source.len() / len * groups;
             if count == result.len() {
                 stage(op, result, &source, len, inner);
@@ -144,9 +145,20 @@ fn reduce(op: ReduceOp, x: &View, dtype: DType, chosen: Chosen, out: &View) -> R
 /// Rows of this length are worth a call each.
 const LONG_ROW: usize = 128;
 
-/// How many neighbours a stage joins, if each is `inner` elements long.
-fn group(inner: usize) -> usize {
-    if inner < LONG_ROW { TILE / inner } else { 32 }
+/// So many rows are joined where they lie.
+const ROWS: usize = 32;
+
+/// Whether a stage adds up its rows in registers.
+fn is_float_sum(op: ReduceOp, src: &View, len: usize, inner: usize) -> bool {
+    op == ReduceOp::Sum && FLOATS.contains(&src.dtype) && inner >= LANES && len * inner > LONG_ROW
+}
+
+/// How many of `len` neighbours a stage joins, if each is `inner` elements long.
+fn group(op: ReduceOp, src: &View, len: usize, inner: usize) -> usize {
+    match inner >= LONG_ROW || is_float_sum(op, src, len, inner) {
+        true => ROWS,
+        false => TILE / inner,
+    }
 }
 
 /// Joins each [`group`] along the middle of `[outer, len, inner]`. Both views are contiguous.
@@ -158,7 +170,7 @@ fn stage(op: ReduceOp, dst: &View, src: &View, len: usize, inner: usize) {
     };
     let join = binary_routine(join, dst.dtype);
     let widen = simd::cast(dst.dtype, src.dtype, Rounding::TowardZero);
-    let (group, places) = (group(inner), dst.len() / inner);
+    let (group, places) = (group(op, src, len, inner), dst.len() / inner);
     let groups = len.div_ceil(group);
     // Where the rows for a place of `dst` start in `src`, and how many they are.
     let rows_of = |place: usize| match groups {
@@ -169,7 +181,8 @@ fn stage(op: ReduceOp, dst: &View, src: &View, len: usize, inner: usize) {
         }
     };
 
-    if inner >= LONG_ROW {
+    let is_float_sum = is_float_sum(op, src, len, inner);
+    if inner >= LONG_ROW || is_float_sum {
         let (tiles, work) = (inner.div_ceil(TILE), len.min(group) * inner.min(TILE));
         return split(places * tiles, work, |items| {
             let mut buffer = Buffer::new();
@@ -182,6 +195,18 @@ fn stage(op: ReduceOp, dst: &View, src: &View, len: usize, inner: usize) {
                 // SAFETY: `count` rows of `width` lie in `src`, and one in `dst`, which is this
                 // item's alone. The buffer holds a tile, and so a row.
                 unsafe {
+                    if is_float_sum && width >= LANES {
+                        let rows = Lines {
+                            start: from(0),
+                            dtype: src.dtype,
+                            step: inner,
+                            offsets: None,
+                            rows: count,
+                            cols: width,
+                        };
+                        panels::weighted_sum(to.cast(), &rows, &[1.0; ROWS][..count]);
+                        continue;
+                    }
                     widen.run(to, from(0), width);
                     for mut next in (1..count).map(from) {
                         if src.dtype != dst.dtype {

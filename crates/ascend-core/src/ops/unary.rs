@@ -1,18 +1,18 @@
 //! Functions of each element.
 
-use super::arithmetic::{binary_routine, computed_as, in_type};
+use super::arithmetic::{binary_routine, in_type, paired_as};
 use super::operand::require;
 use super::types::{FLOATS, NUMBERS, REALS, is_float};
 use super::view::View;
 use super::walk::map;
 use super::{Operand, Plan, Planned, Scalar};
 use crate::DType::{self, *};
-use crate::simd::{self, BinaryOp, Function, Unary, UnaryOp};
+use crate::simd::{self, BinaryOp, Function, UnaryOp};
 
 /// An elementary function costs about so many additions.
 const WORK: usize = 4;
 
-/// Where a function's routine for the floats of the AI cores comes from.
+/// Where a function's routines come from.
 #[derive(Clone, Copy)]
 enum Source {
     Unit(UnaryOp),
@@ -29,45 +29,45 @@ enum Gives {
 use Gives::*;
 
 macro_rules! functions {
-    ($($(#[$doc:meta])* $name:ident: $gives:expr, $source:expr, $double:expr;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident: $gives:expr, $source:expr;)*) => {$(
         $(#[$doc])*
         pub fn $name(x: Operand, out: Operand) -> Planned {
-            function(x, out, $gives, $source, $double)
+            function(x, out, $gives, $source)
         }
     )*};
 }
 
 functions! {
     /// `e^x`.
-    exp: OneOf(REALS), Unit(UnaryOp::Exp), Some(f64::exp);
+    exp: OneOf(REALS), Unit(UnaryOp::Exp);
     /// The natural logarithm.
-    log: OneOf(REALS), Unit(UnaryOp::Ln), Some(f64::ln);
+    log: OneOf(REALS), Unit(UnaryOp::Ln);
     /// `√x`.
-    sqrt: OneOf(REALS), Unit(UnaryOp::Sqrt), Some(f64::sqrt);
+    sqrt: OneOf(REALS), Unit(UnaryOp::Sqrt);
     /// `1 / √x`.
-    rsqrt: OneOf(REALS), Library(Function::Rsqrt), Some(|x| x.sqrt().recip());
+    rsqrt: OneOf(REALS), Library(Function::Rsqrt);
     /// `1 / x`.
-    reciprocal: OneOf(REALS), Library(Function::Reciprocal), Some(f64::recip);
+    reciprocal: OneOf(REALS), Library(Function::Reciprocal);
     /// The sine.
-    sin: OneOf(REALS), Library(Function::Sin), Some(f64::sin);
+    sin: OneOf(REALS), Library(Function::Sin);
     /// The cosine.
-    cos: OneOf(REALS), Library(Function::Cos), Some(f64::cos);
+    cos: OneOf(REALS), Library(Function::Cos);
     /// The hyperbolic tangent.
-    tanh: OneOf(FLOATS), Library(Function::Tanh), None;
+    tanh: OneOf(FLOATS), Library(Function::Tanh);
     /// `1 / (1 + e^-x)`.
-    sigmoid: OneOf(REALS), Unit(UnaryOp::Sigmoid), Some(|x| (1.0 + (-x).exp()).recip());
+    sigmoid: OneOf(REALS), Unit(UnaryOp::Sigmoid);
     /// `x / (1 + e^-x)`.
-    silu: Same, Unit(UnaryOp::Silu), None;
+    silu: Same, Unit(UnaryOp::Silu);
     /// `max(x, 0)`.
-    relu: Same, Unit(UnaryOp::Relu), None;
+    relu: Same, Unit(UnaryOp::Relu);
     /// The magnitude.
-    abs: Same, Unit(UnaryOp::Abs), None;
+    abs: Same, Unit(UnaryOp::Abs);
     /// The greatest integer that is no greater.
-    floor: Same, Library(Function::Floor), Some(f64::floor);
+    floor: Same, Library(Function::Floor);
     /// The least integer that is no less.
-    ceil: Same, Library(Function::Ceil), Some(f64::ceil);
+    ceil: Same, Library(Function::Ceil);
     /// The nearest integer, with ties to even.
-    round: Same, Unit(UnaryOp::Rint), Some(f64::round_ties_even);
+    round: Same, Unit(UnaryOp::Rint);
 }
 
 /// GELU: exact if `approximate` is 0, and by way of `tanh` if that is 1.
@@ -77,7 +77,7 @@ pub fn gelu(x: Operand, approximate: i64, out: Operand) -> Planned {
         "`approximate` is {approximate}, but must be 0 for the exact form, or 1 for that with tanh"
     );
     let form = [Function::Gelu, Function::GeluTanh][approximate as usize];
-    function(x, out, Same, Library(form), None)
+    function(x, out, Same, Library(form))
 }
 
 /// `out = -x`.
@@ -91,7 +91,7 @@ pub fn neg(x: Operand, out: Operand) -> Planned {
 }
 
 fn negate(out: &View, x: &View) {
-    let dtype = computed_as(x.dtype);
+    let dtype = paired_as(x.dtype);
     let (mul, factor) = (
         binary_routine(BinaryOp::Mul, dtype),
         Scalar::from(-1.0).to(dtype),
@@ -102,14 +102,7 @@ fn negate(out: &View, x: &View) {
     });
 }
 
-/// `double` computes `f64`, which the AI cores leave to scalar code too.
-fn function(
-    x: Operand,
-    out: Operand,
-    gives: Gives,
-    source: Source,
-    double: Option<fn(f64) -> f64>,
-) -> Planned {
+fn function(x: Operand, out: Operand, gives: Gives, source: Source) -> Planned {
     match gives {
         Same => out.expect_type(&[x.dtype])?,
         OneOf(types) => out.expect_type(types)?,
@@ -118,27 +111,24 @@ fn function(
     let plan = Plan::new([out], [x], move |[out], [x]| {
         let dtype = match (x.dtype, out.dtype) {
             (F64, _) | (_, F64) => F64,
-            (input, output) if input == output => computed_as(input),
+            (input, output) if input == output => paired_as(input),
             _ => F32,
         };
-        let (routine, dtype): (Option<Unary>, _) = match source {
-            Unit(UnaryOp::Abs) if dtype == F64 => (Some(simd::abs_f64()), F64),
-            _ if dtype == F64 => (None, F64),
-            Unit(op) => (simd::unary(op, dtype), dtype),
-            Library(_) if !is_float(dtype) => (None, dtype),
-            Library(function) => (Some(simd::function(function)), F32),
+        let (routine, dtype) = match (source, dtype) {
+            (Unit(op), F64) => (simd::unary_f64(op), F64),
+            (Unit(op), I8) => (simd::unary_i8(op), I8),
+            (Unit(op), _) => (simd::unary(op, dtype), dtype),
+            (Library(function), F64) => (simd::function_f64(function), F64),
+            (Library(function), F32 | F16 | Bf16) => (Some(simd::function(function)), F32),
+            (Library(_), _) => (None, dtype),
         };
-        // SAFETY: `map` passes valid, aligned runs of `dtype`, which is the routine's.
+        assert!(routine.is_some() || !is_float(dtype));
+        // SAFETY: `map` passes valid runs of `dtype`, which is the routine's.
         map([out, x], dtype, WORK, &|out, [x], count| unsafe {
-            match (routine, double) {
-                (Some(routine), _) => routine.run(out, x, count),
-                (_, Some(double)) if is_float(dtype) => (0..count).for_each(|at| {
-                    out.cast::<f64>()
-                        .add(at)
-                        .write(double(x.cast::<f64>().add(at).read()))
-                }),
-                // An integer is already round.
-                _ => out.copy_from(x, count * dtype.size()),
+            match routine {
+                Some(routine) => routine.run(out, x, count),
+                // An integer is already round, and an unsigned one is its own magnitude.
+                None => out.copy_from(x, count * dtype.size()),
             }
         });
         Ok(())

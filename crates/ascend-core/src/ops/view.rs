@@ -72,6 +72,15 @@ impl View {
         self
     }
 
+    /// Index 0 of `axis`, again and again, in a shape that is no longer along the others. Unless
+    /// that dimension is empty, these are elements of this view.
+    pub(super) fn repeating(mut self, axis: usize, shape: Dims) -> Self {
+        let fits = |dim: usize| dim == axis || shape[dim] <= self.shape[dim];
+        assert!(shape.len() == self.rank() && (0..shape.len()).all(fits));
+        (self.0.shape, self.0.strides[axis]) = (shape, 0);
+        self
+    }
+
     /// The same elements, with one dimension if there is none.
     pub(super) fn at_least_vector(self) -> Self {
         if self.rank() == 0 {

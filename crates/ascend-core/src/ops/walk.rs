@@ -65,7 +65,7 @@ pub(super) struct Axis<const N: usize> {
 }
 
 /// The same part of each view, again and again.
-type Tiles<'a, const N: usize> = dyn Iterator<Item = [Matrix; N]> + 'a;
+pub(super) type Tiles<'a, const N: usize> = dyn Iterator<Item = [Matrix; N]> + 'a;
 
 /// The fewest dimensions that lead through `N` views together, the innermost first.
 pub(super) struct Walk<const N: usize> {
@@ -146,7 +146,12 @@ impl<const N: usize> Walk<N> {
 
     /// Calls `body` with series of tiles of at most `most` elements, which cover the views. Each
     /// element costs `work`.
-    fn for_tiles(mut self, most: usize, work: usize, body: &(dyn Fn(&mut Tiles<N>) + Sync)) {
+    pub(super) fn for_tiles(
+        mut self,
+        most: usize,
+        work: usize,
+        body: &(dyn Fn(&mut Tiles<N>) + Sync),
+    ) {
         // A view that is dense along another dimension is read in squares, which span both.
         let crosses =
             |axis: &Axis<N>| (1..N).any(|i| axis.strides[i] == 1 && self.axes[0].strides[i] > 1);
@@ -230,6 +235,32 @@ pub(super) fn map_to<const N: usize, const M: usize>(
     work: usize,
     routine: &Routine<'_, M>,
 ) {
+    map_either(views, [result, dtype], work, routine, None);
+}
+
+/// As [`map`], but a second operand that is the same along each row is not spread out first.
+///
+/// # Safety
+/// `routine` must take and give `dtype`.
+pub(super) unsafe fn map_pairs(views: [&View; 3], dtype: DType, routine: simd::Binary) {
+    // SAFETY: the caller's promise, and these get valid runs and elements.
+    let (runs, by_scalar): (&Routine<2>, &Routine<2>) = unsafe {
+        (
+            &|out, [a, b], count| routine.run(out, a, b, count),
+            &|out, [a, b], count| routine.run_scalar(out, a, b, count),
+        )
+    };
+    map_either(views, [dtype; 2], 1, runs, Some(by_scalar));
+}
+
+/// `by_scalar` is `routine` for a last operand that is one element.
+fn map_either<const N: usize, const M: usize>(
+    views: [&View; N],
+    [result, dtype]: [DType; 2],
+    work: usize,
+    routine: &Routine<'_, M>,
+    by_scalar: Option<&Routine<'_, M>>,
+) {
     const { assert!(N == M + 1) };
     let has_types = views[0].dtype == result && views[1..].iter().all(|view| view.dtype == dtype);
     let len = views[0].len();
@@ -251,7 +282,10 @@ pub(super) fn map_to<const N: usize, const M: usize>(
         return;
     }
     let walk = Walk::new(views);
-    if has_types && walk.planes().iter().all(Matrix::has_long_rows) {
+    let by_scalar = by_scalar.filter(|_| walk.axes[0].strides[M] == 0);
+    let in_rows = &walk.planes()[..N - usize::from(by_scalar.is_some())];
+    if has_types && in_rows.iter().all(Matrix::has_long_rows) {
+        let routine = by_scalar.unwrap_or(routine);
         walk.for_tiles(GRAIN / 2, work, &|tiles| {
             for tile in tiles {
                 for row in 0..tile[0].shape[0] {

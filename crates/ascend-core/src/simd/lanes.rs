@@ -2,10 +2,11 @@
 //! vectorises. A truth value is a byte.
 
 use std::array::from_fn;
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
+use std::f64::consts::LN_2;
 
 use super::block::{Block, LANES};
-use super::{Binary, BinaryOp, ReduceOp, Ternary, Unary};
+use super::doubles::{ROUNDER, exponent_and_rest, power_of_two};
+use super::{Binary, BinaryOp, ReduceOp, Ternary, Unary, UnaryOp};
 use crate::DType;
 
 /// A question about two elements.
@@ -118,9 +119,13 @@ pub(crate) fn reduce_wide(op: ReduceOp, dtype: DType) -> ReduceWide {
     }
 }
 
-/// The magnitude of an `f64`.
-pub(crate) fn abs_f64() -> Unary {
-    Unary(lanes!(f64 => f64, |x| x.abs()))
+/// The routine for `op` on `i8`, if it changes any.
+pub(crate) fn unary_i8(op: UnaryOp) -> Option<Unary> {
+    Some(Unary(match op {
+        UnaryOp::Abs => lanes!(i8 => i8, |x| x.wrapping_abs()),
+        UnaryOp::Relu => lanes!(i8 => i8, |x| x.max(0)),
+        _ => return None,
+    }))
 }
 
 /// The routine for `op` on `i8` or `u8`, which the vector unit does not compute in.
@@ -189,15 +194,7 @@ fn power_f32(a: Block<f32>, b: Block<f32>) -> Block<f32> {
 /// `e^(b ln a)`, in `f64` so that the product keeps all the digits that an `f32` result needs.
 #[inline(always)]
 fn positive_power(a: f64, b: f64) -> f64 {
-    /// A small integer that is added to this lies in the low bits.
-    const ROUNDER: f64 = (3u64 << 51) as f64;
-    // `a` is 2^n m, with m between √½ and √2.
-    let biased = a
-        .to_bits()
-        .wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits())
-        >> 52;
-    let m = f64::from_bits(a.to_bits().wrapping_sub(biased.wrapping_sub(1023) << 52));
-    let n = f64::from_bits(ROUNDER.to_bits() | biased) - (ROUNDER + 1023.0);
+    let (n, m) = exponent_and_rest(a);
     let s = (m - 1.0) / (m + 1.0);
     let mut atanh = 0.0;
     for odd in [13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
@@ -205,11 +202,11 @@ fn positive_power(a: f64, b: f64) -> f64 {
     }
     let exponent = (b * (n + atanh * s * (2.0 / LN_2))).clamp(-200.0, 200.0);
 
-    let shifted = exponent + ROUNDER;
-    let r = (exponent - (shifted - ROUNDER)) * LN_2;
+    let whole = exponent + ROUNDER - ROUNDER;
+    let r = (exponent - whole) * LN_2;
     let mut exp = 1.0;
     for k in [9.0, 8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.0] {
         exp = exp * (r * (1.0 / k)) + 1.0;
     }
-    exp * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
+    exp * power_of_two(whole)
 }

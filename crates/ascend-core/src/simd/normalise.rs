@@ -85,3 +85,37 @@ pub(crate) unsafe fn layer_norm(
         }
     }), else unreachable!("rows are floats"))
 }
+
+/// The means, scales and biases of [`rescale`].
+#[derive(Clone, Copy)]
+pub(crate) struct Factors<'a> {
+    pub(crate) tables: [&'a [f32]; 3],
+    /// The entry of the first row, after which the rows take them in turn. With none, each column
+    /// has an entry.
+    pub(crate) first: Option<usize>,
+}
+
+/// Writes `(x - mean) * scale + bias` for each element.
+///
+/// # Safety
+/// `src` and as many elements at `dst` must be valid, and equal or disjoint.
+pub(crate) unsafe fn rescale(dst: *mut u8, src: Rows, Factors { tables, first }: Factors) {
+    // SAFETY: the caller's promise, and each table that is read as a row is as long as one.
+    with_float!(src.dtype, T => dispatch!(simd => unsafe {
+        let mut entry = first;
+        for index in 0..src.count {
+            let (x, y) = (src.row::<T>(index), dst.cast::<T>().add(index * src.len));
+            if let Some(own) = entry {
+                let [mean, scale, bias] = [tables[0][own], tables[1][own], tables[2][own]];
+                write_row!(T, y, src.len, |at, count| (widen(simd, x, at, count) - mean).mul_add(scale, bias));
+                entry = Some(if own + 1 < tables[0].len() { own + 1 } else { 0 });
+            } else {
+                let [mean, scale, bias] = tables.map(|table| table[..src.len].as_ptr());
+                write_row!(T, y, src.len, |at, count| {
+                    let centred = widen(simd, x, at, count) - widen(simd, mean, at, count);
+                    centred.mul_add(widen(simd, scale, at, count), widen(simd, bias, at, count))
+                });
+            }
+        }
+    }), else unreachable!("rows are floats"))
+}

@@ -2,6 +2,7 @@
 
 mod block;
 mod linear;
+mod tiny;
 
 use super::by_chip::aclnnMatmul;
 use super::matrix::Matrix;
@@ -91,6 +92,11 @@ pub(super) fn multiply(out: &View, a: &View, b: &View) -> Result<(), Fault> {
             let rows = rows * std::mem::replace(&mut inner.len, 1);
             (c.shape[0], a.shape[0]) = (rows, rows);
         }
+    }
+    if let Some(axis) = tiny::across(&batches, &[c, a, b]) {
+        batches.axes.swap(0, axis);
+        // SAFETY: the matrices are parts of the views, and no two of `c` share an element.
+        return unsafe { tiny::multiply(&batches, [c, a, b]) };
     }
     // The kernels stream the second operand, so a few columns are computed as a few rows.
     let flip = c.shape[1] < c.shape[0].min(simd::LANES);

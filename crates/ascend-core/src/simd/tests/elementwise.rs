@@ -35,6 +35,44 @@ pub(super) fn pairs(dtype: DType) -> (Vec<u8>, Vec<u8>) {
 }
 
 #[test]
+fn functions_of_doubles_are_accurate() {
+    type Reference = fn(f64) -> f64;
+    let cases: [(Option<Unary>, Reference, i128); 12] = [
+        (unary_f64(UnaryOp::Exp), f64::exp, 1),
+        (unary_f64(UnaryOp::Ln), f64::ln, 1),
+        (unary_f64(UnaryOp::Sqrt), f64::sqrt, 0),
+        (unary_f64(UnaryOp::Abs), f64::abs, 0),
+        (unary_f64(UnaryOp::Sigmoid), |x| 1.0 / (1.0 + (-x).exp()), 4),
+        (unary_f64(UnaryOp::Rint), f64::round_ties_even, 0),
+        (function_f64(Function::Reciprocal), f64::recip, 0),
+        (function_f64(Function::Rsqrt), |x| x.sqrt().recip(), 0),
+        (function_f64(Function::Floor), f64::floor, 0),
+        (function_f64(Function::Ceil), f64::ceil, 0),
+        (function_f64(Function::Sin), f64::sin, 2),
+        (function_f64(Function::Cos), f64::cos, 2),
+    ];
+    // Where `exp` leaves the normal numbers, where `ln` is small, and where a sine cancels.
+    let edges = (0..20_000).map(f64::from).flat_map(|n| {
+        let turns = n * 37.0 * std::f64::consts::FRAC_PI_2;
+        [700.0 + n / 400.0, 1.0 + (n - 1e4) * 1e-9, n * 5e-324, turns]
+    });
+    let mut input = samples(F64);
+    input.extend(edges.flat_map(|x| [x, -x]).flat_map(f64::to_le_bytes));
+    for (row, (routine, reference, ulps)) in cases.into_iter().enumerate() {
+        for level in levels() {
+            let output = apply_unary(routine.unwrap(), level, input.clone());
+            for (x, got) in floats(F64, &input).into_iter().zip(floats(F64, &output)) {
+                let exact = reference(x);
+                assert!(
+                    is_close(F64, got, exact, ulps),
+                    "row {row} on {level:?} gave {got:e} for {x:e}, not {exact:e}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn functions_of_floats_are_accurate() {
     type Reference = fn(f64) -> f64;
     let cases: [(UnaryOp, Reference, i128); 8] = [
