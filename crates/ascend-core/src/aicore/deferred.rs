@@ -64,14 +64,20 @@ impl Deferred {
             .retain(|load| load.to.start < bytes.start || bytes.end < load.to.end);
     }
 
+    /// The index of a load that goes to any of `bytes`.
+    #[inline(always)]
+    pub(super) fn waiting(&self, bytes: Range<usize>) -> Option<usize> {
+        let meets = |load: &Load| load.to.start < bytes.end && bytes.start < load.to.end;
+        self.loads.iter().position(meets)
+    }
+
     /// Makes the copies that go to any of `bytes`.
     ///
     /// # Safety
     /// `buffer` must be the start of the unified buffer.
     #[inline(always)]
     pub(super) unsafe fn settle(&mut self, buffer: *mut u8, bytes: Range<usize>) {
-        let meets = |load: &Load| load.to.start < bytes.end && bytes.start < load.to.end;
-        while let Some(index) = self.loads.iter().position(meets) {
+        while let Some(index) = self.waiting(bytes.clone()) {
             // SAFETY: the caller's promise.
             unsafe { self.copy(buffer, index) }
         }

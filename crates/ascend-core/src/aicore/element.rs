@@ -1,13 +1,13 @@
 //! Single elements of the unified buffer, as the scalar unit uses them.
 
 use super::footprint::Footprint;
-use super::local::{Operand, UnifiedBuffer};
+use super::local::{INSTRUCTION_STEPS, Operand, UnifiedBuffer};
 use super::{Access, Checked, Local, Unit};
 use crate::DType;
 
 impl UnifiedBuffer {
     /// One element, which needs no alignment but its own.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn element(
         &mut self,
         unit: Unit,
@@ -15,7 +15,7 @@ impl UnifiedBuffer {
         dtype: DType,
         tensor: Local,
         index: u64,
-    ) -> Checked<&mut [u8]> {
+    ) -> Checked<*mut u8> {
         self.order.skip_without(Unit::Vector)?;
         tensor.slice(dtype, index, index.saturating_add(1))?;
         let operand = Operand::new("tensor", dtype, tensor).aligned_to(dtype.size());
@@ -26,10 +26,52 @@ impl UnifiedBuffer {
             operand,
             Footprint::elements(dtype, 1).at(at as u64),
         )?;
-        // SAFETY: the element lies in the tensor, and the result borrows all of the memory.
-        Ok(unsafe { std::slice::from_raw_parts_mut(start.add(at), dtype.size()) })
+        Ok(start.wrapping_add(at))
     }
 
+    /// As [`Self::element`] for the scalar unit, if the access keeps every rule and waits for nothing.
+    /// That holds in nearly every turn of a loop, and takes a fraction of the time to see.
+    #[inline(always)]
+    fn plain(&mut self, writes: bool, size: usize, tensor: Local, index: u64) -> Option<*mut u8> {
+        let (whole, size) = (tensor.range(), size as u64);
+        let start = whole.start + u64::from(u32::try_from(index).ok()?) * size;
+        let (end, footprint) = (start + size, Footprint::bytes(size).at(start));
+        let is_there = end <= whole.end
+            && start & (size - 1) == 0
+            && self.contains(tensor)
+            && self.order.has(Unit::Vector)
+            && self
+                .deferred
+                .waiting(start as usize..end as usize)
+                .is_none();
+        if !is_there {
+            return None;
+        }
+        if self.checked {
+            let known = |of| self.order.known(Unit::Scalar, of);
+            let is_ready = (self.freed.iter()).all(|(it, _)| end <= it.start || it.end <= start)
+                && self.loads.spares(start..end, known(Unit::Mte2))
+                && self.vector_writes.spares(start..end, known(Unit::Vector))
+                && match writes {
+                    false => !self.unwritten.any(start..end),
+                    true => {
+                        !self.is_manual
+                            && self.stores.spares(start..end, known(Unit::Mte3))
+                            && self.vector_reads.spares(start..end, known(Unit::Vector))
+                    }
+                };
+            if !is_ready {
+                return None;
+            }
+            if writes {
+                self.unwritten.write_element(footprint, end);
+            }
+        }
+        self.steps += INSTRUCTION_STEPS;
+        Some(self.start().wrapping_add(start as usize))
+    }
+
+    #[inline(always)]
     pub(super) fn read(
         &mut self,
         dtype: DType,
@@ -37,11 +79,16 @@ impl UnifiedBuffer {
         index: u64,
         value: &mut [u8; 8],
     ) -> Checked {
-        let element = self.element(Unit::Scalar, Access::Read, dtype, tensor, index)?;
-        copy_element(value, element, dtype);
+        let element = match self.plain(false, dtype.size(), tensor, index) {
+            Some(element) => element,
+            None => self.element(Unit::Scalar, Access::Read, dtype, tensor, index)?,
+        };
+        // SAFETY: the element was checked, and `value` has room for any.
+        unsafe { copy_element(value.as_mut_ptr(), element, dtype.size()) };
         Ok(())
     }
 
+    #[inline(always)]
     pub(super) fn write(
         &mut self,
         dtype: DType,
@@ -49,18 +96,29 @@ impl UnifiedBuffer {
         index: u64,
         value: &[u8; 8],
     ) -> Checked {
-        let element = self.element(Unit::Scalar, Access::Write, dtype, tensor, index)?;
-        copy_element(element, value, dtype);
+        let element = match self.plain(true, dtype.size(), tensor, index) {
+            Some(element) => element,
+            None => self.element(Unit::Scalar, Access::Write, dtype, tensor, index)?,
+        };
+        // SAFETY: the element was checked, and `value` holds any.
+        unsafe { copy_element(element, value.as_ptr(), dtype.size()) };
         Ok(())
     }
 }
 
 /// A length that is known saves a call.
+///
+/// # Safety
+/// Both must be valid for `size` bytes, which are those of an element.
 #[inline(always)]
-fn copy_element(to: &mut [u8], from: &[u8], dtype: DType) {
-    match dtype.size() {
-        2 => to[..2].copy_from_slice(&from[..2]),
-        4 => to[..4].copy_from_slice(&from[..4]),
-        size => to[..size].copy_from_slice(&from[..size]),
+unsafe fn copy_element(to: *mut u8, from: *const u8, size: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match size {
+            4 => *to.cast::<[u8; 4]>() = *from.cast(),
+            2 => *to.cast::<[u8; 2]>() = *from.cast(),
+            1 => *to = *from,
+            _ => *to.cast::<[u8; 8]>() = *from.cast(),
+        }
     }
 }

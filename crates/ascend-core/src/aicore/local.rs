@@ -191,17 +191,28 @@ impl UnifiedBuffer {
         operand: Operand<'_>,
         footprint: Footprint,
     ) -> Checked {
-        let Operand { role, tensor, .. } = operand;
-        let end = operand.holds(footprint)?;
-        if tensor.offset as usize + tensor.bytes as usize > self.bytes.usable.len() {
-            return Err(outside(role));
-        }
+        let end = self.bounds(operand, footprint)?;
         self.count_steps(footprint);
         if self.checked && end > 0 {
-            let offset = tensor.offset.into();
+            let offset = operand.tensor.offset.into();
             self.follow(unit, access, operand, footprint.at(offset), offset + end)?;
         }
         Ok(())
+    }
+
+    /// Checks that the footprint lies in the operand and that in the buffer, and gives the former's end.
+    #[inline(always)]
+    pub(super) fn bounds(&self, operand: Operand<'_>, footprint: Footprint) -> Checked<u64> {
+        let end = operand.holds(footprint)?;
+        match self.contains(operand.tensor) {
+            true => Ok(end),
+            false => Err(outside(operand.role)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn contains(&self, tensor: Local) -> bool {
+        tensor.offset as usize + tensor.bytes as usize <= self.bytes.usable.len()
     }
 
     #[inline(always)]

@@ -121,13 +121,7 @@ impl Log {
             return None;
         }
         if footprint.len <= ELEMENT && footprint.count() == 1 {
-            let Clearing {
-                bytes,
-                after,
-                until,
-            } = &self.clearing;
-            let is_inside = bytes.start <= footprint.start && end <= bytes.end;
-            return match *until == self.last && *after <= known && is_inside {
+            return match self.is_cleared(footprint.start..end, known) {
                 true => None,
                 false => self.find_element(footprint.start, end, known),
             };
@@ -149,6 +143,27 @@ impl Log {
             }
         }
         self.search(footprint, end, known)
+    }
+
+    /// Whether no access after the time `known` has touched these bytes, which are one element.
+    #[inline(always)]
+    pub fn spares(&mut self, element: Range<u64>, known: u64) -> bool {
+        !self.has_after(known)
+            || self.is_cleared(element.clone(), known)
+            || self
+                .find_element(element.start, element.end, known)
+                .is_none()
+    }
+
+    #[inline(always)]
+    fn is_cleared(&self, element: Range<u64>, known: u64) -> bool {
+        let Clearing {
+            bytes,
+            after,
+            until,
+        } = &self.clearing;
+        let is_inside = bytes.start <= element.start && element.end <= bytes.end;
+        *until == self.last && *after <= known && is_inside
     }
 
     #[inline(never)]

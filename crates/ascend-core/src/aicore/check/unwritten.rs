@@ -94,6 +94,17 @@ impl Unwritten {
         }
     }
 
+    /// As [`Self::write`], for one element. In a loop, it mostly starts a gap or lies in none.
+    #[inline(always)]
+    pub fn write_element(&mut self, element: Footprint, end: u64) {
+        let (next, is_own) = (self.after(element.start), self.inherited.is_empty());
+        match self.gaps.get_mut(next) {
+            Some(gap) if is_own && end <= gap.start => {}
+            Some(gap) if is_own && element.start == gap.start && end < gap.end => gap.start = end,
+            _ => self.write(element, end),
+        }
+    }
+
     /// Goes along the longer of the two strides, so that the later gaps move but a few times.
     #[inline(never)]
     fn cut_runs(
