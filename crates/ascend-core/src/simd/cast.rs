@@ -179,12 +179,29 @@ pub(super) fn from_f32(to: DType) -> Option<Unary> {
             let x = f32::widen(simd, block);
             match x.abs().simd_lt(i32::MAX as f32).all_true() {
                 true => map(x.to_int::<i32x16<_>>().into(), |x: i32| x.into()),
-                false => map(block, |x| x as i64),
+                false => map(block, f32_to_i64),
             }
         }),
         DType::U64 => each!(f32 => u64, |x| x as u64),
         DType::Bool => each!(f32 => u8, |x| u8::from(x != 0.0)),
     }))
+}
+
+/// `x as i64`, in a form that the compiler vectorises.
+#[inline(always)]
+fn f32_to_i64(x: f32) -> i64 {
+    /// The exponent of 2^63.
+    const TOP: u64 = 127 + 63;
+    let bits = u64::from(x.to_bits());
+    let (exponent, sign) = (bits >> 23 & 0xff, ((bits >> 31) as i64).wrapping_neg());
+    let size = (bits << 40 | 1 << 63) >> (TOP.wrapping_sub(exponent) & 63);
+    let signed = (size as i64 ^ sign).wrapping_sub(sign);
+    let bounded = if exponent as i64 >= TOP as i64 {
+        i64::MAX ^ sign
+    } else {
+        signed
+    };
+    if x.abs() >= 1.0 { bounded } else { 0 }
 }
 
 #[inline(always)]

@@ -1,7 +1,7 @@
-//! Comparisons that give one bit for each element, and selection by such bits.
+//! Comparisons that give one bit for each element, and selection and packing by such bits.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i32x16, mask16x16, mask32x16, u16x16, u32x16};
+use fearless_simd::{i32x16, mask16x16, mask32x16, u8x16, u16x16, u32x16};
 
 use super::block::{self, Float, LANES};
 use super::routine::Source;
@@ -117,4 +117,68 @@ pub(crate) unsafe fn select(
             }
         }
     }
+}
+
+/// For each byte, the shuffle that brings to the front the 16-bit words whose bit is set.
+static PACKINGS: [[u8; 16]; 256] = {
+    let (mut table, mut byte) = ([[0; 16]; 256], 1usize);
+    while byte < 256 {
+        let (highest, before) = (byte.ilog2() as u8, byte.count_ones() as usize - 1);
+        table[byte] = table[byte - (1 << highest)];
+        table[byte][2 * before] = 2 * highest;
+        table[byte][2 * before + 1] = 2 * highest + 1;
+        byte += 1;
+    }
+    table
+};
+
+/// Packs together those of `count` elements of 2 or 4 bytes whose bit is set, and gives their number.
+/// It stops within 8 elements once that is more than `room`.
+///
+/// The source lies in pieces of 32 bytes, and `bits` in bytes. Each comes with its step.
+///
+/// # Safety
+/// The pieces and bytes of `count` elements must be readable. `dst` must be valid for the lesser of
+/// `count` and `room` elements, and 32 bytes more.
+pub(crate) unsafe fn compress(
+    size: usize,
+    (dst, room): (*mut u8, usize),
+    (src, step): Source,
+    (bits, bits_step): Source,
+    count: usize,
+) -> usize {
+    /// An element of 4 bytes is two words.
+    const DOUBLED: [u8; 16] = [
+        0x00, 0x03, 0x0c, 0x0f, 0x30, 0x33, 0x3c, 0x3f, 0xc0, 0xc3, 0xcc, 0xcf, 0xf0, 0xf3, 0xfc,
+        0xff,
+    ];
+    let bytes = dispatch!(simd => {
+        let (dst, src, step, bits, bits_step) = (dst, src, step, bits, bits_step);
+        let (count, is_wide, most, mut len) = (count, size == 4, room * size, 0);
+        // SAFETY: the caller's promise. A turn starts within the room, and writes 32 bytes at most.
+        unsafe {
+            for eight in 0..count.div_ceil(8) {
+                if len > most {
+                    break;
+                }
+                let set = *bits.add(eight * bits_step) & u8::MAX >> (eight * 8 + 8).saturating_sub(count);
+                macro_rules! pack {
+                    ($at:expr, $words:expr) => {{
+                        let all = u8x16::load_array(simd, block::load(src.add($at)));
+                        let order = u8x16::load_array(simd, PACKINGS[usize::from($words)]);
+                        block::store(dst.add(len), all.swizzle_dyn(order).to_array());
+                        len += 2 * $words.count_ones() as usize;
+                    }};
+                }
+                if is_wide {
+                    pack!(eight * step, DOUBLED[usize::from(set & 15)]);
+                    pack!(eight * step + 16, DOUBLED[usize::from(set >> 4)]);
+                } else {
+                    pack!(eight / 2 * step + eight % 2 * 16, set);
+                }
+            }
+        }
+        len
+    });
+    bytes / size
 }

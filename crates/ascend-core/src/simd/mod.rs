@@ -76,7 +76,7 @@ pub use arithmetic::{BinaryOp, TernaryOp, UnaryOp, binary, ternary, unary};
 pub(crate) use block::LANES;
 pub use cast::{Cast, Rounding, cast};
 pub use compare::Comparison;
-pub(crate) use compare::{compare, select};
+pub(crate) use compare::{compare, compress, select};
 pub(crate) use copy::copy;
 pub(crate) use doubles::{function_f64, unary_f64};
 pub(crate) use functions::{Function, function};

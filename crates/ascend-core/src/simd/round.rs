@@ -75,9 +75,12 @@ pub(crate) fn convert(to: DType, from: DType, mode: RoundMode) -> Cast {
         (F32, F32) if nearest => [unary(UnaryOp::Rint, F32), None, None],
         _ if nearest => return cast(to, from, Rounding::NearestEven),
         (I32 | I64, F32) => [
-            cast(I64, from, Rounding::NearestEven).steps[0],
+            match from {
+                I64 => Some(Unary(routine!(i64 => f64, |simd, x| map(x, to_f64_or_odd)))),
+                _ => cast(F64, from, Rounding::NearestEven).steps[0],
+            },
             None,
-            directed!(mode, M => routine!(i64 => f32, |simd, x| map(x, |x| integer_to_f32(x, M)))),
+            directed!(mode, M => routine!(f64 => f32, |simd, x| map(x, |x| integer_to_f32(x, M)))),
         ],
         (_, F16) => [
             to_f32(from),
@@ -144,16 +147,30 @@ fn to_bf16<S: Simd>(x: f32x16<S>, mode: RoundMode) -> [bf16; 16] {
     bf16::narrow(x.is_nan().select(x, (carried & 0xffff_0000).bitcast()))
 }
 
+/// `x`, or if that is too long for an `f64`, a neighbour that rounds to the same `f32` in each mode.
 #[inline(always)]
-fn integer_to_f32(x: i64, mode: RoundMode) -> f32 {
-    let magnitude = x.unsigned_abs();
-    let dropped = u64::MAX.unbounded_shr(magnitude.leading_zeros() + f32::MANTISSA_DIGITS);
+fn to_f64_or_odd(x: i64) -> f64 {
+    const LOW: i64 = (1 << (i64::BITS - f64::MANTISSA_DIGITS)) - 1;
+    let is_long =
+        x.wrapping_add(1 << f64::MANTISSA_DIGITS) as u64 >> (f64::MANTISSA_DIGITS + 1) != 0;
+    let x = if is_long {
+        (x | (x & LOW).wrapping_add(LOW)) & !LOW
+    } else {
+        x
+    };
+    // Few machines convert 64 bits in their vectors.
+    f64::from((x >> 32) as i32) * 4_294_967_296.0 + f64::from(x as u32)
+}
+
+/// As in [`to_bf16`], a carry out of the bits that an `f32` lacks is a step away from 0.
+#[inline(always)]
+fn integer_to_f32(x: f64, mode: RoundMode) -> f32 {
+    const DROPPED: u64 = (1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS)) - 1;
     let carry = match mode {
-        RoundMode::Floor if x < 0 => dropped,
-        RoundMode::Ceil if x > 0 => dropped,
-        RoundMode::Round => dropped.div_ceil(2),
+        RoundMode::Floor if x < 0.0 => DROPPED,
+        RoundMode::Ceil if x > 0.0 => DROPPED,
+        RoundMode::Round => DROPPED.div_ceil(2),
         _ => 0,
     };
-    let rounded = (magnitude.wrapping_add(carry) & !dropped) as f32;
-    if x < 0 { -rounded } else { rounded }
+    f64::from_bits(x.to_bits().wrapping_add(carry) & !DROPPED) as f32
 }

@@ -3,22 +3,10 @@
 use super::instruction::A310P;
 use super::operand::ROLES;
 use super::walk::BLOCKS;
-use super::{Access, Checked, Issue, Packed, Repeats, Step, overlap};
+use super::{Access, Checked, Issue, Repeats, Step, overlap};
 use crate::DType;
 use crate::aicore::DATA_BLOCK;
 use crate::simd;
-
-/// For each byte, the places of its set bits.
-static SET_BITS: [[u8; 8]; 256] = {
-    let (mut table, mut byte) = ([[0; 8]; 256], 1usize);
-    while byte < 256 {
-        let (highest, before) = (byte.ilog2(), byte.count_ones() as usize - 1);
-        table[byte] = table[byte - (1 << highest)];
-        table[byte][before] = highest as u8;
-        byte += 1;
-    }
-    table
-};
 
 /// Packs together the elements of 2 or 4 bytes that lie at these byte offsets, first to last.
 ///
@@ -180,9 +168,10 @@ impl Step<'_> {
         let span = place(count - 1).max(place(count.min(DATA_BLOCK / size) - 1));
         let extent = span.saturating_add(last * step + size);
         let from = self.dense(Access::Peek, "source", dtype, src, extent / size)?;
-        let (mut picked, mut kept, shift) = (Vec::new(), 0, size.ilog2());
+        let has_gaps = self.memory.lacks(src, 0..extent);
+        let (mut packed, mut kept, mut unwritten) = (Vec::<u8>::new(), 0, Vec::new());
         for repeat in 0..=last {
-            let mut bits = std::ptr::null_mut();
+            let mut bits = (&raw const pattern, 0);
             if pattern == 0 {
                 let (at, len) = (repeat * mask_step, count.div_ceil(8));
                 // The hardware takes the bits in words as wide as an element.
@@ -193,7 +182,10 @@ impl Step<'_> {
                     mask,
                     at + len.next_multiple_of(size),
                 )?;
-                bits = self.claim(Access::Read, "mask", DType::U8, mask, at..at + len)?;
+                bits = (
+                    self.claim(Access::Read, "mask", DType::U8, mask, at..at + len)?,
+                    1,
+                );
             }
             // With more than the destination holds, its claim fails.
             let room = if last > 0 || block == 0 {
@@ -201,50 +193,33 @@ impl Step<'_> {
             } else {
                 count
             };
-            picked.resize(kept + count.min(room) + 8, 0);
-            let (list, mut len) = (&mut picked[..], kept);
-            simd::vectorized(
-                #[inline(always)]
-                || {
-                    let mut first = 0;
-                    while first < count && len <= room {
-                        let mut set = match pattern {
-                            // SAFETY: the mask was checked to have a bit for each element.
-                            0 => unsafe { *bits.add(first / 8) },
-                            fixed => fixed,
-                        };
-                        set &= u8::MAX >> (first + 8).saturating_sub(count);
-                        let (start, lanes) = (
-                            (repeat * step + place(first)) as u32,
-                            SET_BITS[usize::from(set)],
-                        );
-                        for (offset, lane) in list[len..len + 8].iter_mut().zip(lanes) {
-                            *offset = start.wrapping_add(u32::from(lane) << shift);
-                        }
-                        (first, len) = (first + 8, len + set.count_ones() as usize);
-                    }
-                },
-            );
-            kept = len;
+            let Some(left) = room.checked_sub(kept) else {
+                continue;
+            };
+            packed.resize((kept + count.min(left)) * size + DATA_BLOCK, 0);
+            let (to, start) = (packed[kept * size..].as_mut_ptr(), repeat * step);
+            // SAFETY: the source, whose data blocks lie whole in the buffer, and the mask were checked.
+            let more =
+                unsafe { simd::compress(size, (to, left), (from.add(start), block), bits, count) };
+            if has_gaps {
+                // SAFETY: the mask was checked to have a bit for each element.
+                let is_set =
+                    |lane: &usize| unsafe { *bits.0.add(lane / 8 * bits.1) } >> (lane % 8) & 1 == 1;
+                let lanes = (kept..kept + more).zip((0..count).filter(is_set));
+                let moves = lanes.map(|(index, lane)| (src, start + place(lane), index * size));
+                unwritten.extend(self.unwritten(moves));
+            }
+            kept += more;
         }
-        picked.truncate(kept);
-        let unwritten = match self.memory.lacks(src, 0..extent) {
-            true => self.unwritten(
-                (0..)
-                    .zip(&picked)
-                    .map(|(index, &at)| (src, at as usize, index * size)),
-            ),
-            false => Vec::new(),
-        };
-        let to = self.dense(Access::Write, ROLES[0], dtype, dst, picked.len())?;
+        let to = self.dense(Access::Write, ROLES[0], dtype, dst, kept)?;
         overlap::in_step(
-            overlap::first(dst, picked.len() * size),
+            overlap::first(dst, kept * size),
             "source",
             overlap::first(src, extent),
         )?;
-        // SAFETY: both were checked to hold the elements that were picked.
-        unsafe { pick(to, from, &picked, size) };
-        self.spoil(unwritten).map(|()| picked.len() as u64)
+        // SAFETY: both hold the elements that were kept.
+        unsafe { to.copy_from_nonoverlapping(packed.as_ptr(), kept * size) };
+        self.spoil(unwritten).map(|()| kept as u64)
     }
 
     /// Each repeat takes 8 data blocks, each by a byte offset.
@@ -264,13 +239,16 @@ impl Step<'_> {
             offsets,
             BLOCKS * walk.times,
         )?;
-        let (mut repeats, mut unwritten) = (vec![<Packed>::ZERO; walk.times], Vec::new());
-        let blocks = repeats
-            .iter_mut()
-            .flat_map(|repeat| repeat.0.chunks_mut(DATA_BLOCK));
-        for (index, block) in blocks.enumerate() {
-            // SAFETY: there is an offset for each block.
-            let at = unsafe { table.cast::<u32>().add(index).read_unaligned() } as usize;
+        // SAFETY: there is an offset for each block, and they start on a data block.
+        let table = unsafe { std::slice::from_raw_parts(table.cast::<u32>(), BLOCKS * walk.times) }
+            .to_vec();
+        let (Some(&lowest), Some(&highest)) = (table.iter().min(), table.iter().max()) else {
+            return Ok(());
+        };
+        let start = self.dense(Access::Peek, "source", dtype, src, 0)?;
+        // A bit for each data block of the source, so that neighbours are claimed at once.
+        let mut taken = vec![0u64; src.bytes as usize / DATA_BLOCK / 64 + 1];
+        for (index, at) in table.iter().map(|&at| at as usize).enumerate() {
             if !at.is_multiple_of(DATA_BLOCK) || at + DATA_BLOCK > src.bytes as usize {
                 return Err(format!(
                     "offset {index} is {at}, which is not a data block of the source, a local tensor of \
@@ -278,26 +256,43 @@ impl Step<'_> {
                     src.bytes
                 ));
             }
-            let start = self.dense(Access::Peek, "source", dtype, src, 0)?;
-            self.claim(Access::Peek, "source", dtype, src, at..at + DATA_BLOCK)?;
             let read = src.offset as usize + at;
             overlap::apart(
                 overlap::first(dst, result.extent),
                 "source",
                 read..read + DATA_BLOCK,
             )?;
-            // SAFETY: the block was just claimed.
-            unsafe { block.as_mut_ptr().copy_from(start.add(at), DATA_BLOCK) };
-            if self.memory.lacks(src, at..at + DATA_BLOCK) {
-                let to = walk.offset(0, index * DATA_BLOCK / size, size);
-                let bytes = (0..DATA_BLOCK).step_by(size);
-                unwritten.extend(self.unwritten(bytes.map(|byte| (src, at + byte, to + byte))));
+            taken[at / DATA_BLOCK / 64] |= 1 << (at / DATA_BLOCK % 64);
+        }
+        for (word, mut bits) in taken.into_iter().enumerate() {
+            while bits != 0 {
+                let first = bits.trailing_zeros();
+                let end = first + (bits >> first).trailing_ones();
+                let [from, to] = [first, end].map(|bit| (word * 64 + bit as usize) * DATA_BLOCK);
+                self.claim(Access::Peek, "source", dtype, src, from..to)?;
+                bits &= u64::MAX.unbounded_shl(end);
+            }
+        }
+        let mut unwritten = Vec::new();
+        if self
+            .memory
+            .lacks(src, lowest as usize..highest as usize + DATA_BLOCK)
+        {
+            for (index, at) in table.iter().map(|&at| at as usize).enumerate() {
+                if self.memory.lacks(src, at..at + DATA_BLOCK) {
+                    let to = walk.offset(0, index * DATA_BLOCK / size, size);
+                    let bytes = (0..DATA_BLOCK).step_by(size);
+                    unwritten.extend(self.unwritten(bytes.map(|byte| (src, at + byte, to + byte))));
+                }
             }
         }
         self.claim_lanes(&walk, &[(Access::Write, &result)])?;
-        for (repeat, blocks) in repeats.iter_mut().enumerate() {
-            // SAFETY: it is one of the walk's repeats.
-            unsafe { result.unpack(repeat, blocks.start(), None) };
+        for (index, at) in table.into_iter().enumerate() {
+            let to = result
+                .at(index / BLOCKS)
+                .wrapping_add(index % BLOCKS * result.block);
+            // SAFETY: both data blocks were claimed, and they are apart.
+            unsafe { to.copy_from_nonoverlapping(start.add(at as usize), DATA_BLOCK) };
         }
         self.spoil(unwritten)
     }

@@ -235,7 +235,15 @@ fn each_conversion_rounds_in_each_of_its_modes() {
     let mut cases = crate::casts!(listed);
     cases.extend([(F32, F32, 1..6), (F32, F16, 6..7)]);
     for (from, to, modes) in cases {
-        let input = samples(from);
+        let mut input = samples(from);
+        if matches!(from, I32 | I64) {
+            // At an `f32` or halfway between two, and just beside that.
+            let powers = (24..8 * from.size()).map(|power| (1i64 << power, 1i64 << (power - 24)));
+            let marks = powers.flat_map(|(power, half)| [power, power + half, power + 3 * half]);
+            let beside = marks.flat_map(|x| [x.wrapping_sub(1), x, x + 1]);
+            let edges = beside.flat_map(|x| [x, x.wrapping_neg()]);
+            input.extend(edges.flat_map(|x| x.to_le_bytes().into_iter().take(from.size())));
+        }
         let values: Vec<(f64, Option<i128>)> = match FLOATS.contains(&from) {
             true => floats(from, &input)
                 .into_iter()
@@ -322,6 +330,28 @@ fn comparisons_give_bits_and_bits_select() {
             }
         }
     });
+}
+
+#[test]
+fn bits_pack_elements_until_the_room_is_full() {
+    let src = Vec::from_iter(noise(1).take(20_000).map(|bits| bits as u8));
+    let bits = Vec::from_iter(0..=u8::MAX);
+    on_each_level(
+        &[(2, 32), (2, 96), (4, 0), (4, 64)],
+        |(size, step), level| {
+            for (count, room) in [(1, 1), (13, 13), (2045, 2045), (2048, 100)] {
+                let taken = (0..count).filter(|at| bits[at / 8] >> (at % 8) & 1 == 1);
+                let element = |at: usize| &src[at * size / 32 * step + at * size % 32..][..size];
+                let expected = Vec::from_iter(taken.flat_map(element).copied());
+                let mut dst = vec![0; room * size + 32];
+                let (to, from) = ((dst.as_mut_ptr(), room), (src.as_ptr(), step));
+                // SAFETY: each has enough elements.
+                let kept = unsafe { compress(size, to, from, (bits.as_ptr(), 1), count) };
+                assert!(kept * size == expected.len() || (room + 1..=room + 8).contains(&kept));
+                assert_eq!(dst[..kept * size], expected[..kept * size], "{level:?}");
+            }
+        },
+    );
 }
 
 #[test]
