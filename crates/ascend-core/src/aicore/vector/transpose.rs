@@ -55,28 +55,88 @@ impl UnifiedBuffer {
         let [to_at, from_at] = is_high.map(|is_high| usize::from(is_high && size == 1) * len);
         let part = |at: usize| Footprint::bytes(len as u64).at(at as u64);
 
-        let (mut rows, mut columns) = ([0u8; BLOCKS * DATA_BLOCK], [0u8; BLOCKS * DATA_BLOCK]);
+        let span = self.declare_blocks(Access::Peek, "source", dtype, srcs, part(from_at))?;
         let mut lacking = Vec::new();
-        for (index, (row, &src)) in rows.chunks_mut(len).zip(srcs).enumerate() {
-            let operand = Operand::new("source", dtype, src);
-            let from = self.declare(Unit::Vector, Access::Peek, operand, part(from_at))?;
-            // SAFETY: those bytes were just declared.
-            unsafe { row.as_mut_ptr().copy_from(from.add(from_at), len) };
-            let missing = self.lacking(src, from_at + len, size).into_iter();
-            lacking
-                .extend(missing.filter_map(|col| Some(col.checked_sub(from_at)? * BLOCKS + index)));
+        if self.lacks(span, 0..span.bytes as usize) {
+            for (index, &src) in srcs.iter().enumerate() {
+                let missing = self.lacking(src, from_at + len, size).into_iter();
+                lacking.extend(
+                    missing.filter_map(|col| Some(col.checked_sub(from_at)? * BLOCKS + index)),
+                );
+            }
         }
-        let (to, from) = (columns.as_mut_ptr(), rows.as_mut_ptr());
-        // SAFETY: each room holds the matrix.
-        unsafe { simd::copy((to, [1, BLOCKS]), (from, [cols, 1]), [BLOCKS, cols], size) };
-        for (column, &dst) in columns.chunks(len).zip(dsts) {
-            let operand = Operand::new(ROLES[0], dtype, dst);
-            let to = self.declare(Unit::Vector, Access::Write, operand, part(to_at))?;
-            // SAFETY: those bytes were just declared.
-            unsafe { to.add(to_at).copy_from(column.as_ptr(), len) };
+        self.declare_blocks(Access::Write, ROLES[0], dtype, dsts, part(to_at))?;
+
+        type Half = [u8; DATA_BLOCK / 2];
+        let [mut rows, mut columns] = [[Half::default(); 2 * BLOCKS]; 2];
+        let (buffer, halves) = (self.start(), len / size_of::<Half>());
+        let place = |tensor: &Local, at| {
+            buffer
+                .wrapping_add(tensor.offset as usize + at)
+                .cast::<Half>()
+        };
+        // SAFETY: each part was declared, and each room holds the matrix.
+        unsafe {
+            // A part has one half or two, so its first and its last are all of it.
+            for (index, src) in srcs.iter().enumerate() {
+                for half in [0, halves - 1] {
+                    rows[index * halves + half] = *place(src, from_at).add(half);
+                }
+            }
+            let (to, from) = (columns.as_mut_ptr().cast(), rows.as_mut_ptr().cast());
+            simd::copy((to, [1, BLOCKS]), (from, [cols, 1]), [BLOCKS, cols], size);
+            for (index, dst) in dsts.iter().enumerate() {
+                for half in [0, halves - 1] {
+                    *place(dst, to_at).add(half) = columns[index * halves + half];
+                }
+            }
         }
         (lacking.into_iter())
             .try_for_each(|at| self.spoil_element(dtype, dsts[at / cols], to_at + at % cols))
+    }
+
+    /// Declares one `part` of each tensor, and gives a tensor that spans all those parts. They mostly
+    /// lie at one stride or two, and then make one footprint.
+    fn declare_blocks(
+        &mut self,
+        access: Access,
+        role: &str,
+        dtype: DType,
+        tensors: &[Local; BLOCKS],
+        part: Footprint,
+    ) -> Checked<Local> {
+        let (mut offset, mut last) = (u32::MAX, 0);
+        for &tensor in tensors {
+            let is_aligned = (tensor.offset as usize).is_multiple_of(DATA_BLOCK);
+            // An operand is made only for a fault, since 32 of them would cost as much as all else.
+            if !is_aligned || u64::from(tensor.bytes) < part.end() || !self.contains(tensor) {
+                self.bounds(Operand::new(role, dtype, tensor), part)?;
+            }
+            (offset, last) = (offset.min(tensor.offset), last.max(tensor.offset));
+        }
+        let span = Local {
+            offset,
+            bytes: last - offset + part.end() as u32,
+        };
+        let at = tensors.map(|tensor| u64::from(tensor.offset - offset));
+        let inner = (0..BLOCKS)
+            .take_while(|&index| at[index] == index as u64 * at[1])
+            .count();
+        let outer = at[inner % BLOCKS];
+        let is_regular = inner.is_power_of_two()
+            && (inner..BLOCKS).all(|index| at[index] == at[index - inner] + outer);
+        let (operand, mut starts) = (Operand::new(role, dtype, span), &at[..]);
+        let mut footprint = part;
+        if is_regular {
+            footprint = part
+                .repeated(inner as u64, at[1])
+                .repeated((BLOCKS / inner) as u64, outer);
+            starts = &[0];
+        }
+        for &start in starts {
+            self.declare(Unit::Vector, access, operand, footprint.at(start))?;
+        }
+        Ok(span)
     }
 
     /// The indices of the unwritten elements of `size` bytes, among the first `bytes` of a tensor.

@@ -3,6 +3,7 @@
 mod elementwise;
 mod layout;
 mod rows;
+mod scattered;
 
 use ascend::Result;
 use ascend::kernel::{In, InOut};
@@ -107,6 +108,10 @@ fn each_mistake_names_the_callers_line() -> Result<()> {
         (
             "h.SetValue(0, 1); Tanh(g, h, 2); g.GetValue(0); g.GetValue(1)",
             "never written",
+        ),
+        (
+            "Duplicate(h, half(1), 700); Tanh(g, h, 704); g.GetValue(699); g.GetValue(700)",
+            "elements 700..701",
         ),
         ("DataCopy(b, from, 8); Tanh(y, b, 8)", "MTE2_V"),
         (
