@@ -3,12 +3,13 @@
 //! The library computes in `f64`, and its accesses count as the vector unit's. A number that was
 //! never written passes through it, as a lane does through an instruction.
 
-use half::{bf16, f16};
+use std::ops::Range;
 
 use super::footprint::Footprint;
 use super::local::Operand;
 use super::{Access, Checked, Core, DATA_BLOCK, Local, Unit};
 use crate::DType;
+use crate::simd::{Rounding, cast};
 
 /// Part of a tensor. `library/values.h` declares the same layout.
 #[repr(C)]
@@ -37,33 +38,19 @@ pub struct Cell {
     pub is_written: bool,
 }
 
-type Codec = (fn(&[u8]) -> f64, fn(f64, &mut [u8]));
-
-macro_rules! codec {
-    ($ty:ty, $widen:expr, $narrow:expr) => {
-        (
-            |bytes| $widen(<$ty>::from_le_bytes(bytes.try_into().expect("one element"))),
-            |value, bytes| bytes.copy_from_slice(&<$ty>::to_le_bytes($narrow(value))),
-        )
-    };
-    ($ty:ty) => {
-        codec!($ty, f64::from, |value: f64| value.round_ties_even() as $ty)
-    };
-}
+/// So many elements are converted together.
+const CHUNK: usize = 256;
 
 impl Rows {
-    fn codec(&self) -> Checked<Codec> {
+    /// The type whose values are the numbers.
+    fn number_type(&self) -> Checked<DType> {
         Ok(match (self.dtype, self.dtype.size()) {
             (dtype, 8) => return Err(format!("the mock's vector library does not take {dtype}")),
-            (DType::F16, _) if !self.is_raw => codec!(f16, f16::to_f64, f16::from_f64),
-            (DType::Bf16, _) if !self.is_raw => codec!(bf16, bf16::to_f64, bf16::from_f64),
-            (DType::F32, _) if !self.is_raw => codec!(f32, f64::from, |value| value as f32),
-            (DType::I8, _) => codec!(i8),
-            (DType::I16, _) => codec!(i16),
-            (DType::I32, _) => codec!(i32),
-            (_, 1) => codec!(u8),
-            (_, 2) => codec!(u16),
-            _ => codec!(u32),
+            (DType::F16 | DType::Bf16 | DType::F32, _) if !self.is_raw => self.dtype,
+            (DType::I8 | DType::I16 | DType::I32, _) => self.dtype,
+            (_, 1) => DType::U8,
+            (_, 2) => DType::U16,
+            _ => DType::U32,
         })
     }
 
@@ -84,38 +71,50 @@ impl Rows {
         }
         Ok(Footprint::elements(dtype, cols).repeated(rows, step))
     }
+}
 
-    /// Where each element starts, once the footprint is checked.
-    fn places(&self) -> impl Iterator<Item = usize> {
-        let starts = (0..self.rows).map(|row| row * self.pitch);
-        let elements = starts.flat_map(|start| start..start + self.cols);
-        elements.map(|at| at as usize * self.dtype.size())
-    }
+/// The bytes of a footprint that has been checked, in runs of at most a [`CHUNK`] of elements.
+fn chunks(footprint: Footprint, size: usize) -> impl Iterator<Item = Range<usize>> {
+    footprint.runs().flat_map(move |run| {
+        let (start, end) = (run.start as usize, run.end as usize);
+        (start..end)
+            .step_by(CHUNK * size)
+            .map(move |at| at..end.min(at + CHUNK * size))
+    })
 }
 
 impl Core {
     /// # Safety
     /// `numbers` must have room for all of `rows`.
-    pub(super) unsafe fn read_rows(&mut self, rows: &Rows, numbers: *mut Cell) -> Checked {
+    pub(super) unsafe fn read_rows(&mut self, rows: &Rows, mut numbers: *mut Cell) -> Checked {
         let (memory, size) = (&mut self.memory, rows.dtype.size());
         memory.order.require(Unit::Vector)?;
-        let (operand, (widen, _)) = (
-            Operand::new("source", rows.dtype, rows.tensor),
-            rows.codec()?,
-        );
+        let operand = Operand::new("source", rows.dtype, rows.tensor);
+        let widen = cast(DType::F64, rows.number_type()?, Rounding::NearestEven);
         let footprint = rows.footprint()?;
         let from = memory.declare(Unit::Vector, Access::Peek, operand, footprint)?;
         if memory.checked && footprint.len > 0 && memory.is_blank(rows.tensor) {
             memory.require_written(Unit::Vector, operand, footprint)?;
         }
-        let has_gaps = memory.lacks(rows.tensor, 0..footprint.end() as usize);
-        for (index, at) in rows.places().enumerate() {
-            // SAFETY: the element was checked, and the caller has room for it.
+        let mut values = [0.0; CHUNK];
+        for bytes in chunks(footprint, size) {
+            let count = bytes.len() / size;
+            // SAFETY: the elements were checked, and the caller has room for them.
             unsafe {
-                numbers.add(index).write(Cell {
-                    value: widen(std::slice::from_raw_parts(from.add(at), size)),
-                    is_written: !(has_gaps && memory.lacks(rows.tensor, at..at + size)),
-                });
+                widen.run(values.as_mut_ptr().cast(), from.add(bytes.start), count);
+                for (index, &value) in values[..count].iter().enumerate() {
+                    numbers.add(index).write(Cell {
+                        value,
+                        is_written: true,
+                    });
+                }
+                if memory.lacks(rows.tensor, bytes.clone()) {
+                    for (index, at) in bytes.step_by(size).enumerate() {
+                        (*numbers.add(index)).is_written =
+                            !memory.lacks(rows.tensor, at..at + size);
+                    }
+                }
+                numbers = numbers.add(count);
             }
         }
         Ok(())
@@ -125,25 +124,36 @@ impl Core {
     ///
     /// # Safety
     /// `numbers` must be null, or hold all of `rows`.
-    pub(super) unsafe fn write_rows(&mut self, rows: &Rows, numbers: *const Cell) -> Checked {
+    pub(super) unsafe fn write_rows(&mut self, rows: &Rows, mut numbers: *const Cell) -> Checked {
         let (memory, size) = (&mut self.memory, rows.dtype.size());
         memory.order.require(Unit::Vector)?;
         let (role, access) = match numbers.is_null() {
             true => ("scratch buffer", Access::Scratch),
             false => ("destination", Access::Write),
         };
-        let (operand, (_, narrow)) = (Operand::new(role, rows.dtype, rows.tensor), rows.codec()?);
-        let to = memory.declare(Unit::Vector, access, operand, rows.footprint()?)?;
-        for (index, at) in rows.places().enumerate().filter(|_| !numbers.is_null()) {
-            // SAFETY: the element was checked, and the caller has its number.
-            let (number, bytes) = unsafe {
-                let bytes = std::slice::from_raw_parts_mut(to.add(at), size);
-                (*numbers.add(index), bytes)
-            };
-            narrow(number.value, bytes);
-            if memory.checked && !number.is_written {
-                memory.spoil(rows.tensor, at..at + size, memory.site);
+        let operand = Operand::new(role, rows.dtype, rows.tensor);
+        let narrow = cast(rows.number_type()?, DType::F64, Rounding::NearestEven);
+        let footprint = rows.footprint()?;
+        let to = memory.declare(Unit::Vector, access, operand, footprint)?;
+        if numbers.is_null() {
+            return Ok(());
+        }
+        let mut values = [0.0; CHUNK];
+        for bytes in chunks(footprint, size) {
+            // SAFETY: the caller has a number for each element.
+            let cells = unsafe { std::slice::from_raw_parts(numbers, bytes.len() / size) };
+            let mut is_whole = true;
+            for (value, cell) in values.iter_mut().zip(cells) {
+                (*value, is_whole) = (cell.value, is_whole & cell.is_written);
             }
+            // SAFETY: the elements were checked.
+            unsafe { narrow.run(to.add(bytes.start), values.as_ptr().cast(), cells.len()) };
+            if memory.checked && !is_whole {
+                for (at, _) in bytes.step_by(size).zip(cells).filter(|it| !it.1.is_written) {
+                    memory.spoil(rows.tensor, at..at + size, memory.site);
+                }
+            }
+            numbers = numbers.wrapping_add(cells.len());
         }
         Ok(())
     }

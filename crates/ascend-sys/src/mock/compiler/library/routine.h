@@ -76,7 +76,7 @@ public:
     Values Read(const AscendC::LocalTensor<T>& tensor, uint64_t rows, uint64_t cols, uint64_t pitch)
     {
         const Rows part = Part(tensor, rows, cols, pitch);
-        Values values(rows, cols);
+        Values values = Values::Room(rows, cols);
         ASCEND_CALL(readRows, &part, values.Data());
         return values;
     }

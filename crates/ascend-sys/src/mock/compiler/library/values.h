@@ -22,13 +22,18 @@ struct Cell {
 class Values {
     Cell* numbers;
 
+    Values(Cell* numbers, uint64_t rows, uint64_t cols) : numbers(numbers), rows(rows), cols(cols) {}
+
+    static uint64_t Wrapped(uint64_t index, uint64_t count) { return index < count ? index : count == 1 ? 0 : index % count; }
+    const Cell* Row(uint64_t row) const { return numbers + Wrapped(row, rows) * cols; }
+
 public:
     using Formula = double (*)(double, double);
     uint64_t rows, cols;
 
-    Values(uint64_t rows, uint64_t cols) : numbers(new Cell[rows * cols]()), rows(rows), cols(cols) {}
+    Values(uint64_t rows, uint64_t cols) : Values(new Cell[rows * cols](), rows, cols) {}
     Values(double value) : Values(1, 1) { *numbers = {value, true}; }
-    Values(const Values& other) : Values(other.rows, other.cols) { memcpy(numbers, other.numbers, rows * cols * sizeof(Cell)); }
+    Values(const Values& other) : Values(new Cell[other.rows * other.cols], other.rows, other.cols) { memcpy(numbers, other.numbers, rows * cols * sizeof(Cell)); }
     ~Values() { delete[] numbers; }
 
     Values& operator=(Values other)
@@ -39,28 +44,35 @@ public:
         return *this;
     }
 
+    // For a caller that fills all of it.
+    static Values Room(uint64_t rows, uint64_t cols) { return Values(new Cell[rows * cols], rows, cols); }
+
     Cell* Data() const { return numbers; }
 
     // Past its edges it repeats itself.
     Cell operator()(uint64_t row, uint64_t col) const
     {
-        return rows * cols == 0 ? Cell() : numbers[(row < rows ? row : row % rows) * cols + (col < cols ? col : col % cols)];
+        return rows * cols == 0 ? Cell() : Row(row)[Wrapped(col, cols)];
     }
 
     template <typename Pick>
     static Values Of(uint64_t rows, uint64_t cols, Pick pick)
     {
-        Values all(rows, cols);
+        Values all = Room(rows, cols);
+        Cell* to = all.numbers;
         for (uint64_t row = 0; row < rows; ++row) {
             for (uint64_t col = 0; col < cols; ++col) {
-                all.numbers[row * cols + col] = pick(row, col);
+                *to++ = pick(row, col);
             }
         }
         return all;
     }
 
     // Cut short, or repeated.
-    Values Sized(uint64_t height, uint64_t width) const { return Of(height, width, [&](uint64_t row, uint64_t col) { return (*this)(row, col); }); }
+    Values Sized(uint64_t height, uint64_t width) const
+    {
+        return rows * cols == 0 ? Values(height, width) : Joined(height, width, nullptr, *this);
+    }
     Values First(uint64_t width) const { return Sized(rows, width); }
     Values Transposed() const { return Of(cols, rows, [&](uint64_t row, uint64_t col) { return (*this)(col, row); }); }
 
@@ -81,7 +93,24 @@ public:
     Values Map(Formula formula, const Values& other = 0) const
     {
         auto longer = [](uint64_t a, uint64_t b) { return a * b == 0 ? 0 : a > b ? a : b; };
-        return Of(longer(rows, other.rows), longer(cols, other.cols), [&](uint64_t row, uint64_t col) { return Join(formula, (*this)(row, col), other(row, col)); });
+        return Joined(longer(rows, other.rows), longer(cols, other.cols), formula, other);
+    }
+
+    // Each number joined with the one in the same place of `other`, or with no formula as it is.
+    Values Joined(uint64_t height, uint64_t width, Formula formula, const Values& other) const
+    {
+        Values all = Room(height, width);
+        Cell* to = all.numbers;
+        const uint64_t mine = cols, theirs = other.cols;
+        for (uint64_t row = 0; row < height && width > 0; ++row) {
+            const Cell *a = Row(row), *b = other.Row(row);
+            for (uint64_t col = 0, i = 0, j = 0; col < width; ++col, ++to) {
+                to->isWritten = a[i].isWritten & b[j].isWritten;
+                to->value = formula ? formula(a[i].value, b[j].value) : a[i].value;
+                i = i + 1 < mine ? i + 1 : 0, j = j + 1 < theirs ? j + 1 : 0;
+            }
+        }
+        return all;
     }
 
     // Along each row: what the numbers so far come to.
@@ -94,8 +123,15 @@ public:
     // A column: what each row comes to.
     Values Fold(Formula formula) const
     {
-        const Values scan = Scan(formula);
-        return Of(rows, 1, [&](uint64_t row, uint64_t) { return scan(row, cols - 1); });
+        return Of(rows, 1, [&](uint64_t row, uint64_t) {
+            const Cell first = (*this)(row, 0), *next = Row(row);
+            double value = first.value;
+            bool isWritten = first.isWritten;
+            for (uint64_t col = 1; col < cols; ++col) {
+                value = formula(value, next[col].value), isWritten &= next[col].isWritten;
+            }
+            return Cell{value, isWritten};
+        });
     }
 
     static double Plus(double a, double b) { return a + b; }
