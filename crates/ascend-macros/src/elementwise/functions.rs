@@ -13,6 +13,23 @@ macro_rules! functions {
     };
 }
 
+/// The quotient and the remainder of `x` by the scalar `d`, where `near` is `x as f32`.
+///
+/// The vector unit divides no integers. A product of floats that is a little short gives the high
+/// digits of the quotient, and another the rest but for 1. Neither is too large, so nothing overflows.
+pub fn division(span: Span) -> ExprClosure {
+    parse_quote_spanned! {span=> |near, x, d| {
+        let scale = 0.999_999_f32 / d as f32;
+        let high = (near * scale) as i32;
+        let rest = x - high * d;
+        let low = (rest as f32 * scale) as i32;
+        let rest = rest - low * d;
+        let most = d.max(-d) - 1;
+        let last = (rest - rest.clamp(-most, most)).clamp(-1, 1) * d.max(-1).min(1);
+        (high + low + last, rest - last * d)
+    } }
+}
+
 pub fn find(name: &str, on_integers: bool, span: Span) -> Option<ExprClosure> {
     if on_integers {
         return functions! { name, span:

@@ -36,6 +36,10 @@ impl Wide {
         Self(quote!(i32))
     }
 
+    pub fn short() -> Self {
+        Self(quote!(i16))
+    }
+
     pub fn is_integer(&self) -> bool {
         matches!(self.0.to_string().as_str(), "i32" | "i16")
     }
@@ -68,8 +72,8 @@ pub enum Form {
     Instruction(String),
     /// The third operand where the first two compare so, and the fourth elsewhere.
     Choose(&'static str),
-    /// What the vector unit lacks: this operator or cast, on one element at a time.
-    ByElement(String),
+    /// The function of `lanes` with this name.
+    Helper(&'static str),
 }
 
 pub struct Step {
@@ -240,22 +244,25 @@ impl Graph {
         Ok(self.step(Form::Instruction(name.into()), wide, operands, span))
     }
 
-    /// `/` or `%`.
-    pub fn divide(&mut self, op: &str, left: Value, right: Value, span: Span) -> Result<Value> {
+    /// What an integer division starts from: the dividend as an `f32` and as an `i32`, and the divisor.
+    pub fn division(&mut self, left: Value, right: Value, span: Span) -> Result<Vec<Value>> {
         let wide = self.wide([&left, &right]);
-        match (wide.is_integer(), op, &right) {
-            (false, "/", _) => self.instruction("div", vec![left, right], span),
-            // A tile of divisors could have a zero in an element that an `if` does not take.
-            (true, _, Value::Scalar(..)) => {
-                let operands = vec![self.tile(left, &wide, span)?, right];
-                Ok(self.step(Form::ByElement(op.into()), wide, operands, span))
-            }
-            (true, ..) => Err(Error::new(
+        // A tile of divisors could have a zero in an element that an `if` does not take.
+        let Value::Scalar(divisor, _) = right else {
+            return Err(Error::new(
                 span,
                 "integer elements are divided only by a scalar",
-            )),
-            _ => Err(Error::new(span, "`%` takes integers")),
-        }
+            ));
+        };
+        // The product is for rustc, which then checks the divisor's type.
+        let (private, ty) = (&self.private, &wide.0);
+        let divisor = quote_spanned!(span=> ((<#ty as #private::Computed>::ONE * #divisor) as i32));
+        let divisor = Value::Scalar(divisor, Some(Wide::int()));
+        let left = self.tile(left, &wide, span)?;
+        let left = self.cast(left, Wide::int(), span)?;
+        let operands = vec![left.clone(), divisor.clone()];
+        let near = self.step(Form::Helper("dividend"), Wide::float(), operands, span);
+        Ok(vec![near, left, divisor])
     }
 
     pub fn cast(&mut self, value: Value, to: Wide, span: Span) -> Result<Value> {
@@ -269,7 +276,14 @@ impl Graph {
             _ if from == to => return Ok(value),
             (true, false) if from == Wide::int() => Form::Instruction("cast".into()),
             (false, true) if to == Wide::int() => Form::Instruction("cast_trunc".into()),
-            _ => Form::ByElement(format!("as {}", to.0)),
+            (true, false) => Form::Helper("short_to_float"),
+            (false, true) => Form::Helper("float_to_short"),
+            _ if to == Wide::short() => Form::Helper("int_to_short"),
+            // An `f32` holds each `i16`.
+            _ => {
+                let float = self.cast(value, Wide::float(), span)?;
+                return self.cast(float, to, span);
+            }
         };
         Ok(self.step(form, to, vec![value], span))
     }

@@ -144,7 +144,7 @@ pub fn lower(root: &Root, mut item: ItemFn) -> Result<(ItemFn, Entry)> {
         steps.push(step);
     }
     let destinations = named(&signature.outputs, "result");
-    let schedule = Schedule::new(&graph, steps.into_iter().zip(destinations).collect());
+    let schedule = Schedule::new(root, &graph, steps.into_iter().zip(destinations).collect());
     let parameters = &signature.parameters;
     item.sig.inputs =
         parse_quote_spanned!(span=> __core: #private::VectorCore<'_>, #(#parameters),*);

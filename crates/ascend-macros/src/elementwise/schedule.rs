@@ -4,6 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
 use super::graph::{Form, Graph, Step, Value};
+use crate::Root;
 
 #[derive(Default)]
 pub struct Schedule {
@@ -17,7 +18,7 @@ pub struct Schedule {
 impl Schedule {
     /// `outputs` has the steps that are computed straight into a result. No step's destination is
     /// one of its operands.
-    pub fn new(graph: &Graph, outputs: Vec<(usize, Ident)>) -> Self {
+    pub fn new(root: &Root, graph: &Graph, outputs: Vec<(usize, Ident)>) -> Self {
         let steps = &graph.steps;
         // For each step that is needed, the last one that reads it.
         let mut until = vec![None; steps.len()];
@@ -54,20 +55,15 @@ impl Schedule {
             schedule.needs_bits |= matches!(step.form, Form::Choose(_));
             schedule
                 .statements
-                .push(statement(step, &home, &homes, &graph.private));
+                .push(statement(step, &home, &homes, root));
             homes[at] = Some(home);
         }
         schedule
     }
 }
 
-fn statement(
-    step: &Step,
-    to: &Ident,
-    homes: &[Option<Ident>],
-    private: &TokenStream,
-) -> TokenStream {
-    let span = step.span;
+fn statement(step: &Step, to: &Ident, homes: &[Option<Ident>], root: &Root) -> TokenStream {
+    let (span, private) = (step.span, root.at(step.span));
     let operands = Vec::from_iter(step.operands.iter().map(|operand| match operand {
         Value::Scalar(value, _) => value.clone(),
         Value::Tile(step) => {
@@ -107,13 +103,10 @@ fn statement(
             );
             quote_spanned!(span=> #private::lanes::choose::<{ #private::lanes::#relation }>(&__pipe, &mut #to, &mut __bits, #(#operands,)* __count);)
         }
-        (Form::ByElement(op), [Value::Tile(source), ..], [_, rest @ ..]) => {
-            let (source, op) = (
-                &homes[*source],
-                op.parse::<TokenStream>().expect("an operator"),
-            );
-            quote_spanned!(span=> for __at in 0..__count { #to.set(__at, #source.get(__at) #op #(#rest)*); })
+        (Form::Helper(name), ..) => {
+            let name = Ident::new(name, span);
+            quote_spanned!(span=> #private::lanes::#name(&__pipe, &mut #to, #(#operands,)* __count);)
         }
-        _ => unreachable!("an input is not computed, and a tile comes first"),
+        (Form::Input(_), ..) => unreachable!("an input is not computed"),
     }
 }

@@ -4,7 +4,7 @@
 use proc_macro2::{Ident, Span};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Block, Expr, Lit, Pat, Result, Stmt, UnOp};
+use syn::{Block, Expr, ExprClosure, Lit, Pat, Result, Stmt, UnOp};
 
 use super::functions;
 use super::graph::{Graph, Value, Wide};
@@ -135,7 +135,7 @@ impl Walk {
                 lit: Lit::Int(int), ..
             }) => {
                 let wide = if int.suffix() == "i16" {
-                    Wide(quote!(i16))
+                    Wide::short()
                 } else {
                     Wide::int()
                 };
@@ -243,7 +243,15 @@ impl Walk {
             "+" => graph.instruction("add", vec![left, right], span),
             "-" => graph.instruction("sub", vec![left, right], span),
             "*" => graph.instruction("mul", vec![left, right], span),
-            "/" | "%" => graph.divide(op, left, right, span),
+            "/" | "%" if graph.wide([&left, &right]).is_integer() => {
+                let wide = graph.wide([&left, &right]);
+                let operands = graph.division(left, right, span)?;
+                let both = self.call(&functions::division(span), operands)?;
+                let result = both.into_parts().swap_remove(usize::from(op == "%"));
+                self.graph.cast(result, wide, span)
+            }
+            "/" => graph.instruction("div", vec![left, right], span),
+            "%" => Err(syn::Error::new(span, "`%` takes integers")),
             "<" => graph.compare("<", left, right, span),
             ">" => graph.compare("<", right, left, span),
             "<=" => graph.compare("<=", left, right, span),
@@ -289,6 +297,10 @@ impl Walk {
                 format!("`{name}` takes {} arguments", function.inputs.len() - 1),
             );
         }
+        self.call(&function, operands)
+    }
+
+    fn call(&mut self, function: &ExprClosure, operands: Vec<Value>) -> Result<Value> {
         let outer = std::mem::take(&mut self.variables);
         for (pattern, operand) in function.inputs.iter().zip(operands) {
             self.bind(pattern, operand)?;

@@ -19,6 +19,82 @@ fn ramp(#[index] i: i32, x: &mut f16, k: i32) -> i32 {
     if k > i { k } else { i % 5 * 3 }
 }
 
+#[kernel(elementwise)]
+fn divide(#[scalar] d: i32, x: i32) -> (i32, i32) {
+    (x / d, x % d) // divided
+}
+
+#[kernel(elementwise)]
+fn shorts(#[scalar] d: i16, x: i32, y: f32) -> (i16, i16, i32) {
+    (x as i16 / d, x as i16 % d, y as i16 as i32)
+}
+
+#[test]
+fn integer_division_and_casts_of_i16_are_exact_on_every_chip() -> Result<()> {
+    let near = |x: i32| [x.wrapping_sub(1), x, x.wrapping_add(1)];
+    let powers = (0..32).flat_map(|power| near(1 << power));
+    let edges = Vec::from_iter(
+        powers
+            .chain([1000, 1_000_003])
+            .flat_map(|x| [x, x.wrapping_neg()]),
+    );
+    let random = (0..300).map(|at: i32| at.pow(3).wrapping_mul(1_640_531_527) >> (at % 3 * 7));
+    for stream in Chip::ALL.iter().flat_map(|chip| streams(chip)) {
+        for &d in edges.iter().filter(|&&d| d != 0) {
+            // An estimate is most easily wrong next to a multiple.
+            let multiples = random
+                .clone()
+                .flat_map(|x| near(x.wrapping_div(d).wrapping_mul(d)));
+            let x = Vec::from_iter(multiples.chain(edges.iter().copied()));
+            let (input, mut q, mut r) = (
+                stream.upload(&x)?,
+                stream.zeros(x.len())?,
+                stream.zeros(x.len())?,
+            );
+            launch!(divide<<<1, &stream>>>(d, &input, &mut q, &mut r))?;
+            let (q, r) = (stream.download(&q)?, stream.download(&r)?);
+            for (at, x) in x.iter().enumerate() {
+                assert_eq!(
+                    (q[at], r[at]),
+                    (x.wrapping_div(d), x.wrapping_rem(d)),
+                    "{x} by {d}"
+                );
+            }
+        }
+        let (x, len) = (&edges, edges.len());
+        let y = x.iter().map(|&x| x as f32 * 0.75).skip(2);
+        let y = Vec::from_iter(y.chain([f32::NAN, f32::NEG_INFINITY]));
+        for d in [1, -1, 7, i16::MIN] {
+            let (mut q, mut r, mut k) =
+                (stream.zeros(len)?, stream.zeros(len)?, stream.zeros(len)?);
+            launch!(shorts<<<1, &stream>>>(d, &stream.upload(x)?, &stream.upload(&y)?, &mut q, &mut r, &mut k))?;
+            let (q, r, k) = (
+                stream.download(&q)?,
+                stream.download(&r)?,
+                stream.download(&k)?,
+            );
+            for (at, (x, y)) in x.iter().map(|&x| x as i16).zip(&y).enumerate() {
+                let expected = (x.wrapping_div(d), x.wrapping_rem(d), i32::from(*y as i16));
+                assert_eq!((q[at], r[at], k[at]), expected, "{x} by {d}, and {y}");
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn an_elementwise_division_by_zero_is_a_fault_at_its_line() -> Result<()> {
+    let stream = Device::mock()?.stream()?;
+    let (mut q, mut r) = (stream.zeros(1)?, stream.zeros(1)?);
+    launch!(divide<<<1, &stream>>>(0, &stream.upload(&[5])?, &mut q, &mut r))?;
+    let line = super::place("chips.rs", include_str!("chips.rs"), "divided");
+    assert_error(
+        stream.synchronize(),
+        &[&line, "attempt to divide 5 by zero"],
+    );
+    Ok(())
+}
+
 #[test]
 fn elementwise_kernels_take_any_length_on_every_chip() -> Result<()> {
     for stream in Chip::ALL.iter().flat_map(|chip| streams(chip)) {

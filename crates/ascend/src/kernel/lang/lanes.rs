@@ -1,4 +1,6 @@
-//! The steps of elementwise kernels that take more than one instruction, or another way on a 910A.
+//! The steps of elementwise kernels that take more than one instruction, or another way on an older chip.
+
+use ascend_core::aicore::A310P;
 
 use super::memory::LocalTensor;
 use super::pipe::Pipe;
@@ -77,4 +79,45 @@ pub fn count_from(pipe: &Pipe<'_>, dst: &mut LocalTensor<i32>, first: i32, count
             dst.set(at, first + at as i32);
         }
     }
+}
+
+/// `dst[i] = a[i] as f32`, for a division by `divisor`. It faults if that is zero.
+#[kernel(helper)]
+#[inline]
+#[track_caller]
+pub fn dividend(
+    _pipe: &Pipe<'_>,
+    dst: &mut LocalTensor<f32>,
+    a: &LocalTensor<i32>,
+    divisor: i32,
+    count: usize,
+) {
+    if divisor == 0 {
+        dst.set(0, (a.get(0) / divisor) as f32);
+    }
+    dst.cast(a, count);
+}
+
+/// Declares casts of `i16`, each with its instruction. A 310P and a 910A go one element at a time.
+macro_rules! casts {
+    ($($name:ident($dst:ident: $To:ty, $a:ident: $From:ty, $count:ident) $instruction:block)*) => {$(
+        #[doc = concat!("`dst[i] = a[i] as ", stringify!($To), "`.")]
+        #[kernel(helper)]
+        #[inline]
+        #[track_caller]
+        pub fn $name(pipe: &Pipe<'_>, $dst: &mut LocalTensor<$To>, $a: &LocalTensor<$From>, $count: usize) {
+            if pipe.architecture() > A310P $instruction else {
+                for at in 0..$count {
+                    $dst.set(at, $a.get(at) as $To);
+                }
+            }
+        }
+    )*};
+}
+
+casts! {
+    short_to_float(dst: f32, a: i16, count) { dst.cast(a, count); }
+    float_to_short(dst: i16, a: f32, count) { dst.cast_trunc(a, count); }
+    // `Cast` would saturate, so this takes the low half of each.
+    int_to_short(dst: i16, a: i32, count) { dst.take_every(&a.reinterpret::<i16>(), 0, 2, 2 * count); }
 }

@@ -40,6 +40,14 @@ impl<'k> Pipe<'k> {
         self.handle.chip().has("Maxs")
     }
 
+    /// As for a core.
+    #[doc(hidden)]
+    #[intrinsic("{Architecture}")]
+    #[inline]
+    pub fn architecture(&self) -> u32 {
+        self.handle.chip().arch
+    }
+
     #[doc(hidden)]
     #[intrinsic(either::<T>("{Result} {result} = NewBuffer<{T}>({self}, {len});", "{Result} {result};"))]
     #[inline]
