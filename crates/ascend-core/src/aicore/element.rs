@@ -7,7 +7,7 @@ use crate::DType;
 
 impl UnifiedBuffer {
     /// One element, which needs no alignment but its own.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn element(
         &mut self,
         unit: Unit,
@@ -29,7 +29,19 @@ impl UnifiedBuffer {
         Ok(start.wrapping_add(at))
     }
 
-    /// As [`Self::element`] for the scalar unit, if the access keeps every rule and waits for nothing.
+    /// As [`Self::element`], for the scalar unit.
+    #[inline(never)]
+    fn scalar<const WRITES: bool>(
+        &mut self,
+        dtype: DType,
+        tensor: Local,
+        index: u64,
+    ) -> Checked<*mut u8> {
+        let access = if WRITES { Access::Write } else { Access::Read };
+        self.element(Unit::Scalar, access, dtype, tensor, index)
+    }
+
+    /// As [`Self::scalar`], if the access keeps every rule and waits for nothing.
     /// That holds in nearly every turn of a loop, and takes a fraction of the time to see.
     #[inline(always)]
     fn plain(&mut self, writes: bool, size: usize, tensor: Local, index: u64) -> Option<*mut u8> {
@@ -81,7 +93,7 @@ impl UnifiedBuffer {
     ) -> Checked {
         let element = match self.plain(false, dtype.size(), tensor, index) {
             Some(element) => element,
-            None => self.element(Unit::Scalar, Access::Read, dtype, tensor, index)?,
+            None => self.scalar::<false>(dtype, tensor, index)?,
         };
         // SAFETY: the element was checked, and `value` has room for any.
         unsafe { copy_element(value.as_mut_ptr(), element, dtype.size()) };
@@ -98,7 +110,7 @@ impl UnifiedBuffer {
     ) -> Checked {
         let element = match self.plain(true, dtype.size(), tensor, index) {
             Some(element) => element,
-            None => self.element(Unit::Scalar, Access::Write, dtype, tensor, index)?,
+            None => self.scalar::<true>(dtype, tensor, index)?,
         };
         // SAFETY: the element was checked, and `value` holds any.
         unsafe { copy_element(element, value.as_ptr(), dtype.size()) };

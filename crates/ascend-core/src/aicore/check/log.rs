@@ -145,14 +145,10 @@ impl Log {
         self.search(footprint, end, known)
     }
 
-    /// Whether no access after the time `known` has touched these bytes, which are one element.
+    /// Whether it is plain without a search that no access after the time `known` has touched `element`.
     #[inline(always)]
-    pub fn spares(&mut self, element: Range<u64>, known: u64) -> bool {
-        !self.has_after(known)
-            || self.is_cleared(element.clone(), known)
-            || self
-                .find_element(element.start, element.end, known)
-                .is_none()
+    pub fn spares(&self, element: Range<u64>, known: u64) -> bool {
+        !self.has_after(known) || self.is_cleared(element, known)
     }
 
     #[inline(always)]
