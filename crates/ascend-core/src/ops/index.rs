@@ -105,8 +105,7 @@ macro_rules! mover {
     };
 }
 
-/// Fills `out` with elements of `x`, as [`gather`] does. `index` is of `i64`, and broadcasts to `out`.
-/// Gives `false` if one is out of range.
+/// Fills `out` as [`gather`] does, by indices of `i64`. Gives `false` if one is out of range.
 fn pick(out: &View, x: &View, axis: usize, index: &View) -> bool {
     assert!(index.dtype == I64 && out.dtype == x.dtype);
     let mover: Mover = by_size!(x.dtype.size(), T => mover!(T, |from, to| to.write(from.read())));
@@ -179,14 +178,7 @@ pub fn index_select(x: Operand, dim: i64, index: Operand, out: Operand) -> Plann
     out.expect_type(&[x.dtype])?;
     out.expect_shape(&shape)?;
     Ok(Plan::new([out], [x, index], move |[out], [x, index]| {
-        let (out, x) = (&out.at_least_vector(), &x.at_least_vector());
-        if x.shape[axis + 1..].iter().any(|&len| len > 1) {
-            return pick_slices(out, x, axis, index);
-        }
-        // Single elements are not worth a copy each.
-        let index = checked(index, x.shape[axis])?;
-        pick(&out.leading(axis + 1), &x.leading(axis + 1), axis, &index);
-        Ok(())
+        pick_slices(out, &x.at_least_vector(), axis, index)
     }))
 }
 
@@ -202,12 +194,19 @@ pub(super) fn pick_slices(out: &View, x: &View, axis: usize, index: &View) -> Re
                 let run = &indices[first..indices.len().min(first + places.len())];
                 let from = row(x, width, at / indices.len() * len);
                 let (to, bytes) = (row(out, width, at), width * x.dtype.size());
-                for (step, &index) in run.iter().enumerate() {
-                    // SAFETY: both views are contiguous, and the index is checked.
-                    unsafe {
-                        let from = from.add(index as usize * bytes);
-                        to.add(step * bytes).copy_from_nonoverlapping(from, bytes);
+                let copy = |bytes: usize| {
+                    for (step, &index) in run.iter().enumerate() {
+                        // SAFETY: both views are contiguous, and the index is checked.
+                        unsafe {
+                            let from = from.add(index as usize * bytes);
+                            to.add(step * bytes).copy_from_nonoverlapping(from, bytes);
+                        }
                     }
+                };
+                // A length that is a constant needs no call.
+                match width {
+                    1 => by_size!(bytes, T => copy(size_of::<T>())),
+                    _ => copy(bytes),
                 }
                 places.start += run.len();
             }
