@@ -10,7 +10,7 @@ use crate::trace::Label;
 
 impl<D: Dispatch> LaunchTarget for &D {
     #[inline]
-    fn accept<const N: usize>(self, launch: Launch<'_, N>) -> Result<()> {
+    fn accept<const N: usize>(self, launch: &Launch<'_, N>) -> Result<()> {
         match self.route() {
             Route::Now(stream) => launch.queue(stream),
             Route::Later(executor) => {

@@ -43,10 +43,10 @@ impl Tracker {
             return Err(self.refused(lane, error));
         }
         let mut eager = false;
-        for Access { usage, mode } in accesses {
+        accesses.for_each(|Access { usage, mode }| {
             usage.stamp(lane, number, mode);
             eager |= usage.take_eager();
-        }
+        });
         if eager && !queue.stream().events_are_scarce() {
             lane.mark_and_keep(&queue)?;
         }

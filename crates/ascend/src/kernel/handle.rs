@@ -135,7 +135,7 @@ impl<S> Kernel<S> {
 
 impl Code {
     /// The function that `device` launches. The first call loads it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn function(&self, device: &Device) -> Result<aclrtFuncHandle> {
         let function = match self {
             Self::Rust(definition, _) if device.0.runs_ascend_c => {

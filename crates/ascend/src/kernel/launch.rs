@@ -70,7 +70,7 @@ macro_rules! launch {
 pub trait LaunchTarget {
     #[doc(hidden)]
     #[track_caller]
-    fn accept<const N: usize>(self, launch: Launch<'_, N>) -> Result<()>;
+    fn accept<const N: usize>(self, launch: &Launch<'_, N>) -> Result<()>;
 }
 
 /// A launch whose `N` arguments have been checked and packed. Knowing their number unrolls the
@@ -109,7 +109,7 @@ impl<'a, const N: usize> Launch<'a, N> {
 
     #[inline]
     #[track_caller]
-    pub(crate) fn queue(self, stream: &Stream) -> Result<()> {
+    pub(crate) fn queue(&self, stream: &Stream) -> Result<()> {
         let is_stand_in =
             |buffer: &Option<Buffer<'_>>| buffer.is_some_and(|it| it.access.is_none());
         if self.buffers.iter().any(is_stand_in) {
@@ -219,7 +219,7 @@ impl<S, B: BlockCount, T: LaunchTarget> Configured<S, B, T> {
             }
             _ => packed,
         };
-        self.target.accept(Launch {
+        self.target.accept(&Launch {
             code,
             blocks: blocks.into(),
             packed,
