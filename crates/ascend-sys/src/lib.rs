@@ -12,6 +12,7 @@
 
 pub mod aclnn;
 mod api;
+mod calls;
 pub mod cann;
 mod codes;
 #[doc(hidden)]

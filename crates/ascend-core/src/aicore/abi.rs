@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
-use super::pipe::Room;
+use super::pipe::{Position, Room};
 use super::timeline::Call;
 use super::{Atomic, Bursts, Checked, Core, CoreType, Event, Issue, Memory, Padding, Reach, Unit};
 use super::{Cell, DATA_BLOCK, FRACTAL, Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd, Rows, Unfold};
@@ -102,36 +102,6 @@ impl fmt::Display for Site {
         };
         write!(f, "{file}:{}", self.line())
     }
-}
-
-/// Where a queue lies in the flow of data.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Position {
-    /// From global memory to the vector unit.
-    VecIn,
-    /// From the vector unit to global memory.
-    VecOut,
-    /// From global memory and back to it, in one buffer.
-    VecInOut,
-    /// From global memory to L1, for a left operand.
-    A1,
-    /// The same, for a right operand.
-    B1,
-    /// The same, for a bias.
-    C1,
-    /// From L1 to L0A.
-    A2,
-    /// From L1 to L0B.
-    B2,
-    /// From L1 to the bias table.
-    C2,
-    /// From the cube unit out of L0C.
-    Co1,
-    /// From L0C through the unified buffer to global memory, on a chip with no Fixpipe.
-    Co2,
-    /// From L1 to the Fixpipe's scales.
-    Scales,
 }
 
 /// A run of a core's memory.

@@ -4,11 +4,11 @@
 
 use std::fmt;
 
+use super::UNITS;
 use super::check::{Log, Stamp};
 use super::cube::UnitFlag;
 use super::footprint::Footprint;
 use super::local::{Aligned, Operand, UnifiedBuffer};
-use super::order::UNITS;
 use super::vector::A2;
 use super::{Access, Checked, DATA_BLOCK, Event, FRACTAL, Local, Unit};
 use crate::Chip;

@@ -29,9 +29,10 @@ mod raw;
 mod settings;
 mod team;
 mod timeline;
+mod unit;
 mod vector;
 
-pub use abi::{Block, Entry, Global, Local, Position, Site, Table, Text, Usage};
+pub use abi::{Block, Entry, Global, Local, Site, Table, Text, Usage};
 pub use atomic::Atomic;
 pub use blocks::NativeKernel;
 pub use bursts::{Bursts, Padding};
@@ -39,15 +40,17 @@ pub use cube::{FRACTAL, Fixpipe, FractalLoad, Mmad, NdToNz, NzToNd, Start, Trans
 pub use kernel_type::{CoreType, KernelType};
 pub use library::{Cell, Rows};
 pub use memories::Memory;
-pub use order::{Event, Unit};
+pub use pipe::Position;
 pub use team::{Reach, SYNC_ADDRESS};
 pub use timeline::{MemoryUse, Route, Span, Timeline, Track, Work};
+pub use unit::{Event, Unit};
 pub use vector::{A310B, A310P, A910, ElementSet, Form, Instruction, Issue, Repeats, can_cast};
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use local::Access;
 use settings::Settings;
+use unit::UNITS;
 
 use crate::{Chip, DType};
 

@@ -10,12 +10,14 @@ impl Pipeline {
     /// instruction, each with its source line, in about 200 bytes.
     #[expect(clippy::missing_panics_doc, reason = "it writes text to memory")]
     pub fn to_trace(&self) -> String {
-        let bytes = self.write_trace().expect("a vector takes any bytes");
+        let mut bytes = Vec::new();
+        let written = self.write_trace(&mut bytes);
+        written.expect("a vector takes any bytes");
         String::from_utf8(bytes).expect("JSON is text")
     }
 
-    fn write_trace(&self) -> io::Result<Vec<u8>> {
-        let mut out = Writer::new(Vec::new())?;
+    fn write_trace(&self, bytes: &mut Vec<u8>) -> io::Result<()> {
+        let mut out = Writer::new(bytes)?;
         let (kernel, place, mut row) = (&self.0.kernel, self.place(), 0);
         for (group, pipes) in (1..).zip(self.tracks().chunk_by(|a, b| a.core == b.core)) {
             let core = pipes[0].core;
@@ -35,7 +37,7 @@ impl Pipeline {
         out.finish()
     }
 
-    fn write_span(&self, out: &mut Writer<Vec<u8>>, track: Track, span: &Span) -> io::Result<()> {
+    fn write_span(&self, out: &mut Writer<'_>, track: Track, span: &Span) -> io::Result<()> {
         let nanos = |cycles| (self.micros(cycles) * 1e3).round() as u64;
         let work = span.work.to_string();
         let details = [

@@ -30,15 +30,15 @@ pub(crate) struct Slice<'a> {
 }
 
 /// Writes one event a line. The text is whole once [`Writer::finish`] has run.
-pub(crate) struct Writer<W> {
-    out: W,
+pub(crate) struct Writer<'a> {
+    out: &'a mut dyn Write,
     line: String,
     separator: &'static str,
     arrows: u32,
 }
 
-impl<W: Write> Writer<W> {
-    pub(crate) fn new(mut out: W) -> Result<Self> {
+impl<'a> Writer<'a> {
+    pub(crate) fn new(out: &'a mut dyn Write) -> Result<Self> {
         out.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
         Ok(Self {
             out,
@@ -85,9 +85,9 @@ impl<W: Write> Writer<W> {
         Ok(())
     }
 
-    pub(crate) fn finish(mut self) -> Result<W> {
+    pub(crate) fn finish(self) -> Result<()> {
         self.out.write_all(b"\n]}\n")?;
-        self.out.flush().map(|()| self.out)
+        self.out.flush()
     }
 
     fn name(&mut self, what: &str, track: Track, place: u32, name: &str) -> Result<()> {

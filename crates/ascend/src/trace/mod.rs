@@ -32,6 +32,7 @@ mod clock;
 pub(crate) mod json;
 mod label;
 mod log;
+mod path;
 mod probe;
 mod session;
 mod summary;
@@ -99,7 +100,7 @@ impl Trace {
         path: impl AsRef<Path>,
     ) -> Result<Self> {
         refuse_in_callback()?;
-        let session = Session::open(path.as_ref())?;
+        let session = Session::open(path.as_ref(), false)?;
         let devices: Vec<_> = devices.into_iter().cloned().collect();
         devices.iter().for_each(|device| session.attach(device));
         Ok(Self(Some(Taking {

@@ -1,20 +1,20 @@
-//! The traces that are open in the process, from the check of a path to the file, or to the exit.
+//! The traces that are open in the process, from their start to their file, or to the exit.
 
 use std::ffi::c_int;
 use std::fmt::Display;
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Once, Weak};
 use std::time::{Duration, Instant};
 
 use super::log::Log;
+use super::path::{refusal, writable};
 use super::track::retry;
 use super::{Summary, timeline};
 use crate::draft::Draft;
 use crate::machine::Tenant;
 use crate::sync::{AtomicBool, Mutex, Ordering::Relaxed, lock};
-use crate::{Device, Error, Result};
+use crate::{Device, Result};
 
 /// How long the end of a trace waits for work that is held up. The exit gives all work twice that.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -30,7 +30,7 @@ static ASKED: LazyLock<Result<Option<Arc<Session>>>> = LazyLock::new(|| {
     if let Some(text) = path.to_str() {
         path = text.replace("%p", &std::process::id().to_string()).into();
     }
-    Session::with(path.as_ref(), true).map(Some)
+    Session::open(path.as_ref(), true).map(Some)
 });
 
 pub(super) struct Session {
@@ -64,11 +64,7 @@ pub(super) fn tell(what: impl Display) {
 }
 
 impl Session {
-    pub(super) fn open(path: &Path) -> Result<Arc<Self>> {
-        Self::with(path, false)
-    }
-
-    fn with(path: &Path, is_asked_for: bool) -> Result<Arc<Self>> {
+    pub(super) fn open(path: &Path, is_asked_for: bool) -> Result<Arc<Self>> {
         let session = Arc::new(Self {
             path: writable(path).map_err(|error| refusal(path, is_asked_for, error))?,
             is_asked_for,
@@ -123,42 +119,6 @@ impl Session {
         open.retain(|other| !std::ptr::eq(&**other, self));
         IS_ANY_OPEN.store(!open.is_empty(), Relaxed);
         (written.transpose()).map_err(|error| refusal(&self.path, self.is_asked_for, error))
-    }
-}
-
-/// Tries what writing the file will do, and leaves nothing behind. Gives a path that goes on naming
-/// that file if the program changes its folder.
-fn writable(path: &Path) -> io::Result<PathBuf> {
-    let text = path.as_os_str().to_string_lossy();
-    if text.ends_with(std::path::is_separator) {
-        return Err(io::Error::other("it is not a file"));
-    }
-    let path = match path.canonicalize() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => std::path::absolute(path),
-        resolved => resolved,
-    }?;
-    Draft::write(&path, |_| io::Result::Ok(()))?;
-    if path.exists() {
-        File::options().append(true).open(&path)?;
-    }
-    Ok(path)
-}
-
-fn refusal(path: &Path, is_asked_for: bool, error: io::Error) -> Error {
-    let remedy = match is_asked_for {
-        true => "set ASCEND_TRACE to",
-        false => "give",
-    };
-    let cause = match error.kind() {
-        io::ErrorKind::NotFound => "its folder does not exist".into(),
-        _ => error.to_string(),
-    };
-    Error::File {
-        path: path.into(),
-        problem: format!(
-            "a trace cannot be written there: {cause}; {remedy} the name of a file in a folder that \
-             you may write to"
-        ),
     }
 }
 

@@ -38,7 +38,7 @@ struct Step<'a> {
 type Streams<'a> = BTreeMap<u64, Vec<Step<'a>>>;
 
 struct Timeline<'a> {
-    out: Writer<&'a mut dyn Write>,
+    out: Writer<'a>,
     contents: &'a Contents,
     groups: HashMap<Arc<str>, u32>,
     rows: u32,
@@ -64,7 +64,7 @@ pub(super) fn write<'a>(contents: &'a Contents, out: &'a mut dyn Write) -> Resul
         timeline.stream(steps)?;
     }
     timeline.waits(&streams)?;
-    timeline.out.finish().map(drop)
+    timeline.out.finish()
 }
 
 impl<'a> Timeline<'a> {

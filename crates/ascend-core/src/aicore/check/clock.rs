@@ -1,7 +1,7 @@
 //! What one core of a cooperative launch knows to have ended on all of them.
 
+use super::super::UNITS;
 use super::super::Unit;
-use super::super::order::UNITS;
 
 /// For each pipe of each core, the time up to which its accesses have ended. A core's times are those
 /// of its own [`Order`](super::super::order::Order).

@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
+use super::super::UNITS;
 use super::super::footprint::Footprint;
-use super::super::order::UNITS;
 use super::super::{Atomic, Global, Site, Unit, Usage};
 use super::shadow::{Access, Mark};
 use super::*;

@@ -8,8 +8,8 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
 use super::super::check::Clock;
-use super::super::order::{Order, UNITS};
-use super::super::{Core, DATA_BLOCK, Local, Memory, Site, Unit};
+use super::super::order::Order;
+use super::super::{Core, DATA_BLOCK, Local, Memory, Site, UNITS, Unit};
 use super::cost::{Call, Cost};
 use super::{MemoryUse, Span, Track, Work};
 use crate::sync::lock;
