@@ -29,7 +29,7 @@ pub fn launch() -> Result<Measurement> {
     let device = MockBuilder::new().on_demand().build()?;
     let mut ours = Ours::new(&device)?;
     let (stream, mut launch) = ours.parts();
-    let (api, mut raw_stream, mut arguments) = (Api::MOCK, null_mut(), [0u64; 6]);
+    let (api, mut raw_stream, mut arguments) = (Api::mock(), null_mut(), [0u64; 6]);
     // SAFETY: the name and the out parameters are valid, and the kernel does nothing. The current
     // context is the safe device's, which outlives the raw stream's last use.
     let function = unsafe {

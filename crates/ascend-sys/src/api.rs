@@ -33,7 +33,7 @@ macro_rules! table {
     })*) => {
         /// CANN's calls, as one back end provides them.
         ///
-        /// It comes from [`Api::cann`], [`Api::MOCK`], or `ascend`'s `Device::api`.
+        /// It comes from [`Api::cann`], [`Api::mock`], or `ascend`'s `Device::api`.
         ///
         /// # Blocking
         ///
@@ -51,7 +51,7 @@ macro_rules! table {
         /// ```
         /// use ascend_sys::{ACL_SUCCESS, Api};
         ///
-        /// let (api, mut count) = (Api::MOCK, 0);
+        /// let (api, mut count) = (Api::mock(), 0);
         /// // SAFETY: the runtime takes no configuration, and `count` is valid for a write.
         /// unsafe {
         ///     api.aclInit(std::ptr::null());
@@ -125,9 +125,12 @@ with_calls!(table);
 
 impl Api {
     /// The table of the mock device.
-    pub const MOCK: &Api = &MOCK;
+    #[inline]
+    pub const fn mock() -> &'static Self {
+        &MOCK
+    }
 
-    /// Whether this is [`Api::MOCK`].
+    /// Whether this is [`Api::mock`].
     #[inline]
     pub fn is_mock(&self) -> bool {
         self.libraries.is_none()

@@ -124,7 +124,7 @@ impl MockBuilder {
         let machine = Arc::default();
         let make = |_| {
             let mock = next();
-            let context = Context::open(Backend::MOCK, mock.id(), Tenure::PrivateMock);
+            let context = Context::open(Backend::mock(), mock.id(), Tenure::PrivateMock);
             let context = context.inspect_err(|_| mock.remove_private())?;
             let name = format!("{PRIVATE} {}", MADE.fetch_add(1, Ordering::Relaxed) + 1);
             Device::open(context, &name, self.ascend_c, &machine)

@@ -14,7 +14,7 @@ macro_rules! export_calls {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($param: $type),*) -> $result {
             // SAFETY: the caller keeps CANN's contract.
-            unsafe { Api::MOCK.$name($($param),*) }
+            unsafe { Api::mock().$name($($param),*) }
         }
     )*)*};
 }
@@ -25,14 +25,14 @@ macro_rules! export_operators {
         const _: () = {
             #[unsafe(export_name = concat!(stringify!($name), "GetWorkspaceSize"))]
             unsafe extern "C" fn plan($($param: $type,)* size: *mut u64, executor: *mut *mut aclOpExecutor) -> aclnnStatus {
-                let phases = aclnn::$name.find(Api::MOCK);
+                let phases = aclnn::$name.find(Api::mock());
                 // SAFETY: the caller keeps CANN's contract.
                 phases.map_or(ACLNN_ERR_INNER, |phases| unsafe { (phases.plan)($($param,)* size, executor) })
             }
 
             #[unsafe(export_name = stringify!($name))]
             unsafe extern "C" fn run(workspace: *mut c_void, size: u64, executor: *mut aclOpExecutor, stream: aclrtStream) -> aclnnStatus {
-                let phases = aclnn::$name.find(Api::MOCK);
+                let phases = aclnn::$name.find(Api::mock());
                 // SAFETY: the caller keeps CANN's contract.
                 phases.map_or(ACLNN_ERR_INNER, |phases| unsafe { (phases.run)(workspace, size, executor, stream) })
             }

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use ascend_core::{Device, DeviceConfig, Order};
 use ascend_sys::*;
 
-const API: &Api = Api::MOCK;
+static API: &Api = Api::mock();
 
 /// Makes a raw call. The mock checks each argument that these tests get wrong on purpose.
 macro_rules! raw {

@@ -16,8 +16,8 @@
 //!     fn aclnnBlur(image: *const aclTensor, radius: i64, out: *mut aclTensor);
 //! }
 //!
-//! assert!(aclnn::aclnnAdd.find(Api::MOCK).is_ok());
-//! assert!(aclnnBlur.find(Api::MOCK).is_err());
+//! assert!(aclnn::aclnnAdd.find(Api::mock()).is_ok());
+//! assert!(aclnnBlur.find(Api::mock()).is_err());
 //! ```
 
 mod operators;

@@ -9,7 +9,7 @@ pub use ascend_sys::aclnn::*;
 pub use ascend_sys::*;
 use half::{bf16, f16};
 
-pub const API: &Api = Api::MOCK;
+pub static API: &Api = Api::mock();
 pub const FLOATS: [DType; 3] = [F32, F16, Bf16];
 
 /// A code and its message.

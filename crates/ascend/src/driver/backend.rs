@@ -48,13 +48,15 @@ pub(crate) struct Backend {
 }
 
 impl Backend {
-    pub(crate) const MOCK: Self = Self { api: Api::MOCK };
+    pub(crate) fn mock() -> Self {
+        Self { api: Api::mock() }
+    }
 
     /// The back end of the machine's devices.
     pub(crate) fn of_machine() -> Result<Self> {
         let Choice { is_mock, why } = Choice::of_machine()?;
         if is_mock {
-            return Ok(Self::MOCK);
+            return Ok(Self::mock());
         }
         let api = Api::cann().map_err(|error| {
             Error::Backend(format!(
