@@ -31,6 +31,11 @@ impl Pipeline {
         format!("an estimated {micros:.2} µs ({cycles} cycles)")
     }
 
+    pub(super) fn heading(&self) -> String {
+        let kernel = &self.0.kernel;
+        format!("kernel `{kernel}`, {}: {}", self.place(), self.total())
+    }
+
     pub(super) fn verdict(&self) -> String {
         let limit @ Track { pipe, role, .. } = self.limit();
         let (core, busy) = (self.core_of(limit.core), self.percent(limit.busy));
@@ -89,8 +94,7 @@ pub(super) fn share(memory: &MemoryUse) -> String {
 
 impl fmt::Display for Pipeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kernel = &self.0.kernel;
-        writeln!(f, "kernel `{kernel}`, {}: {}", self.place(), self.total())?;
+        writeln!(f, "{}", self.heading())?;
         writeln!(f, "{}\n\nPipes, busy by estimate", self.verdict())?;
         let width = if self.is_mixed() { 30 } else { 16 };
         for track @ Track { pipe, role, .. } in self.tracks() {

@@ -18,13 +18,12 @@ impl Pipeline {
 
     fn write_trace(&self, bytes: &mut Vec<u8>) -> io::Result<()> {
         let mut out = Writer::new(bytes)?;
-        let (kernel, place, mut row) = (&self.0.kernel, self.place(), 0);
-        for (group, pipes) in (1..).zip(self.tracks().chunk_by(|a, b| a.core == b.core)) {
-            let core = pipes[0].core;
-            out.name_group(
-                group,
-                &format!("{core} (estimated times): {kernel}, {place}"),
-            )?;
+        let cores = (1..).zip(self.tracks().chunk_by(|a, b| a.core == b.core));
+        // Perfetto marks a row that has its group's number as the main thread.
+        let mut row = 1 + cores.clone().count() as u32;
+        self.write_block(&mut out, Track { group: 1, row })?;
+        for (group, pipes) in cores {
+            out.name_group(group, &format!("{} (estimated times)", pipes[0].core))?;
             for pipe in pipes {
                 row += 1;
                 let track = Track { group, row };
@@ -37,8 +36,24 @@ impl Pipeline {
         out.finish()
     }
 
+    /// One bar over the whole block. It has room for a heading, which a group's name has not.
+    fn write_block(&self, out: &mut Writer<'_>, track: Track) -> io::Result<()> {
+        out.name_track(track, "whole block")?;
+        out.slice(&Slice {
+            track,
+            category: "block",
+            name: &format!("{}. {}", self.heading(), self.verdict()),
+            start: 0,
+            end: self.nanos(self.cycles()),
+            details: &[],
+        })
+    }
+
+    fn nanos(&self, cycles: u64) -> u64 {
+        (self.micros(cycles) * 1e3).round() as u64
+    }
+
     fn write_span(&self, out: &mut Writer<'_>, track: Track, span: &Span) -> io::Result<()> {
-        let nanos = |cycles| (self.micros(cycles) * 1e3).round() as u64;
         let work = span.work.to_string();
         let details = [
             ("source", Value::Text(&span.source)),
@@ -53,8 +68,8 @@ impl Pipeline {
             track,
             category: "estimate",
             name: &title(span),
-            start: nanos(span.start),
-            end: nanos(span.end),
+            start: self.nanos(span.start),
+            end: self.nanos(span.end),
             details: &details,
         })
     }

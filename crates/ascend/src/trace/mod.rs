@@ -57,7 +57,8 @@ pub use summary::{Row, Summary};
 /// A trace that is being taken, from [`Device::trace`] or [`Trace::start`].
 ///
 /// The file is written by [`finish`](Self::finish); or else when this is dropped or the process exits,
-/// and a failure is then printed. An older file stays as it is until the new one is whole.
+/// and a failure is then printed. An older file stays as it is until the new one is whole. Give it a
+/// name, such as `_trace`: `let _ = ...` drops it at once, which prints that the trace is empty.
 ///
 /// A trace holds up to 500,000 calls and ranges, in some 130 MB and the bytes of their names. Later
 /// ones are only counted. Several traces may be taken at once, of the same device too.
@@ -66,7 +67,7 @@ pub use summary::{Row, Summary};
 ///
 /// Dropping it blocks as `finish` does. While it is being taken, a call that queues work may wait for
 /// earlier tasks, to have their events: for at most 5 s, or 50 ms behind a notify, a value or a callback.
-#[must_use = "the trace ends when this is dropped"]
+#[must_use = "the trace ends when this is dropped, as it is by `let _ = ...`; keep it with `let _trace = ...`"]
 pub struct Trace(Option<Taking>);
 
 struct Taking {
@@ -153,12 +154,25 @@ impl Taking {
         let stopped = stopped.fold(Ok(()), Result::and);
         stopped.and(self.session.write())
     }
+
+    fn finish_and_tell(self) {
+        let path = self.session.path.clone();
+        match self.finish() {
+            Ok(Some(summary)) if summary.is_empty() => session::tell(format_args!(
+                "the trace in {} has no work: it ended when its guard was dropped, which \
+                 `let _ = ...` does at once; keep it with `let _trace = ...`",
+                path.display()
+            )),
+            Ok(_) => {}
+            Err(error) => session::tell(error),
+        }
+    }
 }
 
 impl Drop for Trace {
     fn drop(&mut self) {
         if let Some(taking) = self.0.take() {
-            outside_callbacks(move || taking.finish().err().into_iter().for_each(session::tell));
+            outside_callbacks(move || taking.finish_and_tell());
         }
     }
 }
@@ -171,7 +185,7 @@ impl fmt::Debug for Trace {
 }
 
 /// A named stretch of the host's time, from [`range`]. Dropping it ends the range, on any thread.
-#[must_use = "the range ends when this is dropped; keep it with `let _range = ...`"]
+#[must_use = "the range ends when this is dropped, as it is by `let _ = ...`; keep it with `let _range = ...`"]
 pub struct Range {
     _span: Option<Span>,
 }

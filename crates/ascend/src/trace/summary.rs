@@ -80,12 +80,26 @@ impl Summary {
             left_out: contents.left_out,
         }
     }
+
+    fn has_tasks(&self) -> bool {
+        !self.device.is_empty() || self.untimed > 0 || self.left_out > 0
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        !self.has_tasks() && self.host.is_empty()
+    }
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let busy: Duration = self.device.iter().map(|row| row.total).sum();
-        write_part(f, "on streams", &self.device, Some(busy))?;
+        match self.has_tasks() {
+            true => write_part(f, "on streams", &self.device, Some(busy))?,
+            false => f.write_str(
+                "No work was traced on any stream. A trace has the work that is queued on its own \
+                 devices, from its start to its end.",
+            )?,
+        }
         if !self.host.is_empty() {
             f.write_str("\n\n")?;
             write_part(f, "on the host", &self.host, None)?;

@@ -7,17 +7,17 @@ use serde_json::Value;
 
 use super::cxx;
 
-/// The events of a trace that are of this phase.
-fn events(trace: &str, phase: &str) -> Vec<Value> {
+/// The slices of a trace that are of this category.
+fn events(trace: &str, category: &str) -> Vec<Value> {
     let trace: Value = serde_json::from_str(trace).unwrap();
     let events = trace["traceEvents"].as_array().unwrap().iter();
-    Vec::from_iter(events.filter(|event| event["ph"] == phase).cloned())
+    Vec::from_iter(events.filter(|event| event["cat"] == category).cloned())
 }
 
 #[test]
 fn the_trace_has_each_instruction_with_its_line_and_time() -> Result<()> {
     let pipeline = buffering::pipeline(&Device::mock()?, 2, 4)?;
-    let slices = events(&pipeline.to_trace(), "X");
+    let slices = events(&pipeline.to_trace(), "estimate");
     assert_eq!(slices.len(), 4 * 6);
     let spans = pipeline.tracks().iter().flat_map(|track| &track.spans);
     for (slice, span) in slices.iter().zip(spans) {
@@ -37,10 +37,29 @@ fn the_trace_has_each_instruction_with_its_line_and_time() -> Result<()> {
 }
 
 #[test]
+fn the_trace_is_headed_by_a_bar_over_the_whole_block() -> Result<()> {
+    let pipeline = buffering::pipeline(&Device::mock()?, 2, 4)?;
+    let trace = pipeline.to_trace();
+    let [bar] = &events(&trace, "block")[..] else {
+        panic!("{trace}")
+    };
+    for line in pipeline.to_string().lines().take(2) {
+        assert!(bar["name"].as_str().unwrap().contains(line), "{bar}");
+    }
+    let micros = pipeline.duration().as_secs_f64() * 1e6;
+    assert!((bar["dur"].as_f64().unwrap() - micros).abs() < 0.002);
+    // Perfetto would call such a row the main thread.
+    assert_ne!(bar["tid"], bar["pid"]);
+    let is_below = |slice: &Value| slice["tid"].as_u64() > bar["tid"].as_u64();
+    assert!(events(&trace, "estimate").iter().all(is_below));
+    Ok(())
+}
+
+#[test]
 fn a_files_name_stays_text() {
     let body = "\n#line 7 \"<b>&amp;\\\"é\\\\\\1.asc\"\nout.SetValue(0, 1.0f);";
     let pipeline = cxx("text.asc", body);
-    let slices = events(&pipeline.to_trace(), "X");
+    let slices = events(&pipeline.to_trace(), "estimate");
     assert_eq!(slices[0]["args"]["source"], "<b>&amp;\"é\\\u{1}.asc:7");
     let svg = pipeline.to_svg();
     assert!(

@@ -161,6 +161,25 @@ fn a_folder_that_is_gone_at_the_end_is_an_error() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_guard_that_is_dropped_at_once_says_how_to_keep_it() -> Result<()> {
+    if let Some(role) = role() {
+        let (device, folder) = (device(), tempfile::tempdir().unwrap());
+        let trace = device.trace(folder.path().join("part.json"))?;
+        let _kept = (role == "keep").then_some(trace);
+        return device.stream()?.zeros::<u8>(1).map(drop);
+    }
+    for (role, is_told) in [("drop", true), ("keep", false)] {
+        let output = child(role, Path::new(""));
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{said}");
+        for part in ["part.json has no work", "keep it with `let _trace = ...`"] {
+            assert_eq!(said.contains(part), is_told, "{said}");
+        }
+    }
+    Ok(())
+}
+
 #[cfg(unix)]
 #[test]
 fn a_link_is_written_through() -> Result<()> {

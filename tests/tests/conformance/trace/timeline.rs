@@ -252,6 +252,18 @@ fn ranges_nest_and_those_that_overlap_or_stay_open_are_shown_too() -> Result<()>
 }
 
 #[test]
+fn the_table_says_so_if_the_work_went_to_another_device() -> Result<()> {
+    let devices = devices(2);
+    for (user, is_missed) in devices.iter().zip([false, true]) {
+        let (_, summary) = traced(&devices[..1], || user.stream()?.zeros::<u8>(1).map(drop))?;
+        let table = summary.to_string();
+        assert_eq!(table.contains("No work was traced"), is_missed, "{table}");
+        assert_eq!(table.contains("on streams"), !is_missed, "{table}");
+    }
+    Ok(())
+}
+
+#[test]
 fn names_stay_text_in_the_file_and_in_the_table() -> Result<()> {
     const ODD: &str = "\"},\\\n\0\u{1b}[2J </script> 张量 🦀";
     let (timeline, summary) = traced(&[device()], || {
