@@ -11,20 +11,20 @@ use crate::{assert_each, files, page, read};
 const NOT_CODE: [&str; 5] = ["console", "json", "sh", "text", "toml"];
 
 #[derive(Debug)]
-struct Block {
-    page: PathBuf,
+pub struct Block {
+    pub page: PathBuf,
     /// What follows the opening fence, such as `rust,ignore`.
-    info: String,
-    text: String,
+    pub info: String,
+    pub text: String,
 }
 
 impl Block {
-    fn is_doctest(&self) -> bool {
+    pub fn is_doctest(&self) -> bool {
         let mut words = self.info.split(',');
         words.next() == Some("rust") && !words.any(|word| word == "ignore" || word == "no_run")
     }
 
-    fn lines(&self) -> impl Iterator<Item = &str> {
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
         self.text.lines().filter(|line| !line.is_empty())
     }
 }
@@ -35,7 +35,7 @@ fn include(line: &str) -> Option<(&str, &str)> {
     Some(target.split_once(':').unwrap_or((target, "")))
 }
 
-fn blocks() -> Vec<Block> {
+pub fn blocks() -> Vec<Block> {
     let mut blocks = Vec::new();
     for page in [vec!["README.md".into()], files("book/src", "md")].concat() {
         let text = read(&page);

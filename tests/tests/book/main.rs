@@ -3,6 +3,7 @@
 mod chips;
 mod code;
 mod reference;
+mod tutorials;
 
 use std::fs;
 use std::path::{Path, PathBuf};
