@@ -9,6 +9,8 @@ use hf_hub::{HFClientSync, HFError, HFRepositorySync, RepoTypeModel};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::de::DeserializeOwned;
 
+use crate::DEFAULT_MODEL;
+
 /// The files of one model, as `transformers` saves them.
 pub struct Checkpoint {
     name: String,
@@ -21,19 +23,21 @@ impl Checkpoint {
     pub fn open(name: &str) -> Result<Self> {
         let mut hub = None;
         if !Path::new(name).is_dir() {
+            ensure!(
+                !Path::new(name).exists(),
+                "{name:?} is a file; give the model's folder, which has its config.json"
+            );
             let is_part =
                 |part: &str| part.starts_with(char::is_alphanumeric) && !part.contains('/');
             let parts = name
                 .split_once('/')
                 .filter(|(owner, model)| is_part(owner) && is_part(model));
-            let (owner, model) =
-                parts
-                    .filter(|_| !Path::new(name).exists())
-                    .with_context(|| {
-                        format!(
-                            "{name:?} is neither a folder nor a Hub name of the form owner/model"
-                        )
-                    })?;
+            let (owner, model) = parts.with_context(|| {
+                format!(
+                    "{name:?} is neither a folder nor a Hub name of the form owner/model, such as \
+                     {DEFAULT_MODEL}"
+                )
+            })?;
             hub = Some(HFClientSync::new()?.model(owner, model));
         }
         Ok(Self {
@@ -65,6 +69,11 @@ impl Checkpoint {
         // The cache also remembers which files the Hub does not have.
         let found = match request().local_files_only(true).send() {
             Err(HFError::LocalEntryNotFound { .. }) => {
+                ensure!(
+                    !is_offline(),
+                    "{self} is no folder, and its {file} is not in the cache; unset HF_HUB_OFFLINE to \
+                     download it"
+                );
                 request().progress(Download::new(file)).send()
             }
             cached => cached,
@@ -91,6 +100,12 @@ impl std::fmt::Display for Checkpoint {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.name)
     }
+}
+
+/// As the Hub's Python client reads this variable. Its Rust client does not.
+fn is_offline() -> bool {
+    let value = std::env::var("HF_HUB_OFFLINE").unwrap_or_default();
+    matches!(&*value.to_lowercase(), "1" | "on" | "yes" | "true")
 }
 
 /// Runs `read` on a file, and names the file in its error.

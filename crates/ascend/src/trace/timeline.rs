@@ -78,7 +78,8 @@ impl<'a> Timeline<'a> {
         if group == next {
             self.out.name_group(group, &place.group)?;
         }
-        self.rows += 1;
+        // Perfetto marks a row that has its group's number as the main thread.
+        self.rows = self.rows.max(group) + 1;
         let row = self.rows;
         let track = Track { group, row };
         self.out.name_track(track, &place.name).map(|()| track)

@@ -1,6 +1,6 @@
 //! Continues a text with a model's likeliest tokens.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use ascend::prelude::*;
 use ascend_models::llama::{Config, Llama, Session};
 use ascend_models::{Checkpoint, Tokenizer, Weights, print};
@@ -10,7 +10,7 @@ const TOKENS: usize = 16;
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [name, prompt] = &arguments[..] else {
-        bail!("give two arguments: a model's name or folder, and a prompt");
+        bail!("give two arguments: a model's name or folder, and a prompt in quotes");
     };
     let checkpoint = Checkpoint::open(name)?;
     let (config, tokenizer) = (Config::open(&checkpoint)?, Tokenizer::open(&checkpoint)?);
@@ -21,9 +21,13 @@ fn main() -> Result<()> {
 
     let mut input = tokenizer.encode(prompt, true)?;
     let mut text = tokenizer.stream(&input)?;
-    for _ in 0..TOKENS {
+    for count in 0..TOKENS {
         let token = session.likeliest(&input)?;
         if config.end_tokens.contains(&token) {
+            ensure!(
+                count > 0,
+                "the model takes this text as complete; give it the start of a sentence"
+            );
             break;
         }
         print(&text.push(token)?)?;

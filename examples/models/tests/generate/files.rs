@@ -89,6 +89,26 @@ fn weights_that_give_nan_are_an_error_and_not_text() {
 fn a_path_that_is_no_folder_is_not_taken_for_a_hub_name() {
     assert_refused(
         generate("a", 1).args(["--model", "./nowhere"]),
-        &["./nowhere", "neither a folder"],
+        &["./nowhere", "neither a folder", "such as HuggingFaceTB/"],
+    );
+    let folder = Folder::new("tied");
+    assert_refused(
+        generate("a", 1)
+            .arg("--model")
+            .arg(folder.file("model.safetensors")),
+        &["model.safetensors", "is a file; give the model's folder"],
+    );
+}
+
+#[test]
+fn nothing_is_downloaded_in_offline_mode() {
+    let cache = tempfile::tempdir().unwrap();
+    // No request can be made of this, should the test fail.
+    let offline = [("HF_HUB_OFFLINE", "1"), ("HF_ENDPOINT", "file:///nowhere")];
+    assert_refused(
+        generate("a", 1)
+            .envs(offline)
+            .env("HF_HUB_CACHE", cache.path()),
+        &["config.json is not in the cache", "unset HF_HUB_OFFLINE"],
     );
 }

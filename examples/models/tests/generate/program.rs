@@ -107,7 +107,18 @@ fn the_tutorials_program_gives_the_text_that_generate_does() {
     let folder = Folder::new(&case.model);
     let (expected, _) = run(&mut folder.generate(&case.prompt, 16), 0);
     let mut complete = Command::new(env!("CARGO_BIN_EXE_complete"));
-    assert_refused(&mut complete, &["two arguments"]);
+    assert_refused(&mut complete, &["two arguments", "in quotes"]);
     let (text, _) = run(complete.args([folder.name(), &case.prompt]), 0);
     assert_eq!(text, expected + "\n");
+}
+
+#[test]
+fn the_tutorials_program_says_so_if_the_model_adds_nothing() {
+    let case = &cases()[1];
+    let ends_at_once = json!({"eos_token_id": case.tokens[0]});
+    let folder = Folder::new(&case.model).with("generation_config.json", ends_at_once);
+    assert_refused(
+        Command::new(env!("CARGO_BIN_EXE_complete")).args([folder.name(), &case.prompt]),
+        &["as complete", "start of a sentence"],
+    );
 }

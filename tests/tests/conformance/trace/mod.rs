@@ -50,6 +50,8 @@ impl Timeline {
             (named.map(|it| (it[key].as_u64(), text(&it["args"]["name"])))).collect()
         };
         let (groups, tracks) = (names("process_name", "pid"), names("thread_name", "tid"));
+        // Perfetto would call such a track the main thread, even a stream's.
+        assert!(of("X").all(|it| it["tid"] != it["pid"]));
         let slice = |it: &Value| Slice {
             group: groups[&it["pid"].as_u64()].clone(),
             track: tracks[&it["tid"].as_u64()].clone(),
