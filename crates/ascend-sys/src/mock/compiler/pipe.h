@@ -345,7 +345,7 @@ private:
     // some instructions, so only a kernel that asks for the whole memory at once may have it.
     static void Expect(TPosition position, uint64_t bytes, ascend_mock::Site site)
     {
-        const ascend_mock::Local rest = ascend_mock::Rest(MemoryOf(position), site);
+        const ascend_mock::Local rest = ascend_mock::Rest(MemoryFor(position, site), site);
         if (!ascend_mock::IsInUb(rest) || (rest.offset == 0 && rest.bytes == bytes)) {
             ASCEND_CALL(unreserve, MemoryOf(position));
         }
@@ -353,7 +353,7 @@ private:
 
     static ascend_mock::Local Take(TPosition position, uint32_t bytes, ascend_mock::Site site)
     {
-        ascend_mock::Local local = {ascend_mock::Rest(MemoryOf(position), site).offset, 0};
+        ascend_mock::Local local = {ascend_mock::Rest(MemoryFor(position, site), site).offset, 0};
         Expect(position, bytes, site);
         bytes > 0 ? ASCEND_CALL(initBuffer, MemoryOf(position), bytes, &local) : void();
         return local;
@@ -364,7 +364,7 @@ private:
 template <typename T, TPosition position>
 bool PopStackBuffer(LocalTensor<T>& tensor, ASCEND_SITE)
 {
-    tensor.local = ascend_mock::Rest(MemoryOf(position), site);
+    tensor.local = ascend_mock::Rest(MemoryFor(position, site), site);
     return true;
 }
 

@@ -17,7 +17,20 @@ constexpr uint8_t MemoryOf(TPosition position)
     return memories[uint8_t(position)];
 }
 
-constexpr Hardware GetPhyType(TPosition position) { return position == TPosition::GM ? Hardware::GM : Hardware(MemoryOf(position) + 1); }
+// CO2 is the unified buffer only on a chip with no Fixpipe.
+constexpr Hardware GetPhyType(TPosition position)
+{
+    const bool isGlobal = position == TPosition::GM || (position == TPosition::CO2 && __NPU_ARCH__ >= 2201);
+    return isGlobal ? Hardware::GM : Hardware(MemoryOf(position) + 1);
+}
+
+// The memory for a buffer at a position.
+inline uint8_t MemoryFor(TPosition position, ascend_mock::Site site)
+{
+    ascend_mock::Require(position != TPosition::CO2 || GetPhyType(position) != Hardware::GM, site,
+        "this chip has no buffers at CO2, which is its global memory; store results straight from CO1 (Fixpipe)");
+    return MemoryOf(position);
+}
 
 // Two of them share a byte.
 struct int4b_t {};
@@ -134,7 +147,7 @@ struct Reference {
 struct Address {
     struct {
         Local local;
-        void operator=(Number position) { local = Place(MemoryOf(AscendC::TPosition(position.value)), local.offset & WITHIN_MEMORY, local.bytes, position.site); }
+        void operator=(Number position) { local = Place(MemoryFor(AscendC::TPosition(position.value), position.site), local.offset & WITHIN_MEMORY, local.bytes, position.site); }
     } logicPos;
 };
 
@@ -154,7 +167,7 @@ struct LocalTensor {
     LocalTensor() {}
     LocalTensor(ascend_mock::Local local) : local(local) {}
     LocalTensor(TPosition position, uint64_t address, uint32_t size, ASCEND_SITE)
-        : local(ascend_mock::Place(MemoryOf(position), address, ascend_mock::BytesOf<T>(size), site)) {}
+        : local(ascend_mock::Place(MemoryFor(position, site), address, ascend_mock::BytesOf<T>(size), site)) {}
     void InitBuffer(uint32_t address, uint32_t size) { local = {address, uint32_t(ascend_mock::BytesOf<T>(size))}; }
 
     uint32_t GetSize() const { return uint64_t(local.bytes) * 8 / ascend_mock::bitsOf<T>; }

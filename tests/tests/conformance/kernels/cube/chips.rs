@@ -126,7 +126,8 @@ fn asking(core: CubeCore, what: u32) {
     match what {
         0 => drop(pipe.queue::<C2, f32>(1, 1, 16)),
         1 => drop(pipe.queue::<Co2, f32>(1, 16, 16)),
-        _ => drop(Matmul::<f16>::new(&pipe)),
+        2 => drop(Matmul::<f16>::new(&pipe)),
+        _ => drop(pipe.buffer::<Co2, f32>(16, 16)),
     }
 }
 
@@ -139,6 +140,8 @@ fn a_chip_names_what_it_lacks() {
     };
     assert_error(ask(&a310p, 0), &["310P3 has no bias table"]);
     assert_error(ask(&a2, 1), &["no buffers at CO2"]);
+    assert_error(ask(&a2, 3), &["no buffers at CO2"]);
+    ask(&a310p, 3).unwrap();
     assert_error(ask(&a910, 2), &["`Matmul` needs"]);
     assert_error(run::<bf16>(&a310p, true), &["no Mmad of bf16", "f16, i8"]);
     assert_error(run::<i8>(&a310p, false), &["cannot convert i8", "load_nz"]);

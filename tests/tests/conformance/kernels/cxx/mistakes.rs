@@ -2,8 +2,9 @@
 
 use ascend::Result;
 use ascend::kernel::{In, InOut, Source};
+use ascend::mock::Chip;
 use ascend::prelude::*;
-use ascend_tests::assert_error;
+use ascend_tests::{assert_error, stream_on};
 
 use super::{kernel, output, place};
 
@@ -162,6 +163,39 @@ fn scalar_mistakes_that_would_end_the_process_are_faults() -> Result<()> {
             output::<i32>(&device, &source, "scalar", 1),
             &[&place("a.cpp", text, line), report],
         );
+    }
+    Ok(())
+}
+
+#[test]
+fn there_is_room_at_co2_only_where_that_is_the_unified_buffer() -> Result<()> {
+    const TEXT: &str = r#"#include "kernel_operator.h"
+using namespace AscendC;
+__global__ __aicore__ void room(GM_ADDR out, uint32_t way)
+{
+    static_assert(GetPhyType(TPosition::CO2) == (__NPU_ARCH__ == 2201 ? Hardware::GM : Hardware::UB));
+    TPipe pipe;
+    TQue<TPosition::CO2, 1> queue;
+    TBuf<TPosition::CO2> buffer;
+    TBufPool<TPosition::CO2> pool;
+    if (way == 0) pipe.InitBuffer(queue, 1, 1024);
+    if (way == 1) pipe.InitBuffer(buffer, 1024);
+    if (way == 2) pipe.InitBufPool(pool, 1024);
+    if (way == 3) LocalTensor<float> placed(TPosition::CO2, 0, 256);
+}"#;
+    for chip in [Chip::ASCEND_910B1, Chip::ASCEND_310P] {
+        let stream = &stream_on(chip);
+        // SAFETY: it touches no buffer.
+        let room: Kernel<(InOut<f32>, u32)> =
+            unsafe { kernel(stream.device(), "room.asc", TEXT, "room") };
+        for way in 0..4 {
+            launch!(room<<<1, stream>>>(&mut stream.zeros(1)?, way))?;
+            let line = format!("room.asc:{}", 10 + way);
+            match chip.has("Fixpipe") {
+                true => assert_error(stream.synchronize(), &["no buffers at CO2", &line]),
+                false => stream.synchronize()?,
+            }
+        }
     }
     Ok(())
 }

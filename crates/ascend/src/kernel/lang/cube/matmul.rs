@@ -138,7 +138,7 @@ impl Product {
 impl Pipe<'_, Cube> {
     #[intrinsic("{Has Fixpipe}")]
     #[inline]
-    fn has_fixpipe(&self) -> bool {
+    pub(super) fn has_fixpipe(&self) -> bool {
         self.handle.chip().has("Fixpipe")
     }
 

@@ -164,7 +164,7 @@ impl<'k> Pipe<'k, Cube> {
     ///
     /// # Faults
     ///
-    /// At `C2`, if the chip has no bias table. Also as for [any queue or buffer](Pipe#faults).
+    /// As for [`queue`](Self::queue).
     #[doc(alias = "TBuf")]
     #[inline]
     #[track_caller]
@@ -173,6 +173,12 @@ impl<'k> Pipe<'k, Cube> {
         rows: usize,
         cols: usize,
     ) -> MatrixBuffer<'k, P::Layout, T> {
+        if const { matches!(P::POSITION, aicore::Position::Co2) } {
+            assert!(
+                !self.has_fixpipe(),
+                "this chip has no buffers at CO2, which is its global memory; store results straight from CO1 (Fixpipe)"
+            );
+        }
         self.buffer_of::<P, T>(padded::<P, T>(rows, cols))
     }
 
