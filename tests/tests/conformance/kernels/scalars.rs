@@ -119,6 +119,38 @@ fn floats_saturate_and_round_as_in_rust() {
 }
 
 #[kernel]
+fn roots(core: VectorCore, x: f32, out: &mut Global<u64>) {
+    let sqrt = x.sqrt();
+    let values = [sqrt.to_bits() as u64, sqrt.recip().to_bits() as u64];
+    emit(&core.pipe(), values, out);
+}
+
+#[kernel(aicpu)]
+fn roots_on_cpu(x: f32, out: &mut CpuSlice<u64>) {
+    out[0] = x.sqrt().to_bits() as u64;
+    out[1] = x.sqrt().recip().to_bits() as u64;
+}
+
+#[test]
+fn square_roots_and_reciprocals_are_rounded_as_in_rust() {
+    let edges = [
+        0.0,
+        1e-41,
+        0.1,
+        2.0,
+        64.0,
+        f32::MAX,
+        f32::INFINITY,
+        f32::NAN,
+    ];
+    let cases = Vec::from_iter(edges.into_iter().flat_map(|x| [(x,), (-x,)]));
+    let roots_of = |&(x,): &(f32,)| [x.sqrt(), 1.0 / x.sqrt()].map(|x| u64::from(x.to_bits()));
+    let expected = Vec::from_iter(cases.iter().flat_map(roots_of));
+    assert_eq!(run!(roots(x) for cases, 2), expected);
+    assert_eq!(run!(roots_on_cpu(x) for cases, 2), expected);
+}
+
+#[kernel]
 fn rounding(core: VectorCore, a: u64, b: u64, out: &mut Global<u64>) {
     let negated = -(a as i64) as u64;
     emit(

@@ -18,6 +18,7 @@ struct Float {
     Float(double) = delete;
     constexpr explicit operator int64_t() const { return static_cast<int64_t>(value); }
     constexpr Float operator-() const { return -value; }
+    friend Float sqrt(Float a) { return __builtin_sqrtf(a.value); }
 
 #define ASCEND_OPERATOR(Result, op) \
     friend constexpr Result operator op(Float a, Float b) { return a.value op b.value; }

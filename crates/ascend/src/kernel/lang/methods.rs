@@ -47,6 +47,8 @@ companions! {
     }
     F32Methods for [] f32 {
         fn abs_in_kernel(self) -> Self = "BitCast<float>(BitCast<uint32_t>({self}) & 0x7fffffffU)";
+        fn sqrt_in_kernel(self) -> Self = "SquareRoot({self})";
+        fn recip_in_kernel(self) -> Self = "(1.0f / {self})";
         fn is_nan_in_kernel(self) -> bool = "({self} != {self})";
         fn to_bits_in_kernel(self) -> u32 = "BitCast<uint32_t>({self})";
         fn from_bits_in_kernel(, bits: u32) -> Self = "BitCast<float>({bits})";

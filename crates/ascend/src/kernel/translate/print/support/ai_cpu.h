@@ -11,6 +11,12 @@ inline void Print(const char* format, Values... values)
     AscendC::printf(format, values...);
 }
 
+// SquareRoot needs no header.
+inline float SquareRoot(float value)
+{
+    return __builtin_sqrtf(value);
+}
+
 // half is a float of 16 bits.
 struct half {
     __fp16 value;

@@ -63,6 +63,12 @@ __aicore__ inline T Greater(T a, T b)
     return b > a || a != a ? b : a;
 }
 
+// SquareRoot is NaN below zero, where `sqrt` has no meaning. It computes the NaN, so as to have the machine's own.
+__aicore__ inline float SquareRoot(float value)
+{
+    return value < 0.0f ? (value - value) * BitCast<float>(0x7f800000U) : sqrt(value);
+}
+
 // Saturated drops a float's fraction and clamps it to an integer type; NaN gives 0.
 template <typename T>
 __aicore__ inline T Saturated(float value)
