@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::panic::Location;
 use std::sync::{Arc, Weak};
 
 use ascend_sys::{
@@ -104,6 +105,7 @@ impl Device {
     /// if CANN cannot be loaded or finds no NPU, or if `ASCEND_BACKEND` has another value.
     /// [`Error::Cann`] if CANN cannot start, or cannot open the device.
     #[doc(alias = "aclInit", alias = "aclrtSetDevice", alias = "cudaSetDevice")]
+    #[track_caller]
     pub fn new(index: usize) -> Result<Self> {
         static OPEN: Mutex<BTreeMap<(bool, usize), Weak<Tenant>>> = Mutex::new(BTreeMap::new());
 
@@ -135,6 +137,7 @@ impl Device {
     ///
     /// As for [`new`](Self::new).
     #[doc(alias = "aclrtGetDevice", alias = "cudaGetDevice")]
+    #[track_caller]
     pub fn current() -> Result<Self> {
         let backend = Backend::of_machine()?;
         let count = backend.device_count()?;
@@ -313,6 +316,7 @@ impl Device {
     /// # Errors
     ///
     /// [`Error::OutOfMemory`] if pinned memory has run out.
+    #[track_caller]
     pub fn pinned<T: Element>(&self, len: usize) -> Result<PinnedBuffer<T>> {
         PinnedBuffer::zeroed(self, len)
     }
@@ -358,6 +362,7 @@ impl Device {
 
     /// Fails unless all these allocations are this device's.
     #[inline]
+    #[track_caller]
     pub(crate) fn check_owns<'a>(
         &self,
         mut accesses: impl Iterator<Item = Access<'a>>,
@@ -369,6 +374,7 @@ impl Device {
     }
 
     #[inline]
+    #[track_caller]
     pub(crate) fn check_is(&self, what: &'static str, owner: &Arc<str>) -> Result<()> {
         if Arc::ptr_eq(owner, &self.0.name) {
             return Ok(());
@@ -377,9 +383,14 @@ impl Device {
     }
 
     #[cold]
-    fn refuse(&self, what: &'static str, owner: &str) -> Error {
-        let (owner, user) = (owner.to_string(), self.0.name.to_string());
-        Error::WrongDevice { what, owner, user }
+    #[track_caller]
+    fn refuse(&self, what: &'static str, owner: &Arc<str>) -> Error {
+        Error::WrongDevice {
+            what,
+            owner: owner.clone(),
+            user: self.0.name.clone(),
+            at: Location::caller(),
+        }
     }
 }
 

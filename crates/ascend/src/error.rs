@@ -1,9 +1,13 @@
 //! The one error type.
 
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
 use crate::mock::PRIVATE;
+
+/// How the part of a message that names the call begins.
+const CALLED_AT: &str = "  called at ";
 
 /// The result of a call to the SDK.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -24,7 +28,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// let mut buffer = stream.zeros::<i32>(2)?;
 /// let refused = stream.memcpy(&mut buffer, &[1, 2, 3]);
-/// assert!(matches!(refused, Err(Error::LengthMismatch { to: 2, from: 3 })));
+/// assert!(matches!(refused, Err(Error::LengthMismatch { to: 2, from: 3, .. })));
 /// # ascend::Result::<()>::Ok(())
 /// ```
 #[derive(Clone, thiserror::Error)]
@@ -54,27 +58,33 @@ pub enum Error {
     /// A buffer's contents cannot be trusted, because a fault may have reached them.
     #[error(
         "the buffer was written by work that a fault may have spoiled; \
-         overwrite all of it, or use a new one. The fault was: {cause}"
+         overwrite all of it, or use a new one\n  called at {at}\nThe fault was: {cause}"
     )]
     Poisoned {
         /// The fault.
         cause: Arc<Error>,
+        /// The line of the call.
+        at: &'static Location<'static>,
     },
 
     /// The two sides of a copy differ in length.
     #[error(
         "cannot copy {from} elements into {to}: the lengths must be equal; \
-         take a slice of the longer side"
+         take a slice of the longer side\n  called at {at}"
     )]
     LengthMismatch {
         /// The elements of the destination.
         to: usize,
         /// The elements of the source.
         from: usize,
+        /// The line of the call.
+        at: &'static Location<'static>,
     },
 
     /// A range does not lie in its buffer.
-    #[error("the range {start}..{end} does not lie in a buffer of {len} elements")]
+    #[error(
+        "the range {start}..{end} does not lie in a buffer of {len} elements\n  called at {at}"
+    )]
     OutOfRange {
         /// The first element asked for.
         start: usize,
@@ -82,6 +92,8 @@ pub enum Error {
         end: usize,
         /// The elements of the buffer.
         len: usize,
+        /// The line of the call.
+        at: &'static Location<'static>,
     },
 
     /// An operator, a view or a plan cannot take these tensors.
@@ -92,21 +104,23 @@ pub enum Error {
         /// What is wrong, with the shapes.
         problem: String,
         /// The line that called it.
-        at: &'static std::panic::Location<'static>,
+        at: &'static Location<'static>,
     },
 
     /// Something that belongs to one device was used with another.
     #[error(
-        "the {what} belongs to {owner}, and cannot be used on {user}; copy data there with `memcpy`, which takes the buffers of all devices in one machine{}",
+        "the {what} belongs to {owner}, and cannot be used on {user}; copy data there with `memcpy`, which takes the buffers of all devices in one machine{}\n  called at {at}",
         if owner.starts_with(PRIVATE) { ". Private mocks share a machine only if `MockBuilder::build_many` made them" } else { "" }
     )]
     WrongDevice {
         /// What was used, such as "buffer".
         what: &'static str,
         /// The device that it belongs to.
-        owner: String,
+        owner: Arc<str>,
         /// The device that it was used with.
-        user: String,
+        user: Arc<str>,
+        /// The line of the call.
+        at: &'static Location<'static>,
     },
 
     /// The ranks of a group disagree, or one never arrives. The text has their calls and lines.
@@ -119,7 +133,7 @@ pub enum Error {
         /// That rank.
         rank: usize,
         /// The line of its call.
-        at: &'static std::panic::Location<'static>,
+        at: &'static Location<'static>,
         /// What stopped it.
         cause: Arc<Error>,
     },
@@ -127,7 +141,7 @@ pub enum Error {
     /// There is not enough memory, even with all cached memory given back.
     #[error(
         "out of {kind} memory: cannot allocate {requested} bytes while buffers hold {live} \
-         and {cached} are cached for work that is still waiting; drop some buffers, or ask for less"
+         and {cached} are cached for work that is still waiting; drop some buffers, or ask for less\n  called at {at}"
     )]
     OutOfMemory {
         /// "device", "pinned" or "host".
@@ -138,10 +152,12 @@ pub enum Error {
         live: usize,
         /// The bytes that the pool could not give back.
         cached: usize,
+        /// The line of the call.
+        at: &'static Location<'static>,
     },
 
     /// The machine has no device with this index.
-    #[error("there is no device {index}: {backend} has {count}, numbered from 0")]
+    #[error("there is no device {index}: {backend} has {count}, numbered from 0\n  called at {at}")]
     NoSuchDevice {
         /// The index asked for.
         index: usize,
@@ -149,15 +165,19 @@ pub enum Error {
         count: usize,
         /// Who counted them.
         backend: &'static str,
+        /// The line of the call.
+        at: &'static Location<'static>,
     },
 
     /// A launch was refused before anything was queued.
-    #[error("cannot launch kernel `{kernel}`: {problem}")]
+    #[error("cannot launch kernel `{kernel}`: {problem}\n  called at {at}")]
     Launch {
         /// The kernel's name.
         kernel: String,
         /// What is wrong, and what to do.
         problem: String,
+        /// The line of the call.
+        at: &'static Location<'static>,
     },
 
     /// A kernel's Ascend C could not be compiled.
@@ -182,7 +202,7 @@ pub enum Error {
         problem: String,
     },
 
-    /// An argument breaks a rule that the text names.
+    /// An argument breaks a rule. The text names it, and the line of the call.
     #[error("{0}")]
     Invalid(String),
 
@@ -205,7 +225,7 @@ pub enum Error {
         /// What it panicked with.
         message: String,
         /// The line that queued it.
-        queued_at: &'static std::panic::Location<'static>,
+        queued_at: &'static Location<'static>,
     },
 
     /// C++ code threw an exception, which stopped at the border.
@@ -244,22 +264,50 @@ impl Error {
         }
     }
 
-    /// Adds the user's line to a refusal of CANN's, which knows only its own function.
+    /// An [`Error::Invalid`] with the caller's line.
     #[cold]
-    pub(crate) fn called_at(mut self, line: &std::panic::Location<'_>) -> Self {
-        if let Self::Cann { message, .. } = &mut self {
-            *message = format!("{message}\n  called at {line}");
+    #[track_caller]
+    pub(crate) fn invalid(problem: String) -> Self {
+        Self::Invalid(problem).called_at(Location::caller())
+    }
+
+    /// Gives the user's line to an error that was made where `#[track_caller]` does not reach: in
+    /// a closure, in CANN, or on a hot path. A text that has a line keeps it.
+    #[cold]
+    pub(crate) fn called_at(mut self, line: &'static Location<'static>) -> Self {
+        match &mut self {
+            Self::Cann { message: text, .. } | Self::Invalid(text) if !text.contains(CALLED_AT) => {
+                *text = format!("{text}\n{CALLED_AT}{line}");
+            }
+            Self::Poisoned { at, .. }
+            | Self::LengthMismatch { at, .. }
+            | Self::OutOfRange { at, .. }
+            | Self::Operands { at, .. }
+            | Self::WrongDevice { at, .. }
+            | Self::OutOfMemory { at, .. }
+            | Self::NoSuchDevice { at, .. }
+            | Self::Launch { at, .. } => *at = line,
+            _ => {}
         }
         self
+    }
+
+    /// The text, for where the call's line would be one of ours.
+    pub(crate) fn without_line(&self) -> String {
+        if let Self::Operands { problem, .. } = self {
+            return problem.clone();
+        }
+        let text = self.to_string();
+        Vec::from_iter(text.lines().filter(|line| !line.starts_with(CALLED_AT))).join("\n")
     }
 
     /// CANN's error code, where one stands behind this error.
     pub fn code(&self) -> Option<i32> {
         match self {
             Self::Cann { code, .. } | Self::Fault { code, .. } => Some(*code),
-            Self::Poisoned { cause } | Self::Dropped { cause, .. } | Self::Rank { cause, .. } => {
-                cause.code()
-            }
+            Self::Poisoned { cause, .. }
+            | Self::Dropped { cause, .. }
+            | Self::Rank { cause, .. } => cause.code(),
             Self::OutOfMemory { .. } => Some(ascend_sys::ACL_ERROR_RT_MEMORY_ALLOCATION),
             Self::Timeout { .. } => Some(ascend_sys::ACL_ERROR_RT_STREAM_SYNC_TIMEOUT),
             Self::NoSuchDevice { .. } => Some(ascend_sys::ACL_ERROR_RT_INVALID_DEVICEID),
@@ -270,6 +318,21 @@ impl Error {
     /// CANN's name for [`Error::code`], such as `ACL_ERROR_RT_VECTOR_CORE_EXCEPTION`.
     pub fn code_name(&self) -> Option<&'static str> {
         self.code().and_then(ascend_sys::error_name)
+    }
+}
+
+/// [`Error::called_at`] for a result.
+pub(crate) trait CalledAt {
+    fn called_at(self, line: &'static Location<'static>) -> Self;
+}
+
+impl<T> CalledAt for Result<T> {
+    #[inline(always)]
+    fn called_at(self, line: &'static Location<'static>) -> Self {
+        match self {
+            Ok(value) => Ok(value),
+            Err(error) => Err(error.called_at(line)),
+        }
     }
 }
 

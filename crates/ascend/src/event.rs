@@ -166,7 +166,7 @@ impl Event {
             || start.mark.number > self.mark.number
         {
             let why = "a time is measured between two events from `record_timed` of one stream, the start first";
-            return Err(Error::Invalid(why.into()));
+            return Err(Error::invalid(why.into()));
         }
         let _call = self.device.0.probe.blocking(SYNCHRONIZE);
         // CANN has the time only once it has seen both events itself.

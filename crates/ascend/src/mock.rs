@@ -1,5 +1,6 @@
 //! Private mock devices: making them, looking into them, and planting faults in them.
 
+use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -9,6 +10,7 @@ pub use ascend_core::{Chip, Plant, Statistics, TaskId, TaskKind, TaskRecord};
 use ascend_core::{DeviceConfig, Order};
 
 use crate::driver::{Backend, Context, Tenure, outside_callbacks, refuse_in_callback};
+use crate::error::CalledAt;
 pub use crate::model::{Array, StandIn};
 use crate::{Device, Error, Result};
 
@@ -201,8 +203,11 @@ impl Mock {
     /// assert!(log.finish()?.iter().any(|task| task.kind == TaskKind::Fill));
     /// # ascend::Result::<()>::Ok(())
     /// ```
+    #[track_caller]
     pub fn log_tasks(&self) -> Result<TaskLog> {
-        self.set_logging(true).map(|()| TaskLog(Some(self.clone())))
+        self.set_logging(true)
+            .called_at(Location::caller())
+            .map(|()| TaskLog(Some(self.clone())))
     }
 
     fn set_logging(&self, on: bool) -> Result<()> {

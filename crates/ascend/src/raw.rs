@@ -77,6 +77,7 @@ impl Device {
     ///
     /// `context` is a context on the machine's device `index`, of the back end that [`Device::new`]
     /// chooses. It outlives the result, and all that is made from that.
+    #[track_caller]
     pub unsafe fn adopt(index: usize, context: aclrtContext) -> Result<Self> {
         let backend = Backend::of_machine()?;
         backend.check_index(index)?;

@@ -61,6 +61,7 @@ pub trait Values<T: Element> {
     ///
     /// For device memory, as for [`Device::stream`](crate::Device::stream) and
     /// [`Stream::download`](crate::Stream::download).
+    #[track_caller]
     fn values(&self) -> Result<Vec<T>>;
 
     /// The shape, if it has one.

@@ -13,6 +13,7 @@ mod futures;
 mod gates;
 mod graphs;
 mod kernels;
+mod lines;
 mod memory;
 mod models;
 mod operators;

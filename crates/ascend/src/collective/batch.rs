@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use super::Communicator;
 use super::circle::{Agreement, Arrival};
 use crate::driver::refuse_in_callback;
+use crate::error::CalledAt;
 use crate::hazard::{Access, Hold, Mode};
 use crate::memory::Span;
 use crate::sync::lock;
@@ -187,7 +188,9 @@ fn make(calls: &[Call<'_>]) -> Result<()> {
             rank: comm.rank,
             exchange: call.exchange,
             at: call.at,
-            ticket: (comm.device.0.tracker).ticket(call.stream.lane(), &call.accesses()),
+            ticket: (comm.device.0.tracker)
+                .ticket(call.stream.lane(), &call.accesses())
+                .called_at(call.at),
         })
     });
     let seats: SmallVec<[_; 8]> = seats.collect();

@@ -6,6 +6,7 @@ use ascend_core::collective::{Exchange, Pattern};
 
 use super::batch::Call;
 use super::{Communicator, OnStream, Reduction, Turn};
+use crate::error::CalledAt;
 use crate::hazard::Mode::{self, Overwrite, Update};
 use crate::memory::Span;
 use crate::tensor::{check, refusal};
@@ -270,7 +271,7 @@ impl Communicator {
             at: Location::caller(),
             source,
             target,
-            scratch: scratch.transpose()?,
+            scratch: scratch.transpose().called_at(Location::caller())?,
         };
         self.device.check_owns(call.accesses().into_iter())?;
         on.take(call)

@@ -89,12 +89,13 @@ impl Communicator {
     /// were not made together. [`Error::Backend`] if HCCL is not installed, and [`Error::Cann`] if
     /// it refuses the group.
     #[doc(alias = "HcclCommInitAll", alias = "ncclCommInitAll")]
+    #[track_caller]
     pub fn all(devices: &[Device]) -> Result<Vec<Self>> {
         let fits = |(at, device): (usize, &Device)| {
             devices[0].0.machine.entangle(&device.0.name) && !devices[..at].contains(device)
         };
         if devices.is_empty() || !devices.iter().enumerate().all(fits) {
-            return Err(Error::Invalid(format!(
+            return Err(Error::invalid(format!(
                 "a group needs one or more devices of one machine, each once, not {devices:?}; \
                  private mocks must come from one `MockBuilder::build_many`"
             )));
@@ -115,13 +116,14 @@ impl Communicator {
     /// installed. [`Error::Cann`] if the ranks disagree on the size, two have one number or one
     /// device, or some do not come in time.
     #[doc(alias = "HcclCommInitRootInfo", alias = "ncclCommInitRank")]
+    #[track_caller]
     pub fn join(device: &Device, root: &RootInfo, rank: usize, size: usize) -> Result<Self> {
         /// The groups that are being joined, or are in use.
         static CIRCLES: Mutex<Vec<Joined>> = Mutex::new(Vec::new());
         type Joined = (RootInfo, Weak<Machine>, Weak<Circle>);
 
         let Some(size) = u32::try_from(size).ok().filter(|_| rank < size) else {
-            return Err(Error::Invalid(format!(
+            return Err(Error::invalid(format!(
                 "there is no rank {rank} of {size}: ranks are numbered from 0, and below 2³²"
             )));
         };

@@ -40,15 +40,17 @@ impl RootInfo {
     /// # Errors
     ///
     /// [`Error::Invalid`] for any other bytes, which HCCL would trust.
+    #[track_caller]
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let info = bytes.first_chunk().map(|info| Self(Box::new(*info)));
-        info.filter(|info| info.to_bytes() == bytes).ok_or_else(|| {
-            Error::Invalid(format!(
+        match info {
+            Some(info) if info.to_bytes() == bytes => Ok(info),
+            _ => Err(Error::invalid(format!(
                 "these {} bytes are no root info, or were changed on their way; pass on the {} of `RootInfo::to_bytes`",
                 bytes.len(),
                 BYTES + 8
-            ))
-        })
+            ))),
+        }
     }
 }
 

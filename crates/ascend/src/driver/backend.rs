@@ -1,6 +1,7 @@
 //! The two back ends, and the choice between them.
 
 use std::ffi::CStr;
+use std::panic::Location;
 use std::ptr;
 
 use ascend_sys::{ACL_ERROR_REPEAT_INITIALIZE, ACL_SUCCESS, Api, aclError, cann};
@@ -72,6 +73,7 @@ impl Backend {
     }
 
     /// Fails unless the machine has a device with this index.
+    #[track_caller]
     pub(crate) fn check_index(self, index: usize) -> Result<()> {
         const NO_CARD: &str =
             "Check the driver with `npu-smi info`, and that a container is given its card";
@@ -85,6 +87,7 @@ impl Backend {
                 index,
                 count,
                 backend,
+                at: Location::caller(),
             }),
             Err(Error::Cann {
                 call,

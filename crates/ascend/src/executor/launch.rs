@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Call, Dispatch, Executor, Route};
 use crate::Result;
+use crate::error::CalledAt;
 use crate::kernel::{Buffer, Code, Launch, LaunchTarget};
 use crate::tensor::require;
 use crate::trace::Label;
@@ -63,9 +64,10 @@ fn record(
                 code.launch_together(call.device(), blocks, (&packed, writes), |bytes, queue| {
                     call.submit_with_scratch(label, bytes, queue)
                 })
-            };
+            }
+            .called_at(call.origin);
         }
-        let function = code.function(call.device())?;
+        let function = code.function(call.device()).called_at(call.origin)?;
         // SAFETY: the arguments were packed for this kernel, and each buffer among them is now an
         // operand of the same length, in the mode that its parameter has.
         call.submit(label, |raw| unsafe {

@@ -1,11 +1,13 @@
 //! Phase two: a recording that runs.
 
 use std::marker::PhantomData;
+use std::panic::Location;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::{Executor, InTurn, Memory, Operand, Program, Results, Route, Signature, Sink, Slot};
+use crate::error::CalledAt;
 use crate::tensor::{Storage, View, check, require};
 use crate::trace::Label;
 use crate::{Device, DeviceBuffer, Dispatch, Result, Stream};
@@ -110,7 +112,9 @@ impl<S: Signature, R: Results> Plan<S, R> {
         self.check_arguments(views)?;
         let allocate = |&bytes| on.route().allocate(bytes);
         let returned = self.program.returned.iter().map(allocate);
-        let returned: SmallVec<[_; 4]> = returned.collect::<Result<_>>()?;
+        let returned: SmallVec<[_; 4]> = returned
+            .collect::<Result<_>>()
+            .called_at(Location::caller())?;
         match on.route() {
             Route::Now(stream) => self.queue(stream, views, &returned, workspace),
             Route::Later(executor) => self.inline(executor, views, &returned),

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::{Executor, Scratch};
 use crate::driver::RawStream;
+use crate::error::CalledAt;
 use crate::hazard::{Access, Mode};
 use crate::memory::{Source, Span, Target, Transfer};
 use crate::ops::TAKE_NZ;
@@ -140,7 +141,9 @@ impl<'a> Call<'a> {
                 scratch,
                 may_allocate,
             } => {
-                let address = scratch.address(bytes, may_allocate.then_some(device))?;
+                let address = scratch
+                    .address(bytes, may_allocate.then_some(device))
+                    .called_at(self.origin)?;
                 raw.set_origin(self.origin);
                 queue(raw, address)
             }
@@ -182,6 +185,7 @@ pub enum Route<'a> {
 impl Route<'_> {
     /// Storage with any contents.
     #[inline]
+    #[track_caller]
     pub(crate) fn allocate(self, bytes: usize) -> Result<Arc<Storage>> {
         Ok(Arc::new(match self {
             Self::Now(stream) => Storage::Buffer(DeviceBuffer::unwritten(stream, bytes)?),

@@ -21,6 +21,7 @@ mod npy;
 #[cfg(feature = "safetensors")]
 mod safetensors;
 
+use std::panic::Location;
 use std::path::Path;
 
 #[cfg(feature = "safetensors")]
@@ -54,20 +55,22 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         match error {
             // The file's sizes are the cause.
-            Error::OutOfMemory { .. } => Self::File(error.to_string()),
+            Error::OutOfMemory { .. } => Self::File(error.without_line()),
             error => Self::Device(error),
         }
     }
 }
 
 /// Names the file in a problem with it.
+#[track_caller]
 fn naming<T>(path: &Path, attempt: impl FnOnce() -> Attempt<T>) -> Result<T> {
+    let line = Location::caller();
     attempt().map_err(|problem| match problem {
         Problem::File(problem) => Error::File {
             path: path.into(),
             problem,
         },
-        Problem::Device(error) => error,
+        Problem::Device(error) => error.called_at(line),
     })
 }
 

@@ -46,6 +46,7 @@ const TYPES: [(DType, &str); 12] = [
 /// assert_eq!((x.shape(), x.to_vec(&stream)?), (&[2, 1][..], vec![1, 2]));
 /// # ascend::Result::<()>::Ok(())
 /// ```
+#[track_caller]
 pub fn load_npy(stream: &Stream, path: impl AsRef<Path>) -> Result<AnyTensor> {
     naming(path.as_ref(), || {
         let (mut file, size) = io::open(path.as_ref())?;
@@ -88,6 +89,7 @@ pub fn load_npy(stream: &Stream, path: impl AsRef<Path>) -> Result<AnyTensor> {
 /// [`Error::File`](crate::Error::File) if it is `bf16`, which NumPy does not have. Also as for
 /// [any file](crate::files#errors).
 #[expect(clippy::missing_panics_doc, reason = "its `expect`s cannot fail")]
+#[track_caller]
 pub fn save_npy(
     stream: &Stream,
     path: impl AsRef<Path>,

@@ -2,11 +2,13 @@
 
 mod reactor;
 
+use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use crate::driver::refuse_in_callback;
+use crate::error::CalledAt;
 use crate::hazard::Patience;
 use crate::sync::lock;
 use crate::{CopySource, Element, Event, PinnedBuffer, Result, Stream};
@@ -140,10 +142,11 @@ impl Stream {
     ) -> impl Future<Output = Result<Vec<T>>> + Send + use<T, S> {
         let queued =
             PinnedBuffer::copy_of(self, source).map(|host| (host, self.synchronize_async()));
+        let line = Location::caller();
         async move {
             let (host, completion) = queued?;
             completion.await?;
-            Ok(host.read()?.to_vec())
+            Ok(host.read().called_at(line)?.to_vec())
         }
     }
 }

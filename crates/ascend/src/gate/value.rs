@@ -63,6 +63,7 @@ impl Device {
     /// # Errors
     ///
     /// [`Error::OutOfMemory`] if device memory has run out.
+    #[track_caller]
     pub fn value(&self, initial: u64) -> Result<DeviceValue> {
         let mut buffer = DeviceBuffer::unwritten_for(self, None, 1)?;
         self.memcpy(&mut buffer, &[initial])?;
@@ -76,6 +77,7 @@ impl DeviceValue {
     /// # Errors
     ///
     /// As for [any call](crate#errors).
+    #[track_caller]
     pub fn get(&self) -> Result<u64> {
         let mut value = [0];
         self.0.device().memcpy(&mut value, &self.0)?;
@@ -137,7 +139,7 @@ impl Stream {
             Condition::AnyClearOutside(bits) => (ACL_STREAM_WAIT_VALUE_NOR, bits, 0),
         };
         if !condition.holds(opener) {
-            return Err(Error::Invalid(format!(
+            return Err(Error::invalid(format!(
                 "no value meets the condition {condition:?}, so the wait would never end"
             )));
         }

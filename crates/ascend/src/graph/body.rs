@@ -242,6 +242,7 @@ impl<P> Body<P> {
         }
     }
 
+    #[track_caller]
     fn check_stream(&self, stream: &Stream) -> Result<()> {
         refuse_in_callback()?;
         stream.device().check_is("graph", &self.device.0.name)

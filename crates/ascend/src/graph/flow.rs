@@ -5,6 +5,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
 use super::dot::Jumps;
@@ -13,6 +14,7 @@ use super::script::Script;
 use super::variables::Variables;
 use super::{Aborter, Capture, Graph, Tensors};
 use crate::driver::{RawLabels, RawModel};
+use crate::error::CalledAt;
 use crate::executor::{Call, Route};
 use crate::hazard::Mode;
 use crate::sync::{Mutex, lock};
@@ -98,7 +100,7 @@ impl Device {
         record: impl FnOnce(&Flow<'_>, &mut I) -> Result<O>,
     ) -> Result<Graph<I, O>> {
         let labels = Arc::new(Mutex::new(Vec::new()));
-        let jumps = RefCell::default();
+        let (jumps, line) = (RefCell::default(), Location::caller());
         let record = |on: &Capture, inputs: &mut I| {
             let flow = Flow {
                 on,
@@ -110,7 +112,7 @@ impl Device {
             let why = "a branch or a loop failed half-way, so the graph cannot be built; pass its error on";
             (flow.open.get() == 0)
                 .then_some(outputs)
-                .ok_or_else(|| Error::Invalid(why.into()))
+                .ok_or_else(|| Error::Invalid(why.into()).called_at(line))
         };
         let kept = labels.clone();
         let assemble = move |script: &Script<'_>| {
@@ -136,10 +138,13 @@ impl<I, O, P> Graph<I, O, P> {
     /// # Errors
     ///
     /// [`Error::Invalid`] for a captured graph, which CANN cannot abort.
+    #[track_caller]
     pub fn aborter(&self) -> Result<Aborter> {
         let why = "only a graph from `build_graph` can be aborted; abort a captured graph's stream";
         let runs = self.body.runs.as_ref().map(Arc::downgrade);
-        runs.map(Aborter).ok_or_else(|| Error::Invalid(why.into()))
+        runs.map(Aborter)
+            .ok_or_else(|| Error::Invalid(why.into()))
+            .called_at(Location::caller())
     }
 }
 

@@ -16,8 +16,10 @@ mod tensors;
 mod variables;
 
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
+use crate::error::CalledAt;
 use crate::hazard::Mode;
 use crate::tensor::{Layout, View, check, require};
 use crate::{Device, Error, Result, Stream};
@@ -165,7 +167,9 @@ impl<I: Tensors, O: Tensors, P> Graph<I, O, P> {
             anchors.push(Anchor::of(device, &view)?);
         }
         let mut recording = Capture::record(device, &mut inputs, parameter, record)?;
-        recording.allocate_outputs(device)?;
+        recording
+            .allocate_outputs(device)
+            .called_at(Location::caller())?;
         let modes = recording.program.argument_modes();
         let parts = (recording.program, recording.schedule, recording.groups);
         let mut graph = Self {
@@ -198,7 +202,7 @@ impl<I: Tensors, O: Tensors, P> Graph<I, O, P> {
         let is_written = |index| self.modes.get(index) == Some(&Some(Mode::Update));
         check(NAME, expect_unshared(&mut self.inputs, "input", is_written))?;
         check(NAME, expect_unshared(&mut self.outputs, "output", |_| true))?;
-        let origin = std::panic::Location::caller();
+        let origin = Location::caller();
         self.with_ends(NAME, |body, ends| body.replay(stream, ends, origin))?;
         self.has_replayed = true;
         Ok(&self.outputs)
@@ -223,7 +227,7 @@ impl<I: Tensors, O: Tensors, P> Graph<I, O, P> {
     #[track_caller]
     pub fn update(&mut self, stream: &Stream, parameter: P) -> Result<Updated> {
         let programs = self.body.record_groups(stream, &parameter)?;
-        let origin = std::panic::Location::caller();
+        let origin = Location::caller();
         self.with_ends("Graph::update", |body, ends| {
             body.update(stream, ends, programs, origin)
         })
@@ -257,7 +261,7 @@ impl<I: Tensors, O: Tensors, P> Graph<I, O, P> {
             modes,
             outputs,
         };
-        work(&mut self.body, &ends)
+        work(&mut self.body, &ends).called_at(Location::caller())
     }
 }
 

@@ -57,7 +57,9 @@ impl Lane {
     /// fault, and none takes an error of later work.
     pub(crate) fn outcome_of(&self, checkpoint: &Checkpoint) -> Result<()> {
         let spoiled_by = match self.check_poison(checkpoint.number) {
-            Err(Error::Poisoned { cause }) if !checkpoint.was_verified => Some((*cause).clone()),
+            Err(Error::Poisoned { cause, .. }) if !checkpoint.was_verified => {
+                Some((*cause).clone())
+            }
             _ => None,
         };
         let mut state = lock(&self.state);

@@ -239,6 +239,8 @@ impl Lane {
         {
             Some((_, cause)) => Err(Error::Poisoned {
                 cause: cause.clone(),
+                // The tracker's callers put the user's line in its place.
+                at: std::panic::Location::caller(),
             }),
             None => Ok(()),
         }

@@ -54,7 +54,7 @@ impl Tracker {
             if it.lane.index != lane.index {
                 state.sources.join(it.lane.index, it.number, &it.sources);
             }
-            if let Err(Error::Poisoned { cause }) = it.lane.check_poison(it.number) {
+            if let Err(Error::Poisoned { cause, .. }) = it.lane.check_poison(it.number) {
                 lane.spoil(&mut state, &cause);
             }
         }

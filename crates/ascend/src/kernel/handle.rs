@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::fmt;
 use std::marker::PhantomData;
+use std::panic::Location;
 use std::sync::Arc;
 
 use ascend_core::Chip;
@@ -71,6 +72,7 @@ pub enum KernelForm {
 
 impl Definition {
     /// The chip to translate it for, if it can run on the one that CANN calls `chip`.
+    #[track_caller]
     pub(super) fn chip_for(&self, chip: &str) -> Result<&'static Chip> {
         let family = compile::family(self.name, chip)?;
         if self.form == KernelForm::AiCpu && !family.has("__aicpu__") {
@@ -79,6 +81,7 @@ impl Definition {
                 problem: format!(
                     "the {chip} runs no AI CPU kernel of a user's; write it for a `VectorCore`"
                 ),
+                at: Location::caller(),
             });
         }
         Ok(family)

@@ -1,6 +1,7 @@
 //! `launch!`: checks and packs a kernel's arguments, and hands them to a target.
 
 use std::fmt::Display;
+use std::ops::Deref;
 use std::panic::Location;
 
 use ascend_sys::mock::Extent;
@@ -9,6 +10,7 @@ use smallvec::SmallVec;
 use super::argument::{Buffer, Parameter};
 use super::handle::{AsKernel, Code, Kernel, KernelForm};
 use super::packing::{MAX_BYTES, Packer};
+use crate::error::CalledAt;
 use crate::tensor::STAND_IN;
 use crate::trace::Label;
 use crate::{Error, Result, Stream};
@@ -128,9 +130,13 @@ impl<'a, const N: usize> Launch<'a, N> {
                         stream.submit_with_scratch(self.label(), origin, accesses, bytes, queue)
                     },
                 )
-            };
+            }
+            .called_at(origin);
         }
-        let function = self.code.function(stream.device())?;
+        let function = self
+            .code
+            .function(stream.device())
+            .called_at(Location::caller())?;
         // SAFETY: the arguments were packed for this kernel, and its buffers are the accesses.
         stream.submit(self.label(), accesses, move |raw| unsafe {
             raw.launch(function, self.blocks, self.packed, self.writes(), false)
@@ -143,6 +149,16 @@ pub struct Configured<S, B, T> {
     kernel: Kernel<S>,
     blocks: B,
     target: T,
+}
+
+/// Only for rustc's search for `launch`. Where `S` is unknown, that ends here and asks for the
+/// kernel's type; it would else list the `launch` of each number of parameters.
+impl<S, B, T> Deref for Configured<S, B, T> {
+    type Target = S;
+
+    fn deref(&self) -> &S {
+        unreachable!("a signature has no value")
+    }
 }
 
 /// What `launch!` makes of `kernel<<<blocks, target>>>`. It is a method so that a kernel which failed
@@ -247,6 +263,7 @@ fn with_extents(packed: &[u8], buffers: &[Option<Buffer<'_>>]) -> SmallVec<[u8; 
 }
 
 #[cold]
+#[track_caller]
 fn unequal_lengths(code: &Code, buffers: &[Option<Buffer<'_>>]) -> Error {
     let named = code.parameters().iter().zip(buffers);
     let lengths =
@@ -261,10 +278,12 @@ fn unequal_lengths(code: &Code, buffers: &[Option<Buffer<'_>>]) -> Error {
 }
 
 #[cold]
+#[track_caller]
 pub(super) fn refusal(code: &Code, problem: String) -> Error {
     Error::Launch {
         kernel: code.name().into(),
         problem,
+        at: Location::caller(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Kernels that were not written in Rust.
 
+use std::panic::Location;
 use std::sync::Arc;
 
 use ascend_core::aicore::KernelType;
@@ -117,6 +118,8 @@ impl Module {
 
     /// The kernel of this name, which takes `S`. Each buffer is one bare pointer, with no length.
     ///
+    /// Write `S` out, as in `let put: Kernel<(InOut<i32>, i32)>`: a launch cannot infer it.
+    ///
     /// For a source, `name` is as in C++, such as `"add"` or `"ops::add<half, 256>"`. The kernel is
     /// compiled, through the cache, and it is an error if `S` does not fit it. For a binary, `name`
     /// is the symbol, and nothing checks `S`.
@@ -182,6 +185,7 @@ impl Foreign {
         Err(Error::Launch {
             kernel: self.name.as_str().into(),
             problem: "its module is another device's; load it on this one too".into(),
+            at: Location::caller(),
         })
     }
 }

@@ -38,11 +38,13 @@ pub struct DeviceBuffer<T> {
 impl<T: Element> DeviceBuffer<T> {
     /// A buffer with whatever its memory last held. Before it reaches a user, the caller must
     /// overwrite all of it through the tracker.
+    #[track_caller]
     pub(crate) fn unwritten(stream: &Stream, len: usize) -> Result<Self> {
         Self::unwritten_for(stream.device(), Some(stream.lane()), len)
     }
 
     /// As [`unwritten`](Self::unwritten), to be written first by `lane`, or else by the host.
+    #[track_caller]
     pub(crate) fn unwritten_for(device: &Device, lane: Option<&Lane>, len: usize) -> Result<Self> {
         let size = (len, size_of::<T>());
         Ok(Self {
@@ -94,6 +96,7 @@ impl<T: Element> DeviceBuffer<T> {
     /// # Errors
     ///
     /// [`Error::OutOfRange`](crate::Error::OutOfRange) if the range does not lie within the buffer.
+    #[track_caller]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>> {
         self.as_device_slice().slice(range)
     }
@@ -103,6 +106,7 @@ impl<T: Element> DeviceBuffer<T> {
     /// # Errors
     ///
     /// [`Error::OutOfRange`](crate::Error::OutOfRange) if the range does not lie within the buffer.
+    #[track_caller]
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceSliceMut<'_, T>> {
         self.as_device_slice_mut().into_slice(range)
     }
@@ -112,6 +116,7 @@ impl<T: Element> DeviceBuffer<T> {
     /// # Errors
     ///
     /// [`Error::OutOfRange`](crate::Error::OutOfRange) if `mid` is past the end.
+    #[track_caller]
     pub fn split_at_mut(
         &mut self,
         mid: usize,

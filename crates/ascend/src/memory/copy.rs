@@ -16,6 +16,7 @@ use ascend_sys::{ACL_MEMCPY_HOST_TO_HOST, aclrtMemcpyKind};
 use super::Span;
 use super::peer::copy_through_host;
 use crate::driver::{Place, RawStream, call};
+use crate::error::CalledAt;
 use crate::hazard::{Access, Mode};
 use crate::trace::Label;
 use crate::{AsDeviceSlice, AsDeviceSliceMut, Device, DeviceBuffer, DeviceSlice, DeviceSliceMut};
@@ -191,10 +192,12 @@ pub(crate) struct Transfer<'a> {
 }
 
 impl<'a> Transfer<'a> {
+    #[track_caller]
     pub(crate) fn new<T>(to: Target<'a, T>, from: Source<'a, T>) -> Result<Self> {
         if to.0.bytes() != from.0.bytes() {
             let (to, from) = (to.0.bytes() / size_of::<T>(), from.len());
-            return Err(Error::LengthMismatch { to, from });
+            let at = Location::caller();
+            return Err(Error::LengthMismatch { to, from, at });
         }
         Ok(Self {
             to: to.0,
@@ -262,7 +265,8 @@ impl<'a> Transfer<'a> {
         let _call = device.0.probe.blocking(self.label());
         let detour = self.detour(device)?;
         self.accesses()
-            .try_for_each(|access| device.0.tracker.wait_on_host(access))?;
+            .try_for_each(|access| device.0.tracker.wait_on_host(access))
+            .called_at(Location::caller())?;
         let (to, from, bytes) = (self.to.address(), self.from.address(), self.to.bytes());
         if let Some(sides) = detour {
             // SAFETY: as below.
@@ -290,11 +294,14 @@ impl<'a> Transfer<'a> {
 
     /// Fails unless `device` may make the copy. Gives the sides if it must pass through the host.
     #[inline]
+    #[track_caller]
     fn detour(&self, device: &Device) -> Result<Option<[Span<'a>; 2]>> {
         let is_ours = |access: Access<'_>| Arc::ptr_eq(&access.usage.owner, &device.0.name);
         match self.accesses().all(is_ours) {
             true => Ok(None),
-            false => device.reach([self.to, self.from]),
+            false => device
+                .reach([self.to, self.from])
+                .called_at(Location::caller()),
         }
     }
 

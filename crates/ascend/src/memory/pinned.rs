@@ -5,10 +5,12 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::panic::Location;
 
 use super::pool::Lease;
 use super::{Span, Transfer};
 use crate::driver::Place;
+use crate::error::CalledAt;
 use crate::hazard::Access;
 use crate::trace::Label;
 use crate::{CopySource, CopyTarget, Device, Element, Result, Stream};
@@ -45,6 +47,7 @@ pub struct PinnedBuffer<T> {
 }
 
 impl<T: Element> PinnedBuffer<T> {
+    #[track_caller]
     pub(crate) fn zeroed(device: &Device, len: usize) -> Result<Self> {
         let lease = Lease::new(device, Place::Pinned, (len, size_of::<T>()), None)?;
         device.0.tracker.wait_until_unused(&lease.usage)?;
@@ -121,7 +124,10 @@ impl<T: Element> PinnedBuffer<T> {
     fn wait_for(&self, access: Access<'_>) -> Result<()> {
         let device = &self.device().0;
         let _call = device.probe.blocking(Label::Wait("wait for pinned buffer"));
-        device.tracker.wait_on_host(access)
+        device
+            .tracker
+            .wait_on_host(access)
+            .called_at(Location::caller())
     }
 
     pub(crate) fn device(&self) -> &Device {

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
+use std::panic::Location;
 
 use ascend_sys::{ACL_ERROR_BAD_ALLOC, ACL_ERROR_RT_DEVICE_OOM, ACL_ERROR_RT_MEMORY_ALLOCATION};
 
@@ -68,6 +69,7 @@ pub(crate) struct Lease {
 impl Lease {
     /// Takes a block for `len` elements of `element` bytes, with any contents. `lane` is the stream
     /// that will write it first; `None` is the host.
+    #[track_caller]
     pub(crate) fn new(
         device: &Device,
         place: Place,
@@ -82,6 +84,7 @@ impl Lease {
             Some(bytes) => pool.take(&device.0, bytes, lane)?,
             None => None,
         };
+        let at = Location::caller();
         let block = block.ok_or_else(|| Error::OutOfMemory {
             kind: if place == Place::Device {
                 "device"
@@ -91,6 +94,7 @@ impl Lease {
             requested: len as u128 * element as u128,
             live: pool.statistics().live,
             cached: pool.statistics().cached,
+            at,
         })?;
         Ok(Self {
             block: ManuallyDrop::new(block),

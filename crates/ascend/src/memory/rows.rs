@@ -6,7 +6,7 @@ use super::copy::{Side, kind_of};
 use super::{Source, Span, Target};
 use crate::driver::call;
 use crate::trace::Label;
-use crate::{Element, Error, PinnedBuffer, Result, Stream};
+use crate::{Element, Error, Result, Stream};
 
 /// The shape of a [`Stream::memcpy_2d`], in elements. Each side's first row starts at its first element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Rows {
         self.check::<T>("target", to, self.target_stride)?;
         self.check::<T>("source", from, self.source_stride)?;
         if kind_of(to, from) == ACL_MEMCPY_HOST_TO_HOST {
-            return Err(Error::Invalid(
+            return Err(Error::invalid(
                 "a 2-D copy needs a side in device memory".into(),
             ));
         }
@@ -41,11 +41,11 @@ impl Rows {
             return Ok(());
         }
         // A slice never takes part in a queued copy, so its rows pass through pinned memory.
-        let staging = || stream.device().pinned::<T>(self.count * self.len);
+        let (device, len) = (stream.device(), self.count * self.len);
         match (to.span(), from.span()) {
             (Some(to), Some(from)) => self.queue::<T>(stream, to, from),
             (Some(to), None) => {
-                let mut staging: PinnedBuffer<T> = staging()?;
+                let mut staging = device.pinned::<T>(len)?;
                 let packed = staging.write()?.as_mut_ptr().cast();
                 let inward = Self {
                     target_stride: self.len,
@@ -60,7 +60,10 @@ impl Rows {
                 .queue::<T>(stream, to, staging.span())
             }
             (None, from) => {
-                let (staging, from) = (staging()?, from.expect("one side is on the device"));
+                let (staging, from) = (
+                    device.pinned::<T>(len)?,
+                    from.expect("one side is on the device"),
+                );
                 Self {
                     target_stride: self.len,
                     ..self
@@ -89,13 +92,14 @@ impl Rows {
         }
     }
 
+    #[track_caller]
     fn check<T>(self, name: &str, side: Side<'_>, stride: usize) -> Result<()> {
         let (Self { count, len, .. }, room) = (self, side.bytes() / size_of::<T>());
         let reach = stride
             .checked_mul(count.saturating_sub(1))
             .and_then(|start| start.checked_add(len));
         if count > 0 && len > 0 && (stride < len || reach.is_none_or(|reach| reach > room)) {
-            return Err(Error::Invalid(format!(
+            return Err(Error::invalid(format!(
                 "{count} rows of {len} elements, {stride} apart, overlap or do not fit the {name}'s {room} elements"
             )));
         }

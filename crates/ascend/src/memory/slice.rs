@@ -59,6 +59,7 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     /// # Errors
     ///
     /// [`Error::OutOfRange`](crate::Error::OutOfRange) if the range does not lie within this view.
+    #[track_caller]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'a, T>> {
         self.span.part(range, size_of::<T>()).map(Self::new)
     }
@@ -70,6 +71,7 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     ///
     /// [`Error::Invalid`](crate::Error::Invalid) if the bytes are not a whole number of aligned
     /// `U`s.
+    #[track_caller]
     pub fn cast<U: Element>(self) -> Result<DeviceSlice<'a, U>> {
         self.span.cast::<U>().map(DeviceSlice::new)
     }
@@ -99,6 +101,7 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
     /// # Errors
     ///
     /// [`Error::OutOfRange`](crate::Error::OutOfRange) if the range does not lie within this view.
+    #[track_caller]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>> {
         self.as_device_slice().slice(range)
     }
@@ -108,6 +111,7 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
     /// # Errors
     ///
     /// [`Error::OutOfRange`](crate::Error::OutOfRange) if the range does not lie within this view.
+    #[track_caller]
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceSliceMut<'_, T>> {
         self.as_device_slice_mut().into_slice(range)
     }
@@ -117,6 +121,7 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
     /// # Errors
     ///
     /// [`Error::OutOfRange`](crate::Error::OutOfRange) if `mid` is past the end.
+    #[track_caller]
     pub fn split_at_mut(
         &mut self,
         mid: usize,
@@ -130,14 +135,17 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
     ///
     /// [`Error::Invalid`](crate::Error::Invalid) if the bytes are not a whole number of aligned
     /// `U`s.
+    #[track_caller]
     pub fn cast<U: Element>(self) -> Result<DeviceSliceMut<'a, U>> {
         self.span.cast::<U>().map(DeviceSliceMut::new)
     }
 
+    #[track_caller]
     pub(super) fn into_slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
         self.span.part(range, size_of::<T>()).map(Self::new)
     }
 
+    #[track_caller]
     pub(super) fn into_halves(self, mid: usize) -> Result<(Self, Self)> {
         let front = self.span.part(..mid, size_of::<T>())?;
         let back = self.span.part(mid.., size_of::<T>())?;

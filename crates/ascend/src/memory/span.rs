@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ops::{Bound, Range, RangeBounds};
+use std::panic::Location;
 
 use super::pool::Block;
 use crate::hazard::{Access, Mode};
@@ -32,11 +33,18 @@ impl<'a> Span<'a> {
 
     /// A part, counted in elements of `element` bytes.
     #[inline]
+    #[track_caller]
     pub(crate) fn part(self, range: impl RangeBounds<usize>, element: usize) -> Result<Self> {
         let len = self.bytes / element;
         let Range { start, end } = bounds(range, len);
         if start > end || end > len {
-            return Err(Error::OutOfRange { start, end, len });
+            let at = Location::caller();
+            return Err(Error::OutOfRange {
+                start,
+                end,
+                len,
+                at,
+            });
         }
         Ok(Self {
             block: self.block,
@@ -47,10 +55,11 @@ impl<'a> Span<'a> {
     }
 
     /// The same bytes, if they can be elements of `U`.
+    #[track_caller]
     pub(super) fn cast<U: Element>(self) -> Result<Self> {
         let (size, bytes, offset) = (size_of::<U>(), self.bytes, self.offset);
         if !(bytes | offset).is_multiple_of(size) {
-            return Err(Error::Invalid(format!(
+            return Err(Error::invalid(format!(
                 "{bytes} bytes at offset {offset} cannot be viewed as {}: both must be multiples of {size}",
                 U::DTYPE
             )));

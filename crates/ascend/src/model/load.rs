@@ -3,12 +3,14 @@
 use std::ffi::CString;
 use std::fs::File;
 use std::io::Read;
+use std::panic::Location;
 use std::path::Path;
 
 use ascend_sys::{BATCH_INPUT, MODEL_MAGIC};
 
 use super::{Gear, Model, Port, Selector};
 use crate::driver::{Dataset, RawOffline, RawPort, Side};
+use crate::error::CalledAt;
 use crate::hazard::Usage;
 use crate::sync::Mutex;
 use crate::{Device, DeviceBuffer, Error, Result};
@@ -27,6 +29,7 @@ impl Model {
     /// size varies. Otherwise what CANN says, as of a model for another chip. The mock refuses a real
     /// model that has no stand-in.
     #[doc(alias = "aclmdlLoadFromFile")]
+    #[track_caller]
     pub fn load(device: &Device, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let refuse = |problem| Error::File {
@@ -62,6 +65,7 @@ impl Model {
     ///
     /// As for [`load`](Self::load), with [`Error::Invalid`] in place of [`Error::File`].
     #[doc(alias = "aclmdlLoadFromMem")]
+    #[track_caller]
     pub fn from_bytes(device: &Device, bytes: &[u8]) -> Result<Self> {
         let len = bytes.len();
         let refuse =
@@ -69,12 +73,13 @@ impl Model {
         let raw = RawOffline::from_bytes(&device.0.context, bytes).map_err(|error| {
             let flaw = flaw(bytes).filter(|_| matches!(error, Error::Cann { .. }));
             flaw.map_or(error, |flaw| refuse(flaw + advice(device)))
-        })?;
-        Self::new(device, raw, &refuse)
+        });
+        Self::new(device, raw.called_at(Location::caller())?, &refuse)
     }
 
+    #[track_caller]
     fn new(device: &Device, raw: RawOffline, refuse: &dyn Fn(String) -> Error) -> Result<Self> {
-        let (gears, batch_sizes) = gears(device, &raw, refuse)?;
+        let (gears, batch_sizes) = gears(device, &raw, refuse).called_at(Location::caller())?;
         Ok(Self {
             raw: Some(raw),
             gears,

@@ -1,9 +1,11 @@
 //! Running a model.
 
+use std::panic::Location;
 use std::sync::Arc;
 
 use super::{Gear, Model, ModelInputs, ModelOutputs, Port, port};
 use crate::driver::{Dataset, refuse_in_callback};
+use crate::error::CalledAt;
 use crate::hazard::{Access, Mode};
 use crate::memory::Span;
 use crate::sync::lock;
@@ -106,7 +108,9 @@ impl Model {
             }
         }
         let outputs = gear.outputs.iter().map(|port| zeros(stream, port));
-        let outputs = outputs.collect::<Result<Vec<_>>>()?;
+        let outputs = outputs
+            .collect::<Result<Vec<_>>>()
+            .called_at(Location::caller())?;
         let [mut read, written] =
             [(&inputs, &gear.inputs), (&outputs, &gear.outputs)].map(|(tensors, ports)| {
                 let spans = tensors

@@ -82,6 +82,7 @@ impl StandIn {
     }
 
     /// Fails if no file could have this description.
+    #[track_caller]
     fn checked(self) -> Result<offline::StandIn> {
         let offline::StandIn {
             inputs,
@@ -110,7 +111,7 @@ impl StandIn {
         } else {
             return Ok(self.0);
         };
-        Err(Error::Invalid(format!(
+        Err(Error::invalid(format!(
             "cannot register the stand-in: {why}"
         )))
     }
@@ -174,6 +175,7 @@ impl Mock {
     ///
     /// [`Error::Invalid`] if no file could have that description: it has no output, a length below
     /// -1, a batch size of 0, or batch sizes with no -1 in an input; or it passes CANN's limits.
+    #[track_caller]
     pub fn register_model(&self, path: impl AsRef<Path>, stand_in: StandIn) -> Result<()> {
         (self.0.stand_ins).register(Source::file(path.as_ref()), stand_in.checked()?);
         Ok(())
@@ -184,6 +186,7 @@ impl Mock {
     /// # Errors
     ///
     /// As for [`register_model`](Self::register_model).
+    #[track_caller]
     pub fn register_model_bytes(&self, bytes: &[u8], stand_in: StandIn) -> Result<()> {
         (self.0.stand_ins).register(Source::Bytes(bytes.to_vec().into()), stand_in.checked()?);
         Ok(())

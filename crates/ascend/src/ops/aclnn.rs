@@ -12,6 +12,7 @@ use ascend_sys::aclnn::{aclnnStatus, data_type};
 use ascend_sys::{ACL_FORMAT_ND, Api, aclFormat};
 use smallvec::SmallVec;
 
+use crate::error::CalledAt;
 use crate::executor::{Bound, Call};
 use crate::raw::STORAGE_ALIGN;
 use crate::trace::Label;
@@ -297,7 +298,7 @@ pub(super) unsafe fn run<P: Copy>(
     let planned = context.call(name, |_| {
         phase_one(phases.plan, &mut handles, &mut size, &mut executor)
     });
-    planned.map_err(|error| error.called_at(call.origin))?;
+    planned.called_at(call.origin)?;
     handles.executor = executor;
     handles.expect_whole(name)?;
 

@@ -28,11 +28,13 @@ mod summary;
 mod svg;
 mod trace;
 
+use std::panic::Location;
 use std::time::Duration;
 
 use ascend_core::aicore::Timeline;
 pub use ascend_core::aicore::{MemoryUse, Route, Span, Track, Work};
 
+use crate::error::CalledAt;
 use crate::{Device, Error, Result};
 
 /// One block of one launch, from [`Device::pipeline`]. **All its times are estimates.**
@@ -75,6 +77,7 @@ impl Device {
     /// - the block runs no instruction, or a core runs more than 250,000;
     /// - `ASCEND_CHECK=rules` has turned the data-flow checks off.
     #[doc(alias = "msprof")]
+    #[track_caller]
     pub fn pipeline<T>(&self, launch: impl FnOnce() -> Result<T>) -> Result<Pipeline> {
         self.pipeline_of_block(0, launch)
     }
@@ -84,15 +87,20 @@ impl Device {
     /// # Errors
     ///
     /// As for [`Device::pipeline`], and [`Error::Invalid`] if the launch has no such block.
+    #[track_caller]
     pub fn pipeline_of_block<T>(
         &self,
         block: usize,
         launch: impl FnOnce() -> Result<T>,
     ) -> Result<Pipeline> {
-        let recording = self.start_recording(block)?;
+        let recording = self.start_recording(block).called_at(Location::caller())?;
         launch()?;
         self.synchronize()?;
-        recording.finish().map(Pipeline).map_err(refusal)
+        recording
+            .finish()
+            .map(Pipeline)
+            .map_err(refusal)
+            .called_at(Location::caller())
     }
 
     fn start_recording(&self, block: usize) -> Result<ascend_core::Recording> {

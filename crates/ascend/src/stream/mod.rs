@@ -13,6 +13,7 @@ use once_cell::sync::OnceCell;
 use smallvec::SmallVec;
 
 use crate::driver::{RawStream, outside_callbacks};
+use crate::error::CalledAt;
 use crate::hazard::{Access, Hold, Lane, Patience};
 use crate::memory::Span;
 use crate::trace::{Label, Queuing};
@@ -91,7 +92,7 @@ impl Device {
     #[track_caller]
     pub fn stream_with_priority(&self, priority: u32) -> Result<Stream> {
         if priority > ascend_core::Stream::LEAST_PRIORITY {
-            return Err(Error::Invalid(format!(
+            return Err(Error::invalid(format!(
                 "a stream's priority is from 0 to 7, not {priority}"
             )));
         }
@@ -184,7 +185,7 @@ impl Stream {
         queue: impl FnOnce(&RawStream) -> Result<()>,
     ) -> Result<()> {
         let accesses = accesses.into_iter();
-        self.device.check_owns(accesses.clone())?;
+        self.device.check_owns(accesses.clone()).called_at(origin)?;
         self.submit_across(label, origin, accesses, hold, queue)
     }
 
@@ -206,9 +207,15 @@ impl Stream {
             // All is moved here, so that the other path need not keep any of it in memory.
             let (mut accesses, mut queue) = (accesses, Some(queue));
             let queue = &mut |raw: &RawStream| queue.take().map_or(Ok(()), |queue| queue(raw));
-            return self.submit_traced((label, origin), &mut accesses, hold, queue);
+            return self
+                .submit_traced((label, origin), &mut accesses, hold, queue)
+                .called_at(origin);
         }
-        (self.device.0.tracker).submit(self.lane(), accesses, hold, queue)
+        // Returning the result itself would make a success copy an error's worth of bytes.
+        if let Err(error) = (self.device.0.tracker).submit(self.lane(), accesses, hold, queue) {
+            return Err(error.called_at(origin));
+        }
+        Ok(())
     }
 
     #[cold]
@@ -238,7 +245,7 @@ impl Stream {
         queue: impl FnOnce(&RawStream, *mut c_void) -> Result<()>,
     ) -> Result<()> {
         let scratch = (bytes > 0).then(|| DeviceBuffer::<u8>::unwritten(self, bytes));
-        let scratch = scratch.transpose()?;
+        let scratch = scratch.transpose().called_at(origin)?;
         let span = scratch.as_ref().map(DeviceBuffer::span);
         let address = span.map_or(std::ptr::null_mut(), Span::address);
         // The borrows are shortened to that of the scratch memory.

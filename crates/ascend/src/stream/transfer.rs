@@ -1,5 +1,7 @@
 //! Allocating, copying and filling on a stream.
 
+use std::panic::Location;
+
 use crate::driver::call;
 use crate::memory::Transfer;
 use crate::trace::Label;
@@ -64,12 +66,13 @@ impl Stream {
     /// the host has no room. Also as for [`memcpy`](Self::memcpy).
     #[track_caller]
     pub fn download<T: Element>(&self, source: &(impl CopySource<T> + ?Sized)) -> Result<Vec<T>> {
-        let source = source.source()?;
+        let (source, at) = (source.source()?, Location::caller());
         let mut host = bytemuck::try_zeroed_vec(source.len()).map_err(|()| Error::OutOfMemory {
             kind: "host",
             requested: (source.len() * size_of::<T>()) as u128,
             live: 0,
             cached: 0,
+            at,
         })?;
         Transfer::new(host.target()?, source)?.queue(self)?;
         Ok(host)
@@ -141,10 +144,7 @@ impl Stream {
             ACL_MEMCPY_DEVICE_TO_DEVICE as WITHIN, ACL_MEMCPY_HOST_TO_BUF_TO_DEVICE as STAGED,
         };
 
-        let (span, origin) = (
-            target.as_device_slice_mut().span,
-            std::panic::Location::caller(),
-        );
+        let (span, origin) = (target.as_device_slice_mut().span, Location::caller());
         let (address, bytes, pattern) = (span.address(), span.bytes, bytemuck::bytes_of(&value));
         // SAFETY: each range lies in a block that is kept and ordered for this work. The seed is read
         // during its call, and each doubling reads only what lies before what it writes.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::check;
-use crate::{DeviceSlice, Element, Error, Format, Result, Tensor, ops};
+use crate::{DeviceSlice, Element, Format, Result, Tensor, ops};
 
 /// The most elements that are shown.
 const MOST: usize = 1000;
@@ -25,9 +25,7 @@ impl<T: Element> fmt::Display for Tensor<T> {
         let shown = shown(self.shape());
         let values = match fetch(self, &shown) {
             Ok(values) => values,
-            // Its line would be one of ours.
-            Err(Error::Operands { problem, .. }) => return write!(f, "<{problem}>"),
-            Err(error) => return write!(f, "<{error}>"),
+            Err(error) => return write!(f, "<{}>", error.without_line()),
         };
         let precision = f.precision().filter(|_| T::IS_FLOAT);
         let text = |value: &T| match precision {

@@ -45,6 +45,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::driver::{RawProfile, outside_callbacks, refuse_in_callback};
+use crate::error::CalledAt;
 use crate::{Device, Error, Result};
 pub use label::Kind;
 pub(crate) use label::{Label, Latch};
@@ -121,10 +122,12 @@ impl Trace {
     /// [`Error::Backend`] if CANN lacks it. The trace is then given up, and its file is not written.
     #[doc(alias = "aclprofStart", alias = "msprof")]
     #[expect(clippy::missing_panics_doc, reason = "only `finish` takes it")]
+    #[track_caller]
     pub fn with_cann_profiler(mut self, folder: impl AsRef<Path>) -> Result<Self> {
         let taking = self.0.as_mut().expect("not finished");
         for device in &taking.devices {
-            let started = RawProfile::start(&device.0.context, folder.as_ref());
+            let started =
+                RawProfile::start(&device.0.context, folder.as_ref()).called_at(Location::caller());
             (taking.profilers).push(started.inspect_err(|_| taking.session.give_up())?);
         }
         Ok(self)

@@ -51,4 +51,9 @@ fn signature(device: &Device, source: &Source) -> ascend::Result<()> {
     unsafe { module.kernel::<(&Global<f32>,)>("f") }.map(drop)
 }
 
+fn no_signature(module: &Module, stream: &Stream, x: DeviceBuffer<f32>) -> ascend::Result<()> {
+    let scale = unsafe { module.kernel("scale") }?;
+    launch!(scale<<<1, stream>>>(&x, 2.0))
+}
+
 fn main() {}

@@ -189,6 +189,7 @@ impl StoredTensor {
     ///
     /// As for [`dtype`](Self::dtype), and [`Error::File`](crate::Error::File) for more than eight
     /// dimensions. Also as for [any file](crate::files#errors).
+    #[track_caller]
     pub fn load(&self, stream: &Stream) -> Result<AnyTensor> {
         self.read(self.dtype()?, |elements| {
             elements.load(stream, self.checked_shape()?)
@@ -203,6 +204,7 @@ impl StoredTensor {
     /// # Errors
     ///
     /// As for [`load`](Self::load).
+    #[track_caller]
     pub fn load_as<T: Element>(&self, stream: &Stream) -> Result<Tensor<T>> {
         let mut tensor = naming(self.path(), || {
             Ok(Tensor::zeros(stream, self.checked_shape()?)?)
@@ -247,6 +249,7 @@ impl StoredTensor {
     /// # Errors
     ///
     /// As for [any file](crate::files#errors).
+    #[track_caller]
     pub fn load_bytes(&self, stream: &Stream) -> Result<Tensor<u8>> {
         self.read(DType::U8, |elements| elements.load(stream, &[self.bytes()]))?
             .typed()
@@ -257,6 +260,7 @@ impl StoredTensor {
         Ok(self.shape())
     }
 
+    #[track_caller]
     fn read<R>(&self, dtype: DType, take: impl FnOnce(Elements<'_>) -> Attempt<R>) -> Result<R> {
         naming(self.path(), || {
             let mut file = self

@@ -21,6 +21,7 @@ use crate::{AnyTensor, Result, Stream};
 ///
 /// [`Error::File`](crate::Error::File) if a name comes twice or is `__metadata__`, or the header
 /// would pass 100 MB. Also as for [any file](crate::files#errors).
+#[track_caller]
 pub fn save_safetensors(
     stream: &Stream,
     path: impl AsRef<Path>,
@@ -48,6 +49,7 @@ pub fn save_safetensors(
 /// [`Error::File`](crate::Error::File) if `index` does not end in `.safetensors.index.json`. Also
 /// as for [`save_safetensors`].
 #[expect(clippy::missing_panics_doc, reason = "its `expect`s cannot fail")]
+#[track_caller]
 pub fn save_shards(
     stream: &Stream,
     index: impl AsRef<Path>,

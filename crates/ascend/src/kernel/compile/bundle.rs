@@ -35,6 +35,7 @@ impl Bundle {
     /// [`Error::Invalid`] for a kernel of a [`Module`](crate::Module). [`Error::Backend`] if CANN
     /// cannot be loaded. [`Error::Compile`] if a chip is unknown or the kernel does not compile,
     /// and [`Error::Launch`] if a chip runs no AI CPU kernel.
+    #[track_caller]
     pub fn add<S, Form>(
         &mut self,
         kernel: impl AsKernel<S, Form>,
@@ -42,7 +43,7 @@ impl Bundle {
     ) -> Result<&mut Self> {
         let kernel = kernel.as_kernel();
         let Some(definition) = kernel.code.definition() else {
-            return Err(Error::Invalid(format!(
+            return Err(Error::invalid(format!(
                 "a bundle holds only `#[kernel]` functions, and `{}` is a module's; \
                  ship its binary for `Module::load`",
                 kernel.name()
