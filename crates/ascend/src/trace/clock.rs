@@ -86,6 +86,12 @@ impl Clock {
         self.share() < 3
     }
 
+    /// Whether no task has a stamp.
+    pub(super) fn has_none_out(&self) -> bool {
+        let state = lock(&self.state);
+        self.stamps() == state.spare.len() + usize::from(state.known.is_some())
+    }
+
     /// `None` if tracing has its share.
     pub(super) fn stamp(&self) -> Option<Stamp> {
         let mut state = lock(&self.state);

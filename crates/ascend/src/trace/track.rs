@@ -128,10 +128,13 @@ impl Track {
                 (true, true) => HELD_PATIENCE,
                 (true, false) => FREE_PATIENCE,
             };
-            let stamps = retry(patience, || {
+            let attempt = || {
                 make_room();
-                take()
-            });
+                // With none to come back, as on a lost device, no wait can help.
+                let is_last = self.clock.has_none_out();
+                Some(take()).filter(|stamps| stamps.is_some() || is_last)
+            };
+            let stamps = retry(patience, attempt).flatten();
             if stamps.is_none() {
                 let later = now() + (BACK_OFF * patience).as_nanos() as u64;
                 self.waits_from.fetch_max(later, Relaxed);

@@ -94,6 +94,22 @@ fn a_fault_is_reported_once_by_its_stream() -> Result<()> {
 }
 
 #[test]
+fn a_lost_device_is_not_asked_for_events_again_and_again() -> Result<()> {
+    let device = Device::mock()?;
+    let (stream, mock) = (device.stream()?, device.as_mock().unwrap());
+    let (x, mut y) = (stream.zeros(1)?, stream.zeros(1)?);
+    traced(from_ref(&device), || {
+        mock.plant(Plant::DeviceLoss, 1);
+        mock.plant(Plant::Call, 20);
+        assert!(launch!(increment<<<1, &stream>>>(&x, &mut y)).is_err());
+        assert!(mock.is_planted(Plant::Call), "it has made 20 calls");
+        mock.plant(Plant::Call, 0);
+        Ok(())
+    })
+    .map(drop)
+}
+
+#[test]
 fn an_aborted_stream_works_again_and_its_dropped_tasks_have_no_times() -> Result<()> {
     let device = device();
     let (stream, never) = (device.stream()?, device.notify()?);
