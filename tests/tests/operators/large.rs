@@ -200,6 +200,39 @@ fn functions_of_bytes_are_right_for_each_value() -> Result<()> {
     Ok(())
 }
 
+/// A long tensor's values are looked up, and a short one's are computed.
+fn assert_length_changes_no_bit<T: AnyFloat>(s: &Stream) -> Result<()> {
+    type Function<T> = fn(&Stream, &Tensor<T>) -> Result<Tensor<T>>;
+    let functions: [Function<T>; 8] = [
+        ops::log,
+        ops::sigmoid,
+        ops::silu,
+        ops::sin,
+        ops::cos,
+        ops::tanh,
+        ops::gelu,
+        ops::gelu_tanh,
+    ];
+    let all = Vec::from_iter(0..=u16::MAX);
+    let x = Tensor::<T>::from_slice(s, bytemuck::cast_slice(&all), &[64, 1024])?;
+    let bits = |y: &Tensor<T>| y.to_vec(s).map(bytemuck::cast_vec::<T, u16>);
+    for (index, function) in functions.into_iter().enumerate() {
+        let by_rows = (0..64).map(|row| bits(&function(s, &x.select(0, row)?)?));
+        let computed = by_rows.collect::<Result<Vec<_>>>()?.concat();
+        assert!(bits(&function(s, &x)?)? == computed, "function {index}");
+        let strided = function(s, &x.transpose(0, 1)?)?.transpose(0, 1)?;
+        assert!(bits(&strided)? == computed, "function {index}, strided");
+    }
+    Ok(())
+}
+
+#[test]
+fn functions_of_short_floats_give_the_same_bits_in_a_tensor_of_any_length() -> Result<()> {
+    let s = &device().stream()?;
+    assert_length_changes_no_bit::<f16>(s)?;
+    assert_length_changes_no_bit::<bf16>(s)
+}
+
 #[test]
 fn functions_are_accurate_over_their_whole_range() -> Result<()> {
     type Row = (

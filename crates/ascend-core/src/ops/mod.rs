@@ -42,6 +42,7 @@ mod scratch;
 mod search;
 mod spares;
 mod support;
+mod tabulated;
 mod tensor;
 mod types;
 mod unary;

@@ -2,6 +2,7 @@
 
 use super::arithmetic::{binary_routine, in_type, paired_as};
 use super::operand::require;
+use super::tabulated::Tables;
 use super::types::{FLOATS, NUMBERS, REALS, is_float};
 use super::view::View;
 use super::walk::map;
@@ -13,12 +14,25 @@ use crate::simd::{self, BinaryOp, Function, UnaryOp};
 const WORK: usize = 4;
 
 /// Where a function's routines come from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Source {
     Unit(UnaryOp),
     Library(Function),
 }
 use Source::*;
+
+/// The functions that take longer to compute than to look up.
+const COSTLY: [Source; 8] = [
+    Unit(UnaryOp::Ln),
+    Unit(UnaryOp::Sigmoid),
+    Unit(UnaryOp::Silu),
+    Library(Function::Sin),
+    Library(Function::Cos),
+    Library(Function::Tanh),
+    Library(Function::Gelu),
+    Library(Function::GeluTanh),
+];
+static TABLES: [Tables; COSTLY.len()] = [const { Tables::new() }; _];
 
 /// The types of a result, given the input's.
 #[derive(Clone, Copy)]
@@ -123,6 +137,14 @@ fn function(x: Operand, out: Operand, gives: Gives, source: Source) -> Planned {
             (Library(_), _) => (None, dtype),
         };
         assert!(routine.is_some() || !is_float(dtype));
+        if Tables::suit(out, x)
+            && let Some(routine) = routine
+            && let Some(index) = COSTLY.iter().position(|&costly| costly == source)
+        {
+            // SAFETY: `dtype` is the routine's, and for such views it is `f32` or their own.
+            unsafe { TABLES[index].apply(out, x, routine, dtype) };
+            return Ok(());
+        }
         // SAFETY: `map` passes valid runs of `dtype`, which is the routine's.
         map([out, x], dtype, WORK, &|out, [x], count| unsafe {
             match routine {
