@@ -161,6 +161,16 @@ fn each_small_matrix_of_a_batch_meets_its_own_partner() -> Result<()> {
     multiply_batch::<f16>(s, [3, 301], [3, 3, 3])
 }
 
+#[test]
+fn deep_products_of_even_and_odd_depth_are_exact_in_any_layout() -> Result<()> {
+    let s = &Device::mock()?.stream()?;
+    for sizes in [[19, 34, 70], [19, 35, 70], [16, 2100, 19], [16, 2101, 17]] {
+        multiply_batch::<f32>(s, [1, 1], sizes)?;
+        multiply_batch::<bf16>(s, [1, 1], sizes)?;
+    }
+    Ok(())
+}
+
 fn attend<T: AnyFloat>(stream: &Stream, lengths: [usize; 2], tolerance: f32) -> Result<()> {
     let (queries, keys, dim) = (129, 260, 4);
     let (query, q) = signs::<T>(stream, &[2, 2, queries, dim], 1)?;

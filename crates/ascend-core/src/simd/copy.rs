@@ -1,13 +1,12 @@
 //! Copies between strided matrices.
 
-use std::mem::MaybeUninit;
-
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
-use fearless_simd::{u8x16, u16x8, u32x4, u64x2};
+use fearless_simd::{u8x16, u16x8, u32x4, u32x16, u64x2};
 
-use super::block::{load, store};
-use super::fill;
+use super::block::{LANES, load, store};
+use super::transpose::transpose;
+use super::{fill, is_wide};
 
 /// Where a matrix starts, and the elements from one row, and from one column, to the next.
 pub(crate) type Strided = (*mut u8, [usize; 2]);
@@ -25,7 +24,16 @@ pub(crate) unsafe fn copy(dst: Strided, src: Strided, shape: [usize; 2], size: u
         (src.0, orient(src.1)),
         orient(shape),
     );
-    // Moving data needs no more than the vectors that every machine has.
+    if let ([dst_row, 1], [1, src_col]) = (dst.1, src.1)
+        && src_col > 1
+        && size == 4
+        && shape[0].min(shape[1]) >= LANES
+        && is_wide()
+    {
+        // SAFETY: the caller's promise; with those strides the two are not the same.
+        return dispatch!(simd => unsafe { transpose_words(simd, (dst.0, dst_row), (src.0, src_col), shape) });
+    }
+    // Any other way of moving data needs no more than the vectors that every machine has.
     // SAFETY: the caller's promise.
     dispatch!(@baseline simd => unsafe {
         match size {
@@ -37,12 +45,26 @@ pub(crate) unsafe fn copy(dst: Strided, src: Strided, shape: [usize; 2], size: u
     })
 }
 
+/// # Safety
+/// As for [`transpose`], on a machine whose registers hold a block.
+#[inline(always)]
+unsafe fn transpose_words<S: Simd>(
+    simd: S,
+    dst: (*mut u8, usize),
+    src: (*const u8, usize),
+    shape: [usize; 2],
+) {
+    if const { S::f32s::LEN == LANES } {
+        // SAFETY: the caller's promise.
+        unsafe { transpose::<S, u32x16<S>, LANES>(simd, dst, src, shape) }
+    } else {
+        unreachable!("the registers are narrow")
+    }
+}
+
 /// Shorter rows are not worth a call to the C library.
 const SHORT_ROW: usize = 256;
 const FEW_COLUMNS: usize = 8;
-/// A transposition reads so many runs of so many bytes, and then writes them.
-const RUNS: usize = 64;
-const RUN: usize = 256;
 
 /// # Safety
 /// As for [`copy`]. `V` has `N` elements.
@@ -63,16 +85,7 @@ unsafe fn copy_as<S: Simd, V: SimdBase<S, Element: Pod, Array: Pod>, const N: us
     };
     // SAFETY: each access is of elements within `rows` and `cols`.
     unsafe {
-        let singly = |rows: std::ops::Range<usize>, first_col: usize| {
-            let copy = |row, col| store(at(dst, row, col), load::<V::Element>(at(src, row, col)));
-            // A loop over a few columns would spend its time on starting.
-            if cols - first_col < FEW_COLUMNS {
-                (first_col..cols).for_each(|col| rows.clone().for_each(|row| copy(row, col)));
-            } else {
-                rows.for_each(|row| (first_col..cols).for_each(|col| copy(row, col)));
-            }
-        };
-        let whole_cols = cols - cols % N;
+        let single = |row, col| store(at(dst, row, col), load::<V::Element>(at(src, row, col)));
         match (dst.1, src.1) {
             ([dst_row, 1], [src_row, 1]) if dst_row == cols && src_row == cols => {
                 src.0.copy_to(dst.0, rows * cols * size);
@@ -110,51 +123,14 @@ unsafe fn copy_as<S: Simd, V: SimdBase<S, Element: Pod, Array: Pod>, const N: us
                     }
                 }
             }
-            ([dst_row, 1], [1, src_col]) => {
-                let (dst, src) = ((dst.0, [dst_row, 1]), (src.0, [1, src_col]));
-                let (whole_rows, run) = (rows - rows % N, RUN / size);
-                let mut buffer = MaybeUninit::<[u8; RUNS * RUN]>::uninit();
-                for top in (0..whole_rows).step_by(run) {
-                    for left in (0..whole_cols).step_by(RUNS) {
-                        let (high, wide) = (run.min(whole_rows - top), RUNS.min(whole_cols - left));
-                        let mut from = (at(src, top, left), src.1);
-                        // Runs that lie a power of two apart would push each other out of the cache.
-                        if (src_col * size).is_multiple_of(2 * RUN) {
-                            let near = (buffer.as_mut_ptr().cast(), [1, run]);
-                            for col in 0..wide {
-                                for row in (0..high).step_by(N) {
-                                    store(at(near, row, col), load::<V::Array>(at(from, row, col)));
-                                }
-                            }
-                            from = near;
-                        }
-                        for row in (0..high).step_by(N) {
-                            for col in (0..wide).step_by(N) {
-                                let column = |i| V::load_array(simd, load(at(from, row, col + i)));
-                                let square = transpose::<S, V, N>(std::array::from_fn(column));
-                                for (i, vector) in square.into_iter().enumerate() {
-                                    store(at(dst, top + row + i, left + col), vector.to_array());
-                                }
-                            }
-                        }
-                    }
-                }
-                singly(0..whole_rows, whole_cols);
-                singly(whole_rows..rows, 0);
+            ([dst_row, 1], [1, src_col]) if rows.min(cols) >= N => {
+                transpose::<S, V, N>(simd, (dst.0, dst_row), (src.0, src_col), [rows, cols]);
             }
-            _ => singly(0..rows, 0),
+            // A loop over a few columns would spend its time on starting.
+            _ if cols < FEW_COLUMNS => {
+                (0..cols).for_each(|col| (0..rows).for_each(|row| single(row, col)));
+            }
+            _ => (0..rows).for_each(|row| (0..cols).for_each(|col| single(row, col))),
         }
     }
-}
-
-/// A perfect shuffle of the rows, done log2(`N`) times, transposes a square.
-#[inline(always)]
-fn transpose<S: Simd, V: SimdBase<S>, const N: usize>(mut square: [V; N]) -> [V; N] {
-    for _ in 0..N.ilog2() {
-        let before = square;
-        for i in 0..N / 2 {
-            (square[2 * i], square[2 * i + 1]) = before[i].interleave(before[i + N / 2]);
-        }
-    }
-    square
 }

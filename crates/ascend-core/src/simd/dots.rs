@@ -86,7 +86,7 @@ unsafe fn dots_on<S: Simd, T: Weight, const ROWS: usize>(simd: S, dots: Dots) {
     let a_step = depth.next_multiple_of(LANES);
     // Where columns have gaps, fetching is a column ahead.
     let lead = if b_step == depth {
-        512 / size_of::<T>()
+        2048 / size_of::<T>()
     } else {
         b_step
     };

@@ -6,14 +6,16 @@
 use fearless_simd::prelude::*;
 
 use super::block::{self, Block, Float, LANES};
-use super::product::{self, Product, SWEEP_DEPTH, SWEEP_ROWS};
+use super::product::{self, Product, SWEEP_ROWS};
 use super::{Rounding, cast, copy};
 use crate::DType;
 
 /// The bytes of a fractal's line.
 const LINE: usize = 32;
 /// The most elements of a line that one pass sums. So many products of `i8` are exact in `f32`.
-const DEPTH: usize = SWEEP_DEPTH / LINE * LINE;
+const DEPTH: usize = 384;
+/// The elements between two widened rows of `A`. The extra block keeps them in different sets of the cache.
+const ROW_STEP: usize = DEPTH + LANES;
 
 /// Where an operand's fractals are.
 #[derive(Clone, Copy)]
@@ -99,7 +101,7 @@ pub(super) unsafe fn multiply_by(
     };
     let panels = DEPTH.min(all.depth).next_multiple_of(per_line) * cols;
     let [a, narrow, b, aside] =
-        room.parts([SWEEP_ROWS * SWEEP_DEPTH, panels, panels, SWEEP_ROWS * cols]);
+        room.parts([SWEEP_ROWS * ROW_STEP, panels, panels, SWEEP_ROWS * cols]);
 
     for first in (0..all.depth).step_by(DEPTH) {
         let depth = DEPTH.min(all.depth - first);
@@ -132,6 +134,7 @@ pub(super) unsafe fn multiply_by(
                 let c = all.c.add(row * LANES);
                 let whole = Product {
                     a,
+                    a_step: ROW_STEP,
                     b: b.cast(),
                     b_type: DType::F32,
                     b_step: width,
@@ -221,7 +224,7 @@ unsafe fn sweep_aside(
     }
 }
 
-/// Widens these `parts` of some `rows`, which then lie [`SWEEP_DEPTH`] apart.
+/// Widens these `parts` of some `rows`, which then lie [`ROW_STEP`] apart.
 ///
 /// # Safety
 /// Both must be valid for that.
@@ -236,7 +239,7 @@ unsafe fn widen_rows(
         ($per_line:expr, |$to:ident, $from:ident| $body:expr) => {
             for (index, row) in rows.enumerate() {
                 let (mut $to, mut $from) =
-                    (to.wrapping_add(index * SWEEP_DEPTH), a.at(row, parts.start));
+                    (to.wrapping_add(index * ROW_STEP), a.at(row, parts.start));
                 for _ in parts.clone() {
                     $body;
                     ($to, $from) = (

@@ -71,6 +71,7 @@ mod round;
 pub(crate) mod rows;
 #[cfg(test)]
 mod tests;
+mod transpose;
 
 pub use arithmetic::{BinaryOp, TernaryOp, UnaryOp, binary, ternary, unary};
 pub(crate) use block::LANES;
@@ -94,6 +95,15 @@ pub use routine::{Binary, Ternary, Unary, fill};
 #[inline(always)]
 pub(crate) fn vectorized(body: impl FnOnce()) {
     dispatch!(simd => body())
+}
+
+/// Whether the machine has 32 registers of a block each, and so a second-level cache of 1 MiB or more.
+#[inline]
+pub(crate) fn is_wide() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return level().as_avx512().is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 /// Keeps the baseline's copy of a routine out of its callers, with which it would be optimised again.

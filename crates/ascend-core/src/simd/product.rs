@@ -1,6 +1,6 @@
 //! The inner kernel of the matrix product `C = A B`, for a `B` whose rows are dense.
 //!
-//! `A` is a small `f32` buffer. `B` is the large operand, and is read in its own type. The order in
+//! `A` is a few dense rows of `f32`. `B` is the large operand, and is read in its own type. The order in
 //! which an element of `C` is summed does not depend on the rows and columns beside it.
 
 use fearless_simd::f32x16;
@@ -11,26 +11,21 @@ use crate::DType;
 
 /// The most rows of one call to [`sweep`]. Their sums fill three quarters of the registers.
 pub(crate) const SWEEP_ROWS: usize = 6;
-/// The most columns of `A` in one call to [`sweep`], and the distance between its rows.
-pub(crate) const SWEEP_DEPTH: usize = 400;
 
 /// The columns of one panel of `B`.
 pub(crate) fn panel_width() -> usize {
-    dispatch!(simd => LANES * if is_wide(simd) { WIDE } else { 1 })
+    LANES * if super::is_wide() { WIDE } else { 1 }
 }
 
 /// The blocks in a row of a panel, on a machine with 32 registers of a block each.
 pub(super) const WIDE: usize = 4;
 
-#[inline(always)]
-fn is_wide<S: Simd>(_: S) -> bool {
-    S::f32s::LEN == LANES
-}
-
 /// The operands of [`sweep`].
 #[derive(Clone, Copy)]
 pub(crate) struct Product {
     pub(crate) a: *const f32,
+    /// The elements between two rows of `A`.
+    pub(crate) a_step: usize,
     pub(crate) b: *const u8,
     pub(crate) b_type: DType,
     /// The elements between two rows of `B`.
@@ -76,8 +71,7 @@ macro_rules! by_rows {
 }
 
 /// # Safety
-/// The operands must be valid. The columns must be whole blocks, and the rows of `A` must lie
-/// [`SWEEP_DEPTH`] apart.
+/// The operands must be valid. The columns must be whole blocks.
 pub(crate) unsafe fn sweep(product: &Product) {
     #[inline(never)]
     unsafe fn typed<T: Float, const ROWS: usize>(product: &Product) {
@@ -200,7 +194,8 @@ unsafe fn sweep_panels<S: Simd, T: Float, const ROWS: usize, const BLOCKS: usize
                         *values = T::widen(simd, block::read(b.wrapping_add(i * LANES)));
                     }
                     for (row, sums) in sums.iter_mut().enumerate() {
-                        let factor: f32 = block::load(a.wrapping_add(row * SWEEP_DEPTH).cast());
+                        let factor: f32 =
+                            block::load(a.wrapping_add(row.wrapping_mul(product.a_step)).cast());
                         for (sum, &values) in sums.iter_mut().zip(&line) {
                             *sum = term.add(*sum, values, f32x16::splat(simd, factor));
                         }

@@ -1,21 +1,21 @@
 //! One thread's block of a matrix product `c = a b`.
 //!
-//! Pieces of `a` are converted to `f32` as they are needed, and sums are kept in an `f32` buffer until
+//! Pieces of `a` are converted as they are needed, and sums are kept in an `f32` buffer until
 //! they are complete. The methods differ in how they read `b`.
 
 use crate::DType::{Bf16, F32, I8};
 use crate::ops::matrix::Matrix;
 use crate::ops::scratch::Scratch;
-use crate::simd::LANES;
 use crate::simd::dots::{self, DOT_ROWS, DOT_RUNS, Dots};
 use crate::simd::panels::{self, Lines, Panels};
-use crate::simd::product::{self, Product, SWEEP_DEPTH, SWEEP_ROWS, Upcoming};
+use crate::simd::product::{self, Product, SWEEP_ROWS, Upcoming};
+use crate::simd::{self, LANES};
 use crate::{Fault, pool};
 
 /// The columns of a packed piece of `b`, which stays in the second-level cache.
 const PACKED_COLS: usize = 256;
-/// The elements of such a piece.
-const PACKED: usize = 72 << 10;
+/// The words of such a piece, and its most rows, where registers are narrow and where they are wide.
+const PACKED: [(usize, usize); 2] = [(72 << 10, 400), (128 << 10, 1024)];
 /// The rows that meet one packed piece. Their sums stay in the last-level cache.
 const PACKED_ROWS: usize = 1026;
 /// The columns of a block that reads `b` where it lies. A row of sums stays in the first-level cache.
@@ -201,13 +201,14 @@ pub(in crate::ops) unsafe fn sweep(
         && [a.dtype, b.dtype] == [Bf16; 2]
         && product::multiplies_pairs();
     let (factor_type, per_word) = if is_paired { (Bf16, 2) } else { (F32, 1) };
+    let (packed, deepest) = PACKED[usize::from(simd::is_wide())];
     // Unpacked rows are read side by side, and the prefetcher follows only a few.
     let most = match is_packed {
-        true => PACKED / padded_cols,
+        true => packed / padded_cols,
         false => (16 * STREAMED_COLS / cols / b.dtype.size()).max(if rows <= 2 { 4 } else { 8 }),
     };
     let step = depth
-        .div_ceil(depth.div_ceil(most.clamp(1, SWEEP_DEPTH) * per_word))
+        .div_ceil(depth.div_ceil(most.clamp(1, deepest) * per_word))
         .next_multiple_of(if is_packed { LANES } else { 1 });
     let is_direct = c.dtype == F32 && c.has_dense_rows() && cols == padded_cols;
     // Sums that are complete after one step need room for one strip only.
@@ -216,14 +217,20 @@ pub(in crate::ops) unsafe fn sweep(
     } else {
         SWEEP_ROWS
     };
+    // A narrow kernel reads its rows of `a` so often that a compact copy pays.
+    let reads_a = simd::is_wide()
+        && a.dtype == factor_type
+        && a.has_dense_rows()
+        && (depth | a.strides[0]).is_multiple_of(per_word);
     // Rows that are not dense are converted so many at a time that whole cache lines are used.
     let converted = SWEEP_ROWS * if a.has_dense_rows() { 1 } else { 16 };
+    let words = step / per_word;
     // The extra blocks keep panels, and the rows of a strip, in different sets of the cache.
     let (_scratch, [factors, panels, gathered, sums]) = buffers([
-        [converted, SWEEP_DEPTH],
+        [if reads_a { 0 } else { converted }, words + LANES],
         [
             if is_packed { cols.div_ceil(width) } else { 0 },
-            step / per_word * width + LANES,
+            words * width + LANES,
         ],
         [if b.has_dense_rows() { 0 } else { step }, width],
         [if is_direct { 0 } else { kept_rows }, padded_cols + LANES],
@@ -231,7 +238,7 @@ pub(in crate::ops) unsafe fn sweep(
     let factors = Matrix::dense(
         factors.data,
         factor_type,
-        [converted, SWEEP_DEPTH * per_word],
+        [converted, (words + LANES) * per_word],
     );
     let panels = Panels {
         start: panels.data.cast(),
@@ -255,7 +262,7 @@ pub(in crate::ops) unsafe fn sweep(
                 (piece.data, b.dtype, b.strides[0], width)
             };
             for row in (0..rows).step_by(SWEEP_ROWS) {
-                if row % converted == 0 {
+                if !reads_a && row % converted == 0 {
                     let a = a.block([row, start], [converted, len]);
                     factors.block([0, 0], a.shape).assign(&a);
                     if len % per_word != 0 {
@@ -269,8 +276,13 @@ pub(in crate::ops) unsafe fn sweep(
                 } else {
                     sums.block([row % kept_rows, 0], c.shape)
                 };
+                let strip = match reads_a {
+                    true => a,
+                    false => factors.block([row % converted, 0], a.shape),
+                };
                 let product = Product {
-                    a: factors.at(row % converted, 0).cast(),
+                    a: strip.data.cast(),
+                    a_step: strip.strides[0] / per_word,
                     b,
                     b_type,
                     b_step,
@@ -334,6 +346,16 @@ unsafe fn pack(
         if b.has_dense_rows() && b.dtype != I8 {
             return routine(panels, &lines(b));
         }
+        // The pairs of dense columns are words already, which only need to be transposed.
+        let b = match (b.shape, b.strides) {
+            ([rows, cols], [1, step]) if is_paired && (rows | step).is_multiple_of(2) => Matrix {
+                data: b.data,
+                dtype: F32,
+                shape: [rows / 2, cols],
+                strides: [1, step / 2],
+            },
+            _ => b,
+        };
         for col in (0..b.shape[1]).step_by(panels.width) {
             let (b, start) = (
                 b.block([0, col], [usize::MAX, panels.width]),

@@ -1,12 +1,12 @@
 use super::super::fractal::{FractalProduct, Fractals, Room, multiply, multiply_by};
-use super::super::product::{self, Product, SWEEP_DEPTH, WIDE};
+use super::super::product::{self, Product, WIDE};
 use super::*;
 
 /// Sweeps in the panels of AVX-512, on any level.
 unsafe fn sweep_wide(all: &Product) {
     for row in 0..all.rows {
         let (a, c) = (
-            all.a.wrapping_add(row * SWEEP_DEPTH),
+            all.a.wrapping_add(row * all.a_step),
             all.c.wrapping_add(row * all.c_step),
         );
         // SAFETY: the caller's promise, for one of its rows.

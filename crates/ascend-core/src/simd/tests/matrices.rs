@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use super::*;
 use crate::simd::dots::{self, DOT_ROWS, DOT_RUNS, Dots};
 use crate::simd::panels::{self, Lines, Panels};
-use crate::simd::product::{self, Fused, Product, SWEEP_DEPTH, Term, WIDE};
+use crate::simd::product::{self, Fused, Product, Term, WIDE};
 use crate::simd::rows::{self, Rows};
 
 /// Values that every float holds, and whose sums of products are exact in `f32`.
@@ -71,8 +71,37 @@ fn row_routines_match_their_formulas() {
     });
 }
 
+#[test]
+fn transposing_copies_of_any_shape_write_their_own_elements_alone() {
+    let shapes = [[3, 40], [16, 16], [17, 31], [67, 65], [130, 9], [259, 129]];
+    for (level, size) in levels()
+        .into_iter()
+        .flat_map(|l| [1, 2, 4, 8].map(|s| (l, s)))
+    {
+        LEVEL.set(Some(level));
+        // Columns that lie a power of two apart pass through a buffer.
+        for ([rows, cols], step) in shapes.into_iter().flat_map(|s| [(s, s[0] + 1), (s, 512)]) {
+            let mut src = Vec::from_iter(noise(1).take(cols * step * size).map(|bits| bits as u8));
+            let mut dst = vec![0; rows * (cols + 1) * size];
+            let mut expected = dst.clone();
+            for (row, col) in (0..rows * cols).map(|at| (at / cols, at % cols)) {
+                expected[(row * (cols + 1) + col) * size..][..size]
+                    .copy_from_slice(&src[(col * step + row) * size..][..size]);
+            }
+            let (to, from) = (dst.as_mut_ptr(), src.as_mut_ptr());
+            // SAFETY: both have the elements of that shape.
+            unsafe { copy((to, [cols + 1, 1]), (from, [1, step]), [rows, cols], size) };
+            assert!(
+                dst == expected,
+                "{rows}x{cols} of {size} bytes on {level:?}"
+            );
+        }
+    }
+}
+
 const COLS: usize = (2 * WIDE + 3) * LANES;
 const DEPTH: usize = 37;
+const A_STEP: usize = 51;
 
 /// Checks that `kernel` adds the product of an `A` whose rows lie `a_step` apart, and of a `B` with
 /// these strides.
@@ -92,6 +121,7 @@ fn check_product(
     );
     kernel(Product {
         a: a.as_ptr(),
+        a_step,
         b: b_bytes.as_ptr(),
         b_type: dtype,
         b_step: b_strides[0].max(b_strides[1]),
@@ -123,7 +153,7 @@ fn product_kernels_add_exact_products() {
     on_each_level(|dtype| {
         for rows in 1..=product::SWEEP_ROWS {
             // SAFETY: the operands are laid out as the kernel asks.
-            check_product(dtype, rows, SWEEP_DEPTH, [COLS, 1], |p| unsafe {
+            check_product(dtype, rows, A_STEP, [COLS, 1], |p| unsafe {
                 product::sweep(&p)
             });
         }
@@ -152,7 +182,7 @@ fn product_kernels_add_exact_products() {
 
 #[test]
 fn the_wide_panels_of_avx512_work_on_any_level() {
-    check_product(Bf16, 6, SWEEP_DEPTH, [COLS, 1], |narrow| {
+    check_product(Bf16, 6, A_STEP, [COLS, 1], |narrow| {
         let panel_step = WIDE * LANES;
         let wide = Product {
             panel_step,
@@ -177,7 +207,7 @@ impl<S: Simd> Term<S> for TwoHalves {
 
 #[test]
 fn packed_pairs_give_the_same_product() {
-    check_product(Bf16, 6, SWEEP_DEPTH, [COLS, 1], |plain| {
+    check_product(Bf16, 6, A_STEP, [COLS, 1], |plain| {
         let (depth, width) = (DEPTH.div_ceil(2), WIDE * LANES);
         let mut b = vec![f32::NAN; COLS.next_multiple_of(width) * depth];
         let panels = Panels {
@@ -195,8 +225,8 @@ fn packed_pairs_give_the_same_product() {
         };
         // SAFETY: the operands are laid out as the kernels ask.
         unsafe {
-            let rows = std::slice::from_raw_parts(plain.a, 6 * SWEEP_DEPTH).chunks(SWEEP_DEPTH);
-            let padded = rows.flat_map(|row| row.iter().chain(&[0.0; SWEEP_DEPTH]));
+            let rows = std::slice::from_raw_parts(plain.a, 6 * A_STEP).chunks(A_STEP);
+            let padded = rows.flat_map(|row| row.iter().chain(&[0.0; A_STEP]));
             let a = Vec::from_iter(padded.map(|&x| bf16::from_f32(x)));
             panels::pack_pairs(panels, &lines);
             let pairs = Product {
