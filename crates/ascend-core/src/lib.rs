@@ -15,6 +15,7 @@ mod engine;
 mod error;
 mod event;
 mod fault;
+mod host_core;
 pub mod memory;
 mod model;
 mod notify;

@@ -7,6 +7,8 @@ pub(crate) use std::thread;
 
 use std::time::{Duration, Instant};
 
+pub(crate) use crate::host_core::HostCore;
+
 /// A job that lingers looks at its ring once in this many polls. Looking seldom lets tasks gather in
 /// batches, and leaves the host its cache lines.
 pub(crate) const LOOK_EVERY: u32 = 64;

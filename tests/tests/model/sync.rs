@@ -8,6 +8,17 @@ pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard};
 
 pub(crate) const LOOK_EVERY: u32 = 1;
 
+/// Where a thread runs changes no outcome.
+pub(crate) struct HostCore;
+
+impl HostCore {
+    pub(crate) fn current() -> Self {
+        Self
+    }
+
+    pub(crate) fn leave(&self) {}
+}
+
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap()
 }
@@ -36,6 +47,9 @@ pub(crate) mod thread {
     pub(crate) fn park_timeout(_: std::time::Duration) {
         park();
     }
+
+    /// Any thread may be overtaken anywhere as it is.
+    pub(crate) fn yield_now() {}
 
     pub(crate) fn park() {
         let (token, bell) = &*current().0;

@@ -8,7 +8,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
-use crate::sync::{AtomicUsize, Mutex, Ordering, lock, spin_until, thread};
+use crate::sync::{AtomicUsize, HostCore, Mutex, Ordering, lock, spin_until, thread};
 
 type Body<'a> = dyn Fn(usize) + Sync + 'a;
 
@@ -18,6 +18,7 @@ pub(crate) struct Fork {
     next: AtomicUsize,
     done: AtomicUsize,
     owner: thread::Thread,
+    owners_core: HostCore,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
@@ -42,6 +43,7 @@ impl Fork {
             next: AtomicUsize::new(0),
             done: AtomicUsize::new(0),
             owner: thread::current(),
+            owners_core: HostCore::current(),
             panic: Mutex::new(None),
         });
         offer(&fork);
@@ -61,6 +63,7 @@ impl Fork {
 
     /// Takes part in another thread's loop.
     pub(super) fn help(&self) {
+        self.owners_core.leave();
         if self.take_indices() {
             self.owner.unpark();
         }

@@ -10,7 +10,7 @@ use crossbeam_utils::CachePadded;
 
 use super::fork::Fork;
 use crate::sync::{
-    AtomicBool, Condvar, LOOK_EVERY, Mutex, MutexGuard, Ordering, lock, nap, spin_until,
+    AtomicBool, Condvar, LOOK_EVERY, Mutex, MutexGuard, Ordering, lock, nap, spin_until, thread,
 };
 
 /// Work for one thread, that nobody joins.
@@ -89,7 +89,10 @@ impl Pool {
             let helpers = count.min(self.cores).saturating_sub(1);
             let mut state = lock(&self.state);
             state.seats.extend((0..helpers).map(|_| fork.clone()));
-            self.rouse(state);
+            if self.rouse(state) {
+                // One that has been put on this core must run before it can leave.
+                thread::yield_now();
+            }
         };
         let withdraw = |fork: &Arc<Fork>| {
             // A stale `false` leaves a seat behind, at a fork where its taker finds nothing to do.
@@ -149,7 +152,7 @@ impl Pool {
             {
                 state = self.while_busy(state, move || job.run());
                 let others = state.busy + state.spinning;
-                then = if others > 0 && others + 1 >= self.cores {
+                then = if self.cores == 1 || (others > 0 && others + 1 >= self.cores) {
                     Idle::Nap
                 } else {
                     Idle::Sleep
@@ -219,8 +222,8 @@ impl Pool {
         state
     }
 
-    /// Publishes what is on offer, unlocks, and calls as many sleepers as it needs.
-    fn rouse(&self, mut state: MutexGuard<'_, State>) {
+    /// Publishes what is on offer, unlocks, and calls as many sleepers as it needs. Returns whether it called any.
+    fn rouse(&self, mut state: MutexGuard<'_, State>) -> bool {
         for (flag, count) in [
             (&self.has_jobs, state.jobs.len()),
             (&self.has_seats, state.seats.len()),
@@ -243,5 +246,6 @@ impl Pool {
         for _ in 0..calls {
             self.bell.notify_one();
         }
+        calls > 0
     }
 }
