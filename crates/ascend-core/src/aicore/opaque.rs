@@ -18,8 +18,7 @@ pub(super) unsafe fn copy(dst: *mut u8, src: *const u8, bytes: usize) {
 
 /// Fetches a kernel's next tiles while it works on this one, as a card's double buffering does.
 ///
-/// A host core has few requests to memory under way at once, so they are spread over time: a load
-/// fetches the first half of the run that follows it, and the next store fetches the second half.
+/// A load fetches the run that follows it. One that is deferred leaves that to the next store.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Streaming {
     /// Where the next store fetches from, for the last two loads. Only prefetches use these addresses.
@@ -39,7 +38,7 @@ impl Streaming {
     /// As for [`copy`].
     pub(super) unsafe fn load(&mut self, dst: *mut u8, src: *const u8, bytes: usize) {
         let next = src.addr() + bytes;
-        self.expect(next + bytes / 2);
+        self.expect(next);
         // SAFETY: the caller's promise.
         unsafe { through_caches(dst, src, bytes, [next; 2]) }
     }
@@ -54,7 +53,7 @@ impl Streaming {
         let ahead = match std::mem::take(&mut self.ahead) {
             // A prefetch of an address that is not mapped is harmless, but slow.
             [_, 0] => [src.addr(); 2],
-            [0, only] => [only, only + bytes / 2],
+            [0, only] => [only; 2],
             both => both,
         };
         // SAFETY: the caller's promise.
@@ -63,7 +62,7 @@ impl Streaming {
 }
 
 /// Declares a copy whose loop over whole cache lines of the destination is AVX assembly. It
-/// prefetches half as many bytes as it copies from each of `ahead`. Other hosts get the plain copy.
+/// prefetches as many bytes as it copies from each of `ahead`. Other hosts get the plain copy.
 macro_rules! by_lines {
     ($name:ident, $store:literal) => {
         /// # Safety
@@ -85,8 +84,8 @@ macro_rules! by_lines {
                         std::arch::asm!(
                             "2:",
                             ".irp ahead, r8, r9",
-                            r"prefetcht1 [\ahead]",
-                            r"add \ahead, 32",
+                            r"prefetcht0 [\ahead]",
+                            r"add \ahead, 64",
                             ".endr",
                             ".irp at, 0, 32",
                             r"vmovups ymm0, [rsi + \at]",
