@@ -30,6 +30,8 @@ pub struct Session<'a, T> {
     /// Empty while `step` has it.
     cache: Cache<T>,
     step: Option<Step<T>>,
+    /// The position that `step` has been updated for, ahead of its token.
+    prepared: Option<usize>,
     len: usize,
 }
 
@@ -45,6 +47,7 @@ impl<'a, T: AnyFloat> Session<'a, T> {
             stream,
             cache: vec![empty; model.layers.len()],
             step: None,
+            prepared: None,
             len: 0,
         })
     }
@@ -133,7 +136,9 @@ impl<'a, T: AnyFloat> Session<'a, T> {
     /// Appends one token by a graph, which is captured once for each size of the cache.
     fn replay(&mut self, token: u32) -> Result<Tensor<T>> {
         let (config, stream, start) = (&self.model.config, self.stream, self.len);
+        let is_prepared = self.prepared.take() == Some(start);
         let step = match &mut self.step {
+            Some(step) if is_prepared => step,
             Some(step) => step.update(stream, start).map(|_| step)?,
             none => {
                 let step = none.insert(self.model.capture(stream, self.cache.clone(), start)?);
@@ -141,7 +146,8 @@ impl<'a, T: AnyFloat> Session<'a, T> {
                 step
             }
         };
-        let (index, angles, _) = step.inputs_mut();
+        let (index, angles, cache) = step.inputs_mut();
+        let has_room = cache.iter().all(|cache| start + 1 < cache.shape()[1]);
         stream.memcpy(index, &[token.into()])?;
         stream.memcpy(
             angles,
@@ -150,6 +156,11 @@ impl<'a, T: AnyFloat> Session<'a, T> {
         // The caller may keep the logits past the next replay.
         let logits = ops::duplicate(stream, step.replay(stream)?)?;
         self.len += 1;
+        if has_room {
+            // The host does this while the device works, and so is not waited for.
+            step.update(stream, self.len)?;
+            self.prepared = Some(self.len);
+        }
         Ok(logits)
     }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{Case, Folder, cases, data, generate, run};
 
-/// Feeds the prompt at once and then each token alone, and gives the worst error of the last logits.
+/// Feeds the prompt at once and then the tokens, mostly alone, and gives the worst error of the last logits.
 fn logit_error<T: AnyFloat>(folder: &Folder, case: &Case) -> f32 {
     let stream = Device::mock().unwrap().stream().unwrap();
     let checkpoint = Checkpoint::open(folder.name()).unwrap();
@@ -23,8 +23,11 @@ fn logit_error<T: AnyFloat>(folder: &Folder, case: &Case) -> f32 {
 
     let mut session = Session::new(&model, &stream).unwrap();
     let mut logits = session.logits(&prompt).unwrap();
-    for &token in &case.tokens {
-        logits = session.logits(&[token]).unwrap();
+    // The pair puts the text past the position that the graph was made ready for.
+    let (first, rest) = case.tokens.split_at(2);
+    let (pair, rest) = rest.split_at(2);
+    for tokens in first.chunks(1).chain([pair]).chain(rest.chunks(1)) {
+        logits = session.logits(tokens).unwrap();
     }
     let pairs = logits
         .to_vec(&stream)
