@@ -21,8 +21,8 @@ pub struct Event {
     orders_streams: bool,
     is_timed: bool,
     latest: Mutex<Option<Latest>>,
-    /// A later record in a capture.
-    captured: Mutex<Option<CapturedRecord>>,
+    /// A later record in a capture. Most events never have one, and so take no lock for it.
+    captured: OnceLock<Mutex<CapturedRecord>>,
     _share: Share,
 }
 
@@ -35,7 +35,7 @@ impl Event {
             orders_streams,
             is_timed,
             latest: Mutex::new(None),
-            captured: Mutex::new(None),
+            captured: OnceLock::new(),
             _share: share.ok_or(Error::OutOfEvents(device.events.limit))?,
         })
     }
@@ -45,7 +45,8 @@ impl Event {
         self.check_device(stream)?;
         stream.refuse_if_bound("record this kind of event", Error::Unsupported)?;
         if let Some(record) = stream.capture_record()? {
-            *lock(&self.captured) = Some(record);
+            let place = self.captured.get_or_init(|| Mutex::new(record.clone()));
+            *lock(place) = record;
             *lock(&self.latest) = None;
             return Ok(());
         }
@@ -115,8 +116,7 @@ impl Event {
     }
 
     fn open_capture(&self) -> Option<(Arc<Model>, CapturedRecord)> {
-        let captured = lock(&self.captured);
-        let record = captured.as_ref()?;
+        let record = lock(self.captured.get()?);
         Some((record.open_model()?, record.clone()))
     }
 
