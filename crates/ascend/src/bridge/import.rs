@@ -134,7 +134,10 @@ unsafe fn run(
 }
 
 /// A kernel's function on the operator's device, and what keeps that loaded.
-pub struct Function(RawFunction, #[allow(dead_code)] Code);
+pub struct Function(
+    RawFunction,
+    #[expect(dead_code, reason = "it is held for its drop")] Code,
+);
 
 impl<'a, S> Parameter<'a> for &Kernel<S> {
     type Kept = Function;
